@@ -1,0 +1,59 @@
+use crate::{Coord, Dims, Xy};
+
+/// The vertices of one point, line or ring, still in their WKB bytes.
+#[derive(Debug, Clone, Copy)]
+pub struct Path<'a> {
+    pub(super) ordinates: &'a [[u8; 8]],
+    pub(super) dims: Dims,
+    pub(super) big_endian: bool,
+}
+
+impl<'a> Path<'a> {
+    #[inline]
+    pub fn dims(&self) -> Dims {
+        self.dims
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ordinates.len() / self.dims.count()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.ordinates.is_empty()
+    }
+
+    /// Panics unless `index` is below [`Self::len`].
+    #[inline]
+    pub fn coord(&self, index: usize) -> Coord {
+        let start = index * self.dims.count();
+        Coord::from_ordinates(self.dims, |i| self.number(self.ordinates[start + i]))
+    }
+
+    #[inline]
+    pub fn coords(self) -> impl DoubleEndedIterator<Item = Coord> + ExactSizeIterator + Clone + 'a {
+        self.ordinates
+            .chunks_exact(self.dims.count())
+            .map(move |vertex| Coord::from_ordinates(self.dims, |i| self.number(vertex[i])))
+    }
+
+    #[inline]
+    pub fn xys(self) -> impl DoubleEndedIterator<Item = Xy> + ExactSizeIterator + Clone + 'a {
+        self.ordinates
+            .chunks_exact(self.dims.count())
+            .map(move |vertex| Xy {
+                x: self.number(vertex[0]),
+                y: self.number(vertex[1]),
+            })
+    }
+
+    #[inline]
+    fn number(&self, bytes: [u8; 8]) -> f64 {
+        if self.big_endian {
+            f64::from_be_bytes(bytes)
+        } else {
+            f64::from_le_bytes(bytes)
+        }
+    }
+}

@@ -1,0 +1,155 @@
+use super::{EWKB_M, EWKB_SRID, EWKB_Z, POINT_PREFIX};
+use crate::{Coord, Dims, Geometry, GeometryType, Ring, Shape, Xy};
+
+/// The length of a 2D point.
+pub const POINT_LEN: usize = 21;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ByteOrder {
+    Big,
+    Little,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flavor {
+    Iso,
+    /// PostGIS's EWKB. SRID 0 is left out.
+    Extended {
+        srid: i32,
+    },
+}
+
+/// A 2D point in the stored form.
+#[inline]
+pub fn point_bytes(point: Xy) -> [u8; POINT_LEN] {
+    let mut bytes = [0; POINT_LEN];
+    bytes[..5].copy_from_slice(&POINT_PREFIX);
+    bytes[5..13].copy_from_slice(&point.x.to_le_bytes());
+    bytes[13..].copy_from_slice(&point.y.to_le_bytes());
+    bytes
+}
+
+/// Appends the stored form: little-endian ISO WKB.
+pub fn write(geometry: &Geometry, out: &mut Vec<u8>) {
+    write_as(geometry, Flavor::Iso, ByteOrder::Little, out);
+}
+
+pub fn write_as(geometry: &Geometry, flavor: Flavor, order: ByteOrder, out: &mut Vec<u8>) {
+    Writer {
+        out,
+        dims: geometry.dims,
+        flavor,
+        order,
+    }
+    .shape(&geometry.shape);
+}
+
+impl Geometry {
+    /// The stored form: little-endian ISO WKB.
+    pub fn to_wkb(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        write(self, &mut bytes);
+        bytes
+    }
+}
+
+struct Writer<'a> {
+    out: &'a mut Vec<u8>,
+    dims: Dims,
+    flavor: Flavor,
+    order: ByteOrder,
+}
+
+impl Writer<'_> {
+    fn shape(&mut self, shape: &Shape) {
+        match shape {
+            Shape::Point(point) => self.point(*point),
+            Shape::LineString(line) => self.line(line),
+            Shape::Polygon(rings) => self.polygon(rings),
+            Shape::MultiPoint(points) => {
+                self.members(shape, points, |writer, point| writer.point(*point))
+            }
+            Shape::MultiLineString(lines) => {
+                self.members(shape, lines, |writer, line| writer.line(line))
+            }
+            Shape::MultiPolygon(polygons) => {
+                self.members(shape, polygons, |writer, rings| writer.polygon(rings))
+            }
+            Shape::Collection(members) => self.members(shape, members, Self::shape),
+        }
+    }
+
+    fn members<T>(&mut self, parent: &Shape, members: &[T], write: impl Fn(&mut Self, &T)) {
+        self.header(parent.geometry_type());
+        self.integer(members.len() as u32);
+        members.iter().for_each(|member| write(self, member));
+    }
+
+    fn point(&mut self, point: Option<Coord>) {
+        const EMPTY: Coord = Coord {
+            x: f64::NAN,
+            y: f64::NAN,
+            z: f64::NAN,
+            m: f64::NAN,
+        };
+        self.header(GeometryType::Point);
+        self.vertices(&[point.unwrap_or(EMPTY)]);
+    }
+
+    fn line(&mut self, line: &[Coord]) {
+        self.header(GeometryType::LineString);
+        self.integer(line.len() as u32);
+        self.vertices(line);
+    }
+
+    fn polygon(&mut self, rings: &[Ring]) {
+        self.header(GeometryType::Polygon);
+        self.integer(rings.len() as u32);
+        for ring in rings {
+            self.integer(ring.len() as u32);
+            self.vertices(ring);
+        }
+    }
+
+    fn header(&mut self, geometry_type: GeometryType) {
+        self.out.push(u8::from(self.order == ByteOrder::Little));
+        let (code, z, m) = (
+            geometry_type as u32,
+            u32::from(self.dims.z),
+            u32::from(self.dims.m),
+        );
+        let extended = code | (z * EWKB_Z) | (m * EWKB_M);
+        match self.flavor {
+            Flavor::Iso => self.integer(code + z * 1000 + m * 2000),
+            Flavor::Extended { srid: 0 } => self.integer(extended),
+            Flavor::Extended { srid } => {
+                self.integer(extended | EWKB_SRID);
+                self.integer(srid.cast_unsigned());
+                // Members do not repeat it.
+                self.flavor = Flavor::Extended { srid: 0 };
+            }
+        }
+    }
+
+    fn integer(&mut self, value: u32) {
+        self.out.extend_from_slice(&match self.order {
+            ByteOrder::Big => value.to_be_bytes(),
+            ByteOrder::Little => value.to_le_bytes(),
+        });
+    }
+
+    fn vertices(&mut self, coords: &[Coord]) {
+        let (start, stride) = (self.out.len(), self.dims.count());
+        self.out
+            .resize(start + coords.len() * stride * size_of::<f64>(), 0);
+        let (slots, _) = self.out[start..].as_chunks_mut();
+        for (vertex, coord) in slots.chunks_exact_mut(stride).zip(coords) {
+            for (slot, ordinate) in vertex.iter_mut().zip(coord.ordinates(self.dims)) {
+                *slot = ordinate.to_le_bytes();
+            }
+        }
+        if self.order == ByteOrder::Big {
+            slots.iter_mut().for_each(|slot| slot.reverse());
+        }
+    }
+}

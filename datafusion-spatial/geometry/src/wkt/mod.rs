@@ -1,0 +1,12 @@
+//! Well-known text: ISO WKT and PostGIS's EWKT.
+
+mod number;
+mod parse;
+mod write;
+
+pub use number::{DEFAULT_DECIMALS, write_number};
+pub use parse::{parse, parse_text_or_hex};
+pub use write::{write, write_extended};
+
+#[cfg(test)]
+mod tests;
