@@ -6,17 +6,31 @@
 //!
 //! - [`Wkb`] walks the stored bytes in place and allocates nothing.
 //! - [`Geometry`] is an owned tree that keeps Z and M, for building and editing.
-//! - `Prepared` is a flat 2D copy with an edge index, for predicates and distances.
+//! - [`Prepared`] is a flat 2D copy with an edge index, for predicates and distances.
 
+mod box_tree;
 mod coord;
+mod distance;
 mod error;
 mod geometry;
+mod predicate;
+mod prepared;
 mod rect;
+mod relate;
+pub mod segment;
 pub mod wkb;
 pub mod wkt;
 
+pub use box_tree::BoxTree;
 pub use coord::{Coord, Dims, Xy};
+pub use distance::{
+    box_distance, closest_points, distance, distance_to_point, is_within_distance,
+    is_within_distance_of_point, point_distance,
+};
 pub use error::{Error, Result};
 pub use geometry::{Geometry, GeometryType, MAX_NESTING, Ring, Role, Shape};
+pub use predicate::Predicate;
+pub use prepared::{Location, Prepared};
 pub use rect::Rect;
+pub use relate::{Matrix, Pattern, relate};
 pub use wkb::Wkb;
