@@ -15,6 +15,9 @@ impl Rect {
         f64::NEG_INFINITY,
     );
 
+    /// All longitudes and latitudes.
+    pub const WORLD: Self = Self::new(-180.0, -90.0, 180.0, 90.0);
+
     #[inline]
     pub const fn new(xmin: f64, ymin: f64, xmax: f64, ymax: f64) -> Self {
         Self {
