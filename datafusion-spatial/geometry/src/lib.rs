@@ -21,6 +21,8 @@ mod prepared;
 mod rect;
 mod relate;
 pub mod segment;
+#[doc(hidden)]
+pub mod testing;
 pub mod wkb;
 pub mod wkt;
 

@@ -6,6 +6,9 @@ mod locate;
 mod site;
 mod star;
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 use std::sync::OnceLock;
 

@@ -9,6 +9,9 @@
 
 mod matrix;
 
+#[cfg(test)]
+mod tests;
+
 use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -63,7 +66,10 @@ fn find_outlying_parts(shape: &Prepared, other: &Prepared, mut report: impl FnMu
         report(Interior, 0);
     }
     let Some(body) = shape.body() else { return };
-    if sticks_out(body.area_bounds) || (body.has_area() && other.dimension() < 2) {
+    if body.has_area() && other.dimension() < 2 {
+        report(Interior, 2);
+    }
+    if sticks_out(body.area_bounds) || (body.has_area() && other.dimension() == 0) {
         report(Interior, 2);
         report(Boundary, 1);
     } else if sticks_out(body.line_bounds) {
@@ -95,7 +101,7 @@ impl Survey<'_> {
         })?;
         // Where its polygons meet, a collection's boundary can begin far from the other's edges.
         for (body, other) in [(a, b), (b, a)] {
-            if body.polygons_may_overlap && other.has_area() {
+            if body.polygons_may_overlap && (other.has_area() || !other.line_bounds.is_empty()) {
                 body.find_contacts(body, &window, |one, two, contact| {
                     let are_rings = one.path.role.is_ring() && two.path.role.is_ring();
                     if are_rings && one.path.polygon < two.path.polygon {

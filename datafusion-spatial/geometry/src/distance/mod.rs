@@ -4,6 +4,9 @@
 //! Even after rounding, no edge is nearer than its box. So skipping boxes never changes a result,
 //! and each `is_within_*` function agrees with its distance to the last bit, in either order.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use crate::prepared::{Run, Site};
