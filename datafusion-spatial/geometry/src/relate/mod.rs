@@ -18,7 +18,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use crate::Location::{self, Boundary, Exterior, Interior};
 use crate::prepared::{Body, Crossing, Edge, Site, Star, compare_directions};
-use crate::segment::Contact;
+use crate::segment::{Contact, Segment};
 use crate::{Prepared, Rect, Xy};
 
 pub use matrix::{Matrix, Pattern};
@@ -51,6 +51,7 @@ pub(crate) fn relate_until(
             stars: Default::default(),
             crowded_vertices: HashSet::new(),
             last_vertex: None,
+            crowded_crossing: None,
             matrix: &mut matrix,
             is_enough: &is_enough,
         };
@@ -86,6 +87,8 @@ struct Survey<'a> {
     /// Visited vertices where many edges meet. Each pair of those edges leads there again.
     crowded_vertices: HashSet<[u64; 2]>,
     last_vertex: Option<Xy>,
+    /// The latest crossing where many edges meet.
+    crowded_crossing: Option<Crossing>,
     matrix: &'a mut Matrix,
     is_enough: &'a dyn Fn(&Matrix) -> bool,
 }
@@ -116,7 +119,7 @@ impl Survey<'_> {
 
     fn visit_contact(&mut self, one: Edge<'_>, two: Edge<'_>, contact: Contact) -> ControlFlow<()> {
         let ends = match contact {
-            Contact::Cross => return self.visit(Crossing::new(one.segment, two.segment)),
+            Contact::Cross => return self.visit_crossing(one.segment, two.segment),
             Contact::Touch(vertex) => [Some(vertex), None],
             Contact::Overlap(from, to) => [Some(from), Some(to)],
         };
@@ -132,17 +135,32 @@ impl Survey<'_> {
     }
 
     fn visit_vertex(&mut self, vertex: Xy) -> ControlFlow<()> {
-        const CROWD: usize = 8;
         let key = [vertex.x.to_bits(), vertex.y.to_bits()];
         if self.last_vertex.replace(vertex) == Some(vertex) || self.crowded_vertices.contains(&key)
         {
             return Continue(());
         }
         self.visit(vertex)?;
-        if self.stars.iter().map(Star::spoke_count).sum::<usize>() > CROWD {
+        if self.was_crowded() {
             self.crowded_vertices.insert(key);
         }
         Continue(())
+    }
+
+    fn visit_crossing(&mut self, one: Segment, two: Segment) -> ControlFlow<()> {
+        if (self.crowded_crossing).is_some_and(|seen| seen.is_on(one) && seen.is_on(two)) {
+            return Continue(());
+        }
+        let crossing = Crossing::new(one, two);
+        self.visit(crossing)?;
+        if self.was_crowded() {
+            self.crowded_crossing = Some(crossing);
+        }
+        Continue(())
+    }
+
+    fn was_crowded(&self) -> bool {
+        self.stars.iter().map(Star::spoke_count).sum::<usize>() > 8
     }
 
     /// Turns once around the site, through the rays of both shapes.

@@ -189,6 +189,17 @@ fn long_shared_borders_and_many_islands() {
 }
 
 #[test]
+fn many_lines_through_one_point() {
+    let fan = |slopes: std::ops::Range<i32>| {
+        let line = |y: f64| vec![Coord::new(-1.0, -y), Coord::new(1.0, y)];
+        prepare(&Shape::MultiLineString(
+            slopes.map(f64::from).map(line).collect(),
+        ))
+    };
+    assert_eq!(relate(&fan(0..40), &fan(40..80)).to_string(), "0F1FF0102");
+}
+
+#[test]
 fn matrices_and_patterns_are_checked() {
     let matrix: Matrix = "1f20011F2".parse().unwrap();
     assert_eq!(matrix.to_string(), "1F20011F2");
