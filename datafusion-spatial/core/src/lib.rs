@@ -1,1 +1,24 @@
+//! Spatial SQL for Apache DataFusion: GEOMETRY and GEOGRAPHY, PostGIS's ST_ functions, a spatial
+//! join and GeoParquet.
+//!
+//! [`SessionStateBuilderExt::with_spatial`] installs all of it on a session of your own, and
+//! [`context`] gives a ready one:
+//!
+//! ```
+//! # #[tokio::main]
+//! # async fn main() -> datafusion::error::Result<()> {
+//! let ctx = datafusion_spatial::context();
+//! let frame = ctx.sql("SELECT ST_Point(-73.98, 40.75, 4326) AS pickup").await?;
+//! assert!(frame.to_string().await?.contains("POINT(-73.98 40.75)"));
+//! # Ok(())
+//! # }
+//! ```
 
+#![warn(missing_docs)]
+
+pub mod expr_fn;
+mod session;
+pub mod sql;
+
+pub use datafusion_spatial_types::{Crs, Kind, SpatialOptions, SpatialType, with_geometry_as_text};
+pub use session::{SessionContextExt, SessionStateBuilderExt, context, context_with_config};

@@ -1,1 +1,18 @@
+//! GEOMETRY and GEOGRAPHY as Arrow extension types: their CRS, their arrays and their text.
+//!
+//! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
 
+mod column;
+mod crs;
+mod declaration;
+pub mod nested;
+mod options;
+mod spatial_type;
+mod text;
+
+pub use column::{GeometryColumn, Points, WkbBuilder, to_wkb_array};
+pub use crs::Crs;
+pub use declaration::Declaration;
+pub use options::SpatialOptions;
+pub use spatial_type::{Kind, Layout, SpatialType};
+pub use text::{register_formatters, with_geometry_as_text};

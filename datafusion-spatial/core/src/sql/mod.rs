@@ -1,0 +1,126 @@
+//! The SQL entry point, in the steps that a shell needs.
+//!
+//! [`SessionContextExt::spatial_sql`](crate::SessionContextExt::spatial_sql) runs all three. Over
+//! DataFusion's own `sql` it adds:
+//!
+//! - `DESCRIBE` shows `GEOMETRY(4326)`, not the storage type.
+//! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
+//! - The schema of a view or of the returned DataFrame has the exact type of every spatial column,
+//!   and a type error is reported before the query is run.
+
+mod describe;
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{Result, plan_datafusion_err};
+use datafusion::dataframe::DataFrame;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::planner::TypePlanner;
+use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::{self, DFParserBuilder};
+use datafusion::sql::sqlparser::ast;
+use datafusion::sql::sqlparser::dialect::dialect_from_str;
+use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
+
+/// A parsed statement.
+#[derive(Debug, Clone)]
+pub struct Statement(parser::Statement);
+
+impl fmt::Display for Statement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A statement that is planned, but has had no effect yet.
+#[derive(Debug)]
+pub struct Plan(LogicalPlan);
+
+/// Parses statements separated by semicolons, in the session's dialect.
+pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
+    let options = &state.config_options().sql_parser;
+    let dialect = dialect_from_str(options.dialect)
+        .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
+    let mut parser = DFParserBuilder::new(sql)
+        .with_dialect(dialect.as_ref())
+        .with_recursion_limit(options.recursion_limit.into())
+        .build()?;
+    Ok(parser
+        .parse_statements()?
+        .into_iter()
+        .map(Statement)
+        .collect())
+}
+
+/// Plans a statement and gives its spatial expressions their types.
+pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
+    let (statement, describes_query) = describe::unwrap_query(statement.0);
+    let declared = declared_columns(&statement)?;
+    let plan = match ctx.state().statement_to_plan(statement).await? {
+        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(mut table)) => {
+            table.input = Arc::new(assign_columns(
+                Arc::unwrap_or_clone(table.input),
+                &declared,
+            )?);
+            type_plan(LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)))?
+        }
+        // DataFusion types these itself, and shows each step.
+        plan @ (LogicalPlan::Explain(_) | LogicalPlan::Statement(_)) => plan,
+        plan => type_plan(plan)?,
+    };
+    Ok(Plan(if describes_query {
+        describe::of_query(&plan)?
+    } else {
+        plan
+    }))
+}
+
+impl Plan {
+    /// DataFusion's plan, if the statement is one that DataFusion runs.
+    pub fn logical_plan(&self) -> Option<&LogicalPlan> {
+        Some(&self.0)
+    }
+
+    /// As [`Self::logical_plan`], to change it.
+    pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
+        Some(&mut self.0)
+    }
+
+    /// Carries out DDL and settings at once. For a query, running the DataFrame does the work.
+    pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
+        match self.0 {
+            LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
+            plan => ctx.execute_logical_plan(plan).await,
+        }
+    }
+}
+
+/// The columns of `CREATE TABLE t (..) AS`, whose spatial types DataFusion's plan has lost.
+fn declared_columns(statement: &parser::Statement) -> Result<Vec<FieldRef>> {
+    let parser::Statement::Statement(statement) = statement else {
+        return Ok(Vec::new());
+    };
+    let ast::Statement::CreateTable(ast::CreateTable {
+        columns,
+        query: Some(_),
+        ..
+    }) = statement.as_ref()
+    else {
+        return Ok(Vec::new());
+    };
+    let declared = |column: &ast::ColumnDef| {
+        let field = SpatialTypePlanner::default().plan_type_field(&column.data_type)?;
+        Ok(Arc::new(
+            field
+                .map_or_else(
+                    || Field::new("", DataType::Null, true),
+                    Arc::unwrap_or_clone,
+                )
+                .with_name(&column.name.value),
+        ))
+    };
+    columns.iter().map(declared).collect()
+}

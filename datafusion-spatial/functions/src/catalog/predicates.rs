@@ -1,0 +1,84 @@
+use datafusion_spatial_geometry::{
+    Pattern, Predicate, Prepared, Result, is_within_distance, is_within_distance_of_point, refuse,
+    relate,
+};
+
+use super::measurement::planar_distance;
+use crate::Relation;
+use crate::declare::{Function, Operand, Parsed};
+
+pub fn functions() -> Vec<Function> {
+    vec![
+        topological(Predicate::Intersects)
+            .summary("Whether two values have a point in common.")
+            .example("ST_Intersects('LINESTRING(0 0,2 2)', 'LINESTRING(0 2,2 0)')", "true"),
+        topological(Predicate::Disjoint)
+            .summary("Whether two values have no point in common.")
+            .example("ST_Disjoint('POINT(0 1)', 'LINESTRING(0 0,2 2)')", "true"),
+        topological(Predicate::Contains)
+            .summary("Whether no point of b is outside a, and their interiors meet. A polygon does not contain its boundary.")
+            .example("ST_Contains('POLYGON((0 0,4 0,0 4,0 0))', 'POINT(2 0)')", "false"),
+        topological(Predicate::ContainsProperly)
+            .summary("Whether all of b lies in the interior of a.")
+            .example("ST_ContainsProperly('POLYGON((0 0,4 0,0 4,0 0))', 'LINESTRING(0 0,1 1)')", "false"),
+        topological(Predicate::Within)
+            .summary("Whether b contains a.")
+            .example("ST_Within('POINT(1 1)', 'POLYGON((0 0,4 0,0 4,0 0))')", "true"),
+        topological(Predicate::Covers)
+            .summary("Whether no point of b is outside a. A polygon covers its boundary.")
+            .example("ST_Covers('POLYGON((0 0,4 0,0 4,0 0))', 'POINT(2 0)')", "true"),
+        topological(Predicate::CoveredBy)
+            .summary("Whether b covers a.")
+            .example("ST_CoveredBy('POINT(0 0)', 'LINESTRING(0 0,2 2)')", "true"),
+        topological(Predicate::Touches)
+            .summary("Whether two values meet, but their interiors do not.")
+            .example("ST_Touches('LINESTRING(0 0,1 1)', 'LINESTRING(1 1,2 0)')", "true"),
+        topological(Predicate::Crosses)
+            .summary("Whether two lines meet at points inside both, or a value lies partly inside one of a higher dimension.")
+            .example("ST_Crosses('LINESTRING(1 1,9 9)', 'POLYGON((0 0,4 0,0 4,0 0))')", "true"),
+        topological(Predicate::Overlaps)
+            .summary("Whether two values of one dimension share a part of that dimension, and each has a part of its own.")
+            .example("ST_Overlaps('LINESTRING(0 0,2 0)', 'LINESTRING(1 0,3 0)')", "true"),
+        topological(Predicate::Equals)
+            .summary("Whether two values are the same set of points, however their vertices are arranged.")
+            .example("ST_Equals('LINESTRING(0 0,2 2)', 'LINESTRING(2 2,1 1,0 0)')", "true"),
+        Function::new("ST_Relate")
+            .summary("The DE-9IM matrix of two values, or whether it matches a pattern.")
+            .example("ST_Relate('POINT(1 1)', 'LINESTRING(0 0,2 2)')", "0FFFFF102")
+            .overload("a, b", |a: &Prepared, b: &Prepared| relate(a, b).to_string())
+            .overload("a, b, pattern", |a: &Prepared, b: &Prepared, Parsed(pattern): Parsed<Pattern>| pattern.matches(&relate(a, b))),
+        Function::new("ST_DWithin")
+            .summary("Whether two values are at most a distance apart: CRS units, or metres for GEOGRAPHY.")
+            .example("ST_DWithin('POINT(0 0)', 'POINT(3 4)', 5)", "true")
+            .relation(Relation::WithinDistance)
+            .overload("a, b, distance", planar_within_distance),
+    ]
+}
+
+fn topological(predicate: Predicate) -> Function {
+    Function::new(predicate.name())
+        .relation(Relation::Topological(predicate))
+        .overload("a, b", move |a: Operand, b: Operand| match (a, b) {
+            (Operand::Shape(a), Operand::Shape(b)) => predicate.evaluate(a, b),
+            (Operand::Shape(a), Operand::Point(b)) => predicate.evaluate_point(a, b, false),
+            (Operand::Point(a), Operand::Shape(b)) => predicate.evaluate_point(b, a, true),
+            (Operand::Point(a), Operand::Point(b)) => {
+                predicate.evaluate_point(&Prepared::from_point(a), b, false)
+            }
+        })
+}
+
+#[inline]
+fn planar_within_distance(a: Operand, b: Operand, limit: f64) -> Result<bool> {
+    if limit < 0.0 {
+        refuse!("the distance must not be negative, but is {limit}");
+    }
+    Ok(match (a, b) {
+        (Operand::Shape(a), Operand::Shape(b)) => is_within_distance(a, b, limit),
+        (Operand::Shape(shape), Operand::Point(point))
+        | (Operand::Point(point), Operand::Shape(shape)) => {
+            is_within_distance_of_point(shape, point, limit)
+        }
+        (a, b) => planar_distance(a, b).is_some_and(|distance| distance <= limit),
+    })
+}

@@ -1,0 +1,26 @@
+//! The vocabulary in which functions are declared.
+//!
+//! A kernel is a closure over one row. Its parameter types ([`Arg`]) and its result type
+//! ([`Output`]) are its SQL signature. It never sees a NULL unless it asks with [`Nullable`], and
+//! never an SRID per value: such a batch is split by SRID first.
+
+mod arg;
+mod call;
+mod function;
+mod kernel;
+mod output;
+mod param;
+mod shape_arg;
+
+pub use arg::{Arg, Nullable, Parsed, Srid};
+pub use call::{Call, Column, ConstantCache};
+pub use function::{Example, Function, Overload, ResultCrs};
+pub use output::{Output, Returns, WithSrid};
+pub use param::{Param, ParamType};
+pub use shape_arg::{Operand, Prepare, Typed};
+
+/// Marks a parameter or a result as GEOGRAPHY. Unmarked shapes are GEOMETRY.
+pub struct Geog<T>(pub T);
+
+/// Marks a parameter as of either kind, or a result as of its arguments' kind.
+pub struct AnyKind<T>(pub T);

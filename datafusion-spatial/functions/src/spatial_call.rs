@@ -1,0 +1,50 @@
+//! What a planner may know about a call.
+
+use std::sync::Arc;
+
+use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
+use datafusion_spatial_geometry::Predicate;
+use datafusion_spatial_types::SpatialType;
+
+use crate::udf::SpatialUdf;
+
+/// What a function says about its first two arguments.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Relation {
+    Topological(Predicate),
+    /// They are at most the third argument apart.
+    WithinDistance,
+    /// The result is their distance.
+    Distance,
+}
+
+/// A typed call of a function that has a [`Relation`].
+#[derive(Debug, Clone)]
+pub struct SpatialCall {
+    /// As documented, such as `ST_Contains`.
+    pub name: &'static str,
+    pub relation: Relation,
+    /// Each evaluates to an array that `GeometryColumn` reads; to a struct if it is bare points.
+    pub operands: [Arc<dyn PhysicalExpr>; 2],
+    /// Of one kind, and of CRSs that go together unless one has an SRID per value.
+    pub types: [SpatialType; 2],
+    /// The arguments after the operands, such as a distance. A number may be of any numeric type.
+    pub rest: Vec<Arc<dyn PhysicalExpr>>,
+}
+
+impl SpatialCall {
+    pub fn recognise(expr: &Arc<dyn PhysicalExpr>) -> Option<Self> {
+        let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
+        let binding = SpatialUdf::of(call.fun())?.binding()?;
+        let [first, second, rest @ ..] = call.args() else {
+            return None;
+        };
+        Some(Self {
+            name: binding.function.name,
+            relation: binding.function.relation?,
+            operands: [Arc::clone(first), Arc::clone(second)],
+            types: [binding.arg_types[0].clone()?, binding.arg_types[1].clone()?],
+            rest: rest.to_vec(),
+        })
+    }
+}

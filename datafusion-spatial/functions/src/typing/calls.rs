@@ -1,0 +1,198 @@
+//! Binding calls of spatial functions.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::common::{DFSchema, Result, ScalarValue};
+use datafusion::logical_expr::{ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs};
+use datafusion_spatial_types::{Crs, Kind, Layout, SpatialType};
+
+use super::convert::{Convert, Mode, with_own_crs, without_storage_cast};
+use super::unify::{conform, require_tag};
+use crate::declare::{ConstantCache, Function, ParamType, ResultCrs, Returns};
+use crate::udf::{Binding, SpatialUdf, choose_overload};
+
+/// Chooses the overload, converts the spatial arguments to the stored form, and binds their types.
+pub(super) fn bind_call(
+    function: &'static Function,
+    args: Vec<Expr>,
+    schema: &DFSchema,
+) -> Result<Expr> {
+    let overload = choose_overload(function, &fields_of(&args, schema)?)?;
+    let params = function.overloads[overload].params;
+    let mut args = (args.into_iter().zip(params))
+        .map(|(arg, param)| match param.sql_type {
+            ParamType::Shape(kind) => shape_argument(function.name, arg, kind, schema),
+            ParamType::ShapeList(kind) => list_argument(function.name, arg, kind, schema),
+            ParamType::Srid => Ok(without_integer_cast(arg)),
+            _ => Ok(arg),
+        })
+        .collect::<Result<Vec<_>>>()?;
+    let literals: Vec<_> = args.iter().map(Expr::as_literal).collect();
+    let binding = Binding::new(function, overload, &fields_of(&args, schema)?, &literals)?;
+    if let (ResultCrs::Embedded { otherwise }, Some(values)) = (
+        &binding.overload().result_crs,
+        literals.into_iter().collect(),
+    ) {
+        return read_literal(binding, values, otherwise);
+    }
+    for (arg, arg_type) in args.iter_mut().zip(&binding.arg_types) {
+        if arg_type.is_some() {
+            pass_as_points(arg);
+        }
+    }
+    Ok(SpatialUdf::bound(binding).call(args))
+}
+
+/// Runs a call that the pass never saw, such as one among the arguments of EXECUTE.
+pub(crate) fn invoke_unbound(
+    function: &'static Function,
+    call: ScalarFunctionArgs,
+    cache: &ConstantCache,
+) -> Result<ColumnarValue> {
+    let (mut values, mut fields) = (call.args, call.arg_fields);
+    let overload = choose_overload(function, &fields)?;
+    for ((value, field), param) in values
+        .iter_mut()
+        .zip(&mut fields)
+        .zip(function.overloads[overload].params)
+    {
+        if let ParamType::Shape(kind) = param.sql_type {
+            if matches!(value, ColumnarValue::Array(_)) {
+                require_tag(function.name, &Expr::Column(field.name().into()), field)?;
+            }
+            let target = SpatialType::of(field)?
+                .unwrap_or_else(|| SpatialType::new(kind.unwrap_or(Kind::Geometry), Crs::PerValue));
+            *value = Convert::new(function.name, target.clone(), Mode::Implicit)
+                .evaluate(value.clone(), field)?;
+            *field = Arc::new(target.field(""));
+        }
+    }
+    let literals: Vec<_> = (values.iter())
+        .map(|value| match value {
+            ColumnarValue::Scalar(value) => Some(value),
+            ColumnarValue::Array(_) => None,
+        })
+        .collect();
+    let binding = Binding::new(function, overload, &fields, &literals)?;
+    let result = binding.invoke(values, call.number_rows, cache)?;
+    match SpatialType::of(&call.return_field)? {
+        Some(promised) => Convert::new(function.name, promised, Mode::Implicit)
+            .evaluate(result, &binding.return_field()),
+        None => Ok(result),
+    }
+}
+
+fn fields_of(args: &[Expr], schema: &DFSchema) -> Result<Vec<FieldRef>> {
+    args.iter().map(|arg| Ok(arg.to_field(schema)?.1)).collect()
+}
+
+fn shape_argument(name: &str, arg: Expr, kind: Option<Kind>, schema: &DFSchema) -> Result<Expr> {
+    let arg = without_storage_cast(arg, schema)?;
+    let field = arg.to_field(schema)?.1;
+    match SpatialType::of(&field)? {
+        Some(_) if SpatialType::is_stored_form(&field) => Ok(arg),
+        Some(own) => Convert::new(name, own, Mode::Implicit).apply(arg, schema),
+        None => {
+            require_tag(name, &arg, &field)?;
+            // Text is read as by a cast; a parameter must not change kind when its value comes.
+            let mode = if matches!(arg, Expr::Placeholder(_)) {
+                Mode::Implicit
+            } else {
+                Mode::Cast
+            };
+            let target =
+                datafusion_spatial_types::Declaration::parse(kind.unwrap_or(Kind::Geometry), &[])?;
+            Convert::new(name, target, mode).apply(arg, schema)
+        }
+    }
+}
+
+fn list_argument(name: &str, arg: Expr, kind: Option<Kind>, schema: &DFSchema) -> Result<Expr> {
+    let field = arg.to_field(schema)?.1;
+    require_tag(name, &arg, &field)?;
+    let item = super::retag::innermost(&field);
+    match (arg, SpatialType::of(item)?) {
+        (Expr::ScalarFunction(mut list), None) if list.name() == "make_array" => {
+            list.args = list
+                .args
+                .into_iter()
+                .map(|item| shape_argument(name, item, kind, schema))
+                .collect::<Result<_>>()?;
+            super::expr::type_builtin(list, schema)
+        }
+        (arg, own) => {
+            let item_type = own
+                .unwrap_or_else(|| SpatialType::new(kind.unwrap_or(Kind::Geometry), Crs::Unknown));
+            if field.data_type().is_null() {
+                Ok(arg)
+            } else {
+                conform(name, arg, &item_type.field(""), schema)
+            }
+        }
+    }
+}
+
+fn without_integer_cast(arg: Expr) -> Expr {
+    match arg {
+        Expr::Cast(cast)
+            if matches!(cast.field.data_type(), DataType::Int32 | DataType::Int64)
+                && cast
+                    .expr
+                    .as_literal()
+                    .is_some_and(|value| value.data_type().is_integer()) =>
+        {
+            *cast.expr
+        }
+        other => other,
+    }
+}
+
+/// Evaluates a reader now, so that the SRID in its text or bytes becomes part of the type.
+fn read_literal(mut binding: Binding, values: Vec<&ScalarValue>, otherwise: &Crs) -> Result<Expr> {
+    let any = SpatialType::new(Kind::Geometry, Crs::PerValue);
+    let kind = binding
+        .result_type
+        .replace(any)
+        .map_or(Kind::Geometry, |result_type| result_type.kind);
+    let values = values
+        .into_iter()
+        .cloned()
+        .map(ColumnarValue::Scalar)
+        .collect();
+    let value = binding
+        .invoke(values, 1, &ConstantCache::default())?
+        .into_array(1)?;
+    let otherwise = if *otherwise == Crs::PerValue {
+        Crs::Unknown
+    } else {
+        otherwise.clone()
+    };
+    with_own_crs(ScalarValue::try_from_array(&value, 0)?, kind, otherwise)
+}
+
+/// Lets `ST_Point(x, y)` hand its columns to the call around it, instead of building WKB.
+fn pass_as_points(arg: &mut Expr) {
+    if !arg.any_column_refs() {
+        return;
+    }
+    let Expr::ScalarFunction(call) = arg else {
+        return;
+    };
+    let Some(binding) = SpatialUdf::of(&call.func).and_then(SpatialUdf::binding) else {
+        return;
+    };
+    let is_points = |operand: &Expr| matches!(operand, Expr::ScalarFunction(inner) if SpatialUdf::of(&inner.func).and_then(SpatialUdf::binding).is_some_and(|inner| inner.layout == Layout::Points));
+    let gives_points = matches!(binding.overload().returns, Returns::Point(_))
+        || (binding.overload().relabels && is_points(&call.args[0]));
+    if gives_points
+        && binding
+            .result_type
+            .as_ref()
+            .is_some_and(|result_type| result_type.crs != Crs::PerValue)
+    {
+        let mut binding = binding.clone();
+        binding.layout = Layout::Points;
+        call.func = SpatialUdf::bound(binding);
+    }
+}

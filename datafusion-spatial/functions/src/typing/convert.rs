@@ -1,0 +1,243 @@
+//! The expression that converts a value to a spatial type.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{DFSchema, Result, ScalarValue, plan_datafusion_err, plan_err};
+use datafusion::logical_expr::expr::FieldMetadata;
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ExprSchemable, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature,
+};
+use datafusion_spatial_geometry::Wkb;
+use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType};
+
+use super::conversion::{Conversion, check_crs, looks_like_wkb};
+use crate::declare::ParamType;
+use crate::udf::ANY_ARGUMENTS;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Mode {
+    /// Written by the user, so it may change the kind.
+    Cast,
+    TryCast,
+    /// Asked for by a column, a parameter or another value.
+    Implicit,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Convert {
+    /// What an error is blamed on.
+    context: String,
+    target: Declaration,
+    mode: Mode,
+    /// `None` while the operand is a parameter, whose value may be of any type.
+    source: Option<FieldRef>,
+}
+
+impl Convert {
+    pub fn new(context: impl Into<String>, target: impl Into<Declaration>, mode: Mode) -> Self {
+        Self {
+            context: context.into(),
+            target: target.into(),
+            mode,
+            source: None,
+        }
+    }
+
+    pub fn of(expr: &Expr) -> Option<(&Self, &Expr)> {
+        let Expr::ScalarFunction(call) = expr else {
+            return None;
+        };
+        Some((call.func.inner().downcast_ref()?, call.args.first()?))
+    }
+
+    /// Whether this was left open and can now be settled.
+    pub fn awaits(&self, operand: &Expr) -> bool {
+        self.source.is_none() && !matches!(operand, Expr::Placeholder(_))
+    }
+
+    /// Leaves the conversion for the pass to settle once `operand` is typed.
+    pub fn defer(self, operand: Expr) -> Expr {
+        ScalarUDF::from(self).call(vec![operand])
+    }
+
+    /// Converts an operand that is typed. A literal is converted now.
+    pub fn apply(mut self, operand: Expr, schema: &DFSchema) -> Result<Expr> {
+        let operand = without_storage_cast(operand, schema)?;
+        if matches!(operand, Expr::Placeholder(_)) {
+            // Its type is settled here, whatever value comes.
+            self.target.open_crs &= self.mode == Mode::Implicit;
+            return Ok(self.defer(operand));
+        }
+        let mut source = source_field(&operand, schema)?;
+        let mut operand = operand;
+        match SpatialType::of(&source)? {
+            Some(own)
+                if own.kind != self.target.spatial_type.kind && self.mode == Mode::Implicit =>
+            {
+                return plan_err!(
+                    "{}: expected {}, but got {own}; cast it with ::geography or ::geometry",
+                    self.context,
+                    self.target
+                );
+            }
+            Some(_) => {}
+            None if ParamType::Shape(None).cost(&source).is_none() => {
+                return plan_err!(
+                    "{}: cannot convert {} to {}",
+                    self.context,
+                    source.data_type(),
+                    self.target
+                );
+            }
+            None => {
+                if let Expr::Literal(value, _) = &operand {
+                    let any = SpatialType::new(Kind::Geometry, Crs::PerValue);
+                    let value =
+                        Self::new(&self.context, any, self.mode).evaluate_scalar(value, &source)?;
+                    operand = with_own_crs(value, Kind::Geometry, Crs::Unknown)?;
+                    source = source_field(&operand, schema)?;
+                }
+            }
+        }
+        if let Some(own) = SpatialType::of(&source)? {
+            self.settle_crs(own)?;
+        }
+        let field = self.target.field("");
+        if let Expr::Literal(value, _) = &operand {
+            return Ok(tagged_literal(
+                self.evaluate_scalar(value, &source)?,
+                &field,
+            ));
+        }
+        if source.data_type() == field.data_type()
+            && source.metadata() == field.metadata()
+            && self.target.shape.is_none()
+        {
+            return Ok(operand);
+        }
+        if Self::of(&operand).is_some_and(|(inner, _)| inner.target == self.target) {
+            return Ok(operand);
+        }
+        self.source = Some(source);
+        Ok(self.defer(operand))
+    }
+
+    fn settle_crs(&mut self, own: SpatialType) -> Result<()> {
+        if self.target.open_crs && self.mode != Mode::Implicit {
+            self.target.spatial_type =
+                SpatialType::new(self.target.spatial_type.kind, own.crs.clone());
+            self.target.open_crs = false;
+        }
+        match check_crs(&own.crs, &self.target) {
+            Err(_)
+                if self.mode == Mode::TryCast
+                    && own.crs.srid() != 0
+                    && self.target.spatial_type.check().is_ok() =>
+            {
+                Ok(())
+            }
+            verdict => verdict.map_err(|cause| plan_datafusion_err!("{}: {cause}", self.context)),
+        }
+    }
+
+    pub fn evaluate(&self, value: ColumnarValue, source: &Field) -> Result<ColumnarValue> {
+        Ok(match value {
+            ColumnarValue::Scalar(value) => {
+                ColumnarValue::Scalar(self.evaluate_scalar(&value, source)?)
+            }
+            ColumnarValue::Array(array) => {
+                ColumnarValue::Array(Arc::new(self.conversion().apply(&array, source)?))
+            }
+        })
+    }
+
+    fn evaluate_scalar(&self, value: &ScalarValue, source: &Field) -> Result<ScalarValue> {
+        ScalarValue::try_from_array(&self.conversion().apply(&value.to_array()?, source)?, 0)
+    }
+
+    fn conversion(&self) -> Conversion<'_> {
+        Conversion {
+            context: &self.context,
+            target: &self.target,
+            is_lenient: self.mode == Mode::TryCast,
+        }
+    }
+}
+
+impl ScalarUDFImpl for Convert {
+    fn name(&self) -> &str {
+        match self.target.spatial_type.kind {
+            Kind::Geometry => "as_geometry",
+            Kind::Geography => "as_geography",
+        }
+    }
+
+    fn signature(&self) -> &Signature {
+        &ANY_ARGUMENTS
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(DataType::BinaryView)
+    }
+
+    fn return_field_from_args(&self, _: ReturnFieldArgs) -> Result<FieldRef> {
+        Ok(Arc::new(self.target.field(self.name())))
+    }
+
+    fn invoke_with_args(&self, mut args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        self.evaluate(
+            args.args.swap_remove(0),
+            self.source.as_ref().unwrap_or(&args.arg_fields[0]),
+        )
+    }
+}
+
+pub(super) fn tagged_literal(value: ScalarValue, field: &Field) -> Expr {
+    Expr::Literal(value, Some(FieldMetadata::from(field)))
+}
+
+/// Turns a value of `GEOMETRY(ANY)` into a literal whose type has the value's SRID.
+pub(super) fn with_own_crs(value: ScalarValue, kind: Kind, otherwise: Crs) -> Result<Expr> {
+    let srid = match &value {
+        ScalarValue::BinaryView(Some(bytes)) => {
+            Wkb::new(bytes).header().ok().and_then(|header| header.srid)
+        }
+        _ => None,
+    };
+    let own = SpatialType::new(kind, srid.map_or(otherwise, Crs::from_srid));
+    let any = SpatialType::new(Kind::Geometry, Crs::PerValue).field("");
+    let value =
+        Convert::new(kind.to_string(), own.clone(), Mode::Cast).evaluate_scalar(&value, &any)?;
+    Ok(tagged_literal(value, &own.field("")))
+}
+
+/// Looks through the cast to `BinaryView` that INSERT, VALUES and views put around a value.
+pub(super) fn without_storage_cast(expr: Expr, schema: &DFSchema) -> Result<Expr> {
+    match expr {
+        Expr::Cast(cast)
+            if is_storage_cast(&cast.field)
+                && ParamType::Shape(None)
+                    .cost(&cast.expr.to_field(schema)?.1)
+                    .is_some() =>
+        {
+            without_storage_cast(*cast.expr, schema)
+        }
+        other => Ok(other),
+    }
+}
+
+pub(super) fn is_storage_cast(target: &Field) -> bool {
+    target.data_type() == &DataType::BinaryView && target.metadata().is_empty()
+}
+
+fn source_field(operand: &Expr, schema: &DFSchema) -> Result<FieldRef> {
+    Ok(match operand {
+        // EXECUTE evaluates a cast in its arguments by relabelling the text.
+        Expr::Literal(ScalarValue::BinaryView(Some(bytes)), _) if !looks_like_wkb(bytes) => {
+            Arc::new(Field::new("", DataType::BinaryView, true))
+        }
+        _ => operand.to_field(schema)?.1,
+    })
+}

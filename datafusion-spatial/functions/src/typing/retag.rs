@@ -1,0 +1,103 @@
+//! The expression that puts a dropped tag back.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{DFSchema, Result};
+use datafusion::logical_expr::{
+    ColumnarValue, Expr, ExprSchemable, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature,
+};
+use datafusion_spatial_types::SpatialType;
+use datafusion_spatial_types::nested::{children_of, holds_spatial, with_children};
+
+use crate::udf::ANY_ARGUMENTS;
+
+/// Returns its operand unchanged, as `field`.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct Retag {
+    field: FieldRef,
+}
+
+impl Retag {
+    /// Gives `expr` the tags of `wanted`, unless it has them.
+    pub fn apply(expr: Expr, wanted: Field, schema: &DFSchema) -> Result<Expr> {
+        if has_tags_of(&expr.to_field(schema)?.1, &wanted) {
+            return Ok(expr);
+        }
+        Ok(ScalarUDF::from(Self {
+            field: Arc::new(wanted.with_name("tagged")),
+        })
+        .call(vec![expr]))
+    }
+
+    pub fn of(udf: &ScalarUDF) -> Option<&Field> {
+        udf.inner()
+            .downcast_ref::<Self>()
+            .map(|retag| retag.field.as_ref())
+    }
+}
+
+impl ScalarUDFImpl for Retag {
+    fn name(&self) -> &str {
+        "tagged"
+    }
+
+    fn signature(&self) -> &Signature {
+        &ANY_ARGUMENTS
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        Ok(self.field.data_type().clone())
+    }
+
+    fn return_field_from_args(&self, _: ReturnFieldArgs) -> Result<FieldRef> {
+        Ok(Arc::clone(&self.field))
+    }
+
+    /// The tags inside a list or struct are part of its type; this cast copies no values.
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        args.args[0].cast_to(self.field.data_type(), None)
+    }
+}
+
+pub(super) fn has_tags_of(field: &Field, wanted: &Field) -> bool {
+    if SpatialType::is_spatial(wanted) {
+        return field.data_type() == wanted.data_type() && field.metadata() == wanted.metadata();
+    }
+    let (children, wanted_children) = (
+        children_of(field.data_type()),
+        children_of(wanted.data_type()),
+    );
+    !holds_spatial(wanted)
+        || (children.len() == wanted_children.len()
+            && children
+                .iter()
+                .zip(wanted_children)
+                .all(|(child, wanted)| has_tags_of(child, wanted)))
+}
+
+/// `field` with `value` in the place of its innermost list item, or of itself if it is no list.
+pub(super) fn with_innermost(field: &Field, value: &Field) -> Field {
+    match datafusion_spatial_types::nested::item_of(field.data_type())
+        .filter(|_| !SpatialType::is_spatial(field))
+    {
+        Some(item) => {
+            let item = Arc::new(with_innermost(item, value));
+            Field::new(
+                field.name(),
+                with_children(field.data_type(), vec![item]),
+                true,
+            )
+        }
+        None => value.clone().with_name(field.name()).with_nullable(true),
+    }
+}
+
+/// The innermost list item of a field, or the field itself if it is no list.
+pub(super) fn innermost(field: &FieldRef) -> &FieldRef {
+    match datafusion_spatial_types::nested::item_of(field.data_type()) {
+        Some(item) if !SpatialType::is_spatial(field) => innermost(item),
+        _ => field,
+    }
+}

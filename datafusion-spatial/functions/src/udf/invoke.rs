@@ -1,0 +1,135 @@
+//! Running a bound call on a batch.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, new_null_array};
+use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::common::{DataFusionError, Result, ScalarValue, exec_datafusion_err};
+use datafusion::logical_expr::ColumnarValue;
+use datafusion_spatial_types::nested::map_spatial;
+use datafusion_spatial_types::{Crs, GeometryColumn, Layout};
+
+use super::Binding;
+use crate::declare::{Call, Column, ConstantCache, ParamType, Returns};
+
+impl Binding {
+    pub fn invoke(
+        &self,
+        args: Vec<ColumnarValue>,
+        rows: usize,
+        cache: &ConstantCache,
+    ) -> Result<ColumnarValue> {
+        let is_constant = args
+            .iter()
+            .all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
+        let rows = if is_constant { 1 } else { rows };
+        let columns = self.columns(args)?;
+        let result = if self.has_srid_per_value() {
+            self.run_by_srid(&columns, rows, cache)?
+        } else {
+            let result_crs = self
+                .result_type
+                .as_ref()
+                .map_or(Crs::Unknown, |result_type| result_type.crs.clone());
+            self.run(&columns, rows, result_crs, cache)?
+        };
+        Ok(if is_constant {
+            ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
+        } else {
+            ColumnarValue::Array(result)
+        })
+    }
+
+    /// The rows in which an argument is NULL that the kernel does not ask to see.
+    pub(super) fn null_rows(&self, columns: &[Column], rows: usize) -> Option<NullBuffer> {
+        let strict = columns
+            .iter()
+            .zip(self.overload().params)
+            .filter(|(_, param)| !param.nullable);
+        strict.fold(None, |nulls, (column, _)| {
+            match column.array.nulls().filter(|own| own.null_count() > 0) {
+                None => nulls,
+                Some(_) if column.is_constant => Some(NullBuffer::new_null(rows)),
+                own => NullBuffer::union(nulls.as_ref(), own),
+            }
+        })
+    }
+
+    pub(super) fn run(
+        &self,
+        columns: &[Column],
+        rows: usize,
+        result_crs: Crs,
+        cache: &ConstantCache,
+    ) -> Result<ArrayRef> {
+        let nulls = self.null_rows(columns, rows);
+        if nulls.as_ref().map_or(0, NullBuffer::null_count) == rows {
+            return Ok(new_null_array(self.return_field().data_type(), rows));
+        }
+        let call = Call {
+            rows,
+            columns,
+            nulls,
+            result_crs,
+            cache,
+        };
+        // Geometry libraries panic on some invalid shapes, and that must not end the host.
+        let result = catch_unwind(AssertUnwindSafe(|| self.overload().run(&call)))
+            .map_err(|_| self.error("the computation failed on a value; check it with ST_IsValid"))?
+            .map_err(|cause| self.error(cause))?;
+        Ok(match (self.overload().returns, self.layout) {
+            (Returns::Shape(_) | Returns::Point(_), Layout::Wkb) => {
+                Arc::new(GeometryColumn::try_new(&result)?.into_wkb())
+            }
+            (Returns::Shape(_), Layout::Points) => GeometryColumn::try_new(&result)?
+                .into_points()?
+                .into_array(),
+            (Returns::Nested { .. }, _) => {
+                map_spatial(&result, &Arc::new(self.return_field()), &|values, field| {
+                    Ok((Arc::clone(values), Arc::clone(field)))
+                })?
+                .0
+            }
+            _ => result,
+        })
+    }
+
+    pub(super) fn error(&self, cause: impl std::fmt::Display) -> DataFusionError {
+        exec_datafusion_err!("{}: {cause}", self.function.name)
+    }
+
+    fn columns(&self, args: Vec<ColumnarValue>) -> Result<Vec<Column>> {
+        let strict = CastOptions {
+            safe: false,
+            ..CastOptions::default()
+        };
+        (args
+            .into_iter()
+            .zip(self.overload().params)
+            .zip(&self.arg_types))
+        .map(|((arg, param), spatial_type)| {
+            let is_constant = matches!(arg, ColumnarValue::Scalar(_));
+            let array = arg.into_array(1)?;
+            let storage = match param.sql_type {
+                ParamType::ShapeList(_) => Some(DataType::LargeList(Arc::new(
+                    Field::new_list_field(DataType::BinaryView, true),
+                ))),
+                other => other.storage(),
+            };
+            let array = match storage {
+                Some(storage) => cast_with_options(&array, &storage, &strict)
+                    .map_err(|cause| self.error(cause))?,
+                None => array,
+            };
+            Ok(Column {
+                array,
+                is_constant,
+                spatial_type: spatial_type.clone(),
+            })
+        })
+        .collect()
+    }
+}

@@ -1,0 +1,150 @@
+//! A declared function as DataFusion sees it.
+//!
+//! The registered instance is unbound. The typing pass swaps in one with a [`Binding`] for each
+//! call, so that kernels need nothing from run-time field metadata, which DataFusion often drops.
+
+mod binding;
+mod invoke;
+mod overloads;
+mod srid_groups;
+
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{Result, internal_err};
+use datafusion::logical_expr::{
+    ColumnarValue, DocSection, Documentation, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
+    ScalarUDFImpl, Signature, Volatility,
+};
+use datafusion_spatial_types::nested::holds_spatial;
+
+pub(crate) use binding::Binding;
+pub(crate) use overloads::choose_overload;
+
+use crate::declare::{ConstantCache, Function};
+
+#[derive(Debug)]
+pub(crate) struct SpatialUdf {
+    pub function: &'static Function,
+    binding: Option<Binding>,
+    name: String,
+    aliases: Vec<String>,
+    documentation: OnceLock<Documentation>,
+    cache: ConstantCache,
+}
+
+/// Takes any arguments: overloads are chosen by tags, which signatures cannot see.
+pub(crate) static ANY_ARGUMENTS: std::sync::LazyLock<Signature> =
+    std::sync::LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
+
+impl SpatialUdf {
+    pub fn unbound(function: &'static Function) -> Self {
+        Self {
+            function,
+            binding: None,
+            name: function.name.to_ascii_lowercase(),
+            aliases: function
+                .aliases
+                .iter()
+                .map(|alias| alias.to_ascii_lowercase())
+                .collect(),
+            documentation: OnceLock::new(),
+            cache: ConstantCache::default(),
+        }
+    }
+
+    pub fn bound(binding: Binding) -> Arc<ScalarUDF> {
+        let unbound = Self::unbound(binding.function);
+        Arc::new(
+            Self {
+                binding: Some(binding),
+                ..unbound
+            }
+            .into(),
+        )
+    }
+
+    pub fn of(udf: &ScalarUDF) -> Option<&Self> {
+        udf.inner().downcast_ref()
+    }
+
+    pub fn binding(&self) -> Option<&Binding> {
+        self.binding.as_ref()
+    }
+}
+
+impl ScalarUDFImpl for SpatialUdf {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn aliases(&self) -> &[String] {
+        &self.aliases
+    }
+
+    fn signature(&self) -> &Signature {
+        &ANY_ARGUMENTS
+    }
+
+    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
+        internal_err!("{} is typed by its arguments' fields", self.function.name)
+    }
+
+    fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
+        Ok(Arc::new(match &self.binding {
+            Some(binding) => binding.return_field(),
+            None => {
+                Binding::provisional_field(self.function, args.arg_fields, args.scalar_arguments)?
+            }
+        }))
+    }
+
+    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        match &self.binding {
+            Some(binding) => binding.invoke(args.args, args.number_rows, &self.cache),
+            None => crate::typing::invoke_unbound(self.function, args, &self.cache),
+        }
+    }
+
+    fn documentation(&self) -> Option<&Documentation> {
+        Some(self.documentation.get_or_init(|| {
+            let section = DocSection {
+                include: true,
+                label: "Spatial Functions",
+                description: None,
+            };
+            let syntax = self.function.signatures().collect::<Vec<_>>().join("\n");
+            let examples = self
+                .function
+                .examples
+                .iter()
+                .map(|example| format!("SELECT {}; -- {}\n", example.sql, example.result));
+            Documentation::builder(section, self.function.summary, syntax)
+                .with_sql_example(examples.collect::<String>())
+                .build()
+        }))
+    }
+}
+
+impl PartialEq for SpatialUdf {
+    fn eq(&self, other: &Self) -> bool {
+        (self.function, &self.binding) == (other.function, &other.binding)
+    }
+}
+
+impl Eq for SpatialUdf {}
+
+impl Hash for SpatialUdf {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.function, &self.binding).hash(state);
+    }
+}
+
+/// Whether a field holds bytes, in lists or bare, that have no spatial tag.
+pub(crate) fn is_untagged_bytes(field: &Field) -> bool {
+    match datafusion_spatial_types::nested::item_of(field.data_type()) {
+        Some(item) => is_untagged_bytes(item),
+        None => field.data_type().is_binary() && !holds_spatial(field),
+    }
+}
