@@ -1,0 +1,3 @@
+//! Rust-level tests, a module a topic. They share one binary, since each links all of DataFusion.
+
+mod session;
