@@ -2,27 +2,34 @@
 
 use geographiclib_rs::{PolygonArea, Winding};
 
-use super::Surface;
-use crate::wkb::Path;
+use super::edge::Edge;
+use super::{PreparedGeography, Surface};
 use crate::{Result, Role, Wkb, refuse};
 
 /// The area of the polygons in square metres. A ring bounds the smaller of its two sides.
 pub fn area(wkb: Wkb, surface: Surface) -> Result<f64> {
+    let shape = PreparedGeography::from_wkb(wkb)?;
+    let Some(body) = shape.body() else {
+        return Ok(0.0);
+    };
     let mut area = 0.0;
-    wkb.for_each_path(|role, path| match role {
-        Role::Shell => area += ring_area(path, surface),
-        Role::Hole => area -= ring_area(path, surface),
-        Role::Point | Role::Line => {}
-    })?;
+    for path in &body.paths {
+        let edges = &body.edges[path.edges.clone()];
+        match path.role {
+            Role::Shell => area += ring_area(edges, surface),
+            Role::Hole => area -= ring_area(edges, surface),
+            Role::Point | Role::Line => {}
+        }
+    }
     if area < 0.0 {
         refuse!("the holes of a polygon are larger than its shell");
     }
     Ok(area)
 }
 
-fn ring_area(ring: Path, surface: Surface) -> f64 {
+fn ring_area(ring: &[Edge], surface: Surface) -> f64 {
     let mut polygon = PolygonArea::new(surface.geodesic(), Winding::CounterClockwise);
-    for vertex in ring.xys().take(ring.len() - 1) {
+    for vertex in ring.iter().map(|edge| edge.ends()[0].degrees()) {
         polygon.add_point(vertex.y, vertex.x);
     }
     let (_perimeter, signed_area, _vertices) = polygon.compute(true);

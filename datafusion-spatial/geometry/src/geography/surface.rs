@@ -1,12 +1,13 @@
 //! The two figures of the Earth.
 
+use std::f64::consts::FRAC_PI_2;
 use std::sync::LazyLock;
 
 use geographiclib_rs::Geodesic;
 
-pub(super) const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
-pub(super) const FLATTENING: f64 = 1.0 / 298.257_223_563;
-pub(super) const MEAN_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - FLATTENING / 3.0);
+const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+const FLATTENING: f64 = 1.0 / 298.257_223_563;
+const MEAN_RADIUS: f64 = EQUATORIAL_RADIUS * (1.0 - FLATTENING / 3.0);
 
 /// What lengths and areas are measured on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -26,6 +27,37 @@ impl Surface {
         } else {
             Self::Sphere
         }
+    }
+
+    /// The equatorial radius and the square of the eccentricity.
+    #[inline]
+    pub(super) const fn figure(self) -> (f64, f64) {
+        match self {
+            Self::Spheroid => (EQUATORIAL_RADIUS, FLATTENING * (2.0 - FLATTENING)),
+            Self::Sphere => (MEAN_RADIUS, 0.0),
+        }
+    }
+
+    /// The least and greatest radius of curvature: the metres that a radian of arc may measure.
+    #[inline]
+    pub(super) const fn radii(self) -> (f64, f64) {
+        const SQUASH: f64 = 1.0 - FLATTENING;
+        match self {
+            Self::Spheroid => (
+                EQUATORIAL_RADIUS * SQUASH * SQUASH,
+                EQUATORIAL_RADIUS / SQUASH,
+            ),
+            Self::Sphere => (MEAN_RADIUS, MEAN_RADIUS),
+        }
+    }
+
+    /// Chords of the unit sphere up to the first surely span at most `metres`, and those from the
+    /// second on surely span more.
+    pub(super) fn chord_limits(self, metres: f64) -> (f64, f64) {
+        const ROUNDING: f64 = 1e-12;
+        let chord = |radius: f64| 2.0 * (metres / radius / 2.0).min(FRAC_PI_2).sin();
+        let (least, greatest) = self.radii();
+        (chord(greatest) - ROUNDING, chord(least) + ROUNDING)
     }
 
     pub(super) fn geodesic(self) -> &'static Geodesic {
