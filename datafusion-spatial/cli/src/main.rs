@@ -1,1 +1,69 @@
-fn main() {}
+//! A SQL shell: datafusion-cli with datafusion-spatial built in.
+//!
+//! datafusion-cli's own loop parses statements itself and prints geometry as bytes, so the loop
+//! is ours. Its formats, commands, table functions and store builders are used as they are.
+
+mod args;
+mod error;
+mod output;
+mod repl;
+mod script;
+mod session;
+mod shell;
+mod stores;
+
+use std::io::{IsTerminal, stdin};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Args;
+use crate::error::Stop;
+use crate::script::Script;
+use crate::shell::Shell;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    env_logger::init();
+    match run(Args::parse()).await {
+        Ok(()) | Err(Stop::Quit) => ExitCode::SUCCESS,
+        Err(Stop::Failed(message)) => {
+            error::report(&message);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(args: Args) -> Result<(), Stop> {
+    let interactive = !args.has_scripts() && stdin().is_terminal();
+
+    // Read everything first: a mistyped name then runs nothing, and --data-path moves no script.
+    let mut scripts = Vec::new();
+    for path in args.rc_files().iter().chain(&args.file) {
+        scripts.push(Script::from_file(path)?);
+    }
+    scripts.extend(args.command.iter().map(|sql| Script::from_text(sql)));
+    if !args.has_scripts() && !interactive {
+        scripts.push(Script::from_stdin()?);
+    }
+    if let Some(path) = &args.data_path {
+        std::env::set_current_dir(path).map_err(|error| {
+            Stop::Failed(format!(
+                "cannot use {} as data path: {error}",
+                path.display()
+            ))
+        })?;
+    }
+
+    let mut shell = Shell::new(&args)?;
+    if interactive {
+        return repl::run(&mut shell, &scripts).await;
+    }
+    for script in &scripts {
+        shell.run(script).await?;
+    }
+    Ok(())
+}

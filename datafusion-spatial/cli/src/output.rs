@@ -1,0 +1,202 @@
+//! Printing results, with geometry as WKT. Only the table format shortens values or drops rows.
+
+use std::io::{Write, stdout};
+use std::sync::Arc;
+use std::time::Instant;
+
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringBuilder};
+use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
+use datafusion::arrow::json::ArrayWriter;
+use datafusion::arrow::util::display::ArrayFormatter;
+use datafusion::common::plan_datafusion_err;
+use datafusion::config::FormatOptions;
+use datafusion::error::Result;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::physical_plan::execution_plan::EmissionType;
+use datafusion::physical_plan::spill::get_record_batch_memory_size;
+use datafusion::physical_plan::{
+    ExecutionPlanProperties, SendableRecordBatchStream, execute_stream,
+};
+use datafusion::prelude::DataFrame;
+use datafusion_cli::print_format::PrintFormat;
+use datafusion_cli::print_options::{MaxRows, PrintOptions};
+use datafusion_spatial::{SpatialType, with_geometry_as_text};
+use futures::TryStreamExt;
+
+use crate::error::Stop;
+
+/// The most characters of a geometry that a table shows.
+const TABLE_GEOMETRY_WIDTH: usize = 80;
+
+/// Runs a query, and prints its rows and then its row count and time.
+pub async fn print(frame: DataFrame, print: &PrintOptions, started: Instant) -> Result<(), Stop> {
+    let plan = frame.create_physical_plan().await?;
+    let endless = plan.boundedness().is_unbounded();
+    let format = match print.format {
+        _ if endless && plan.pipeline_behavior() == EmissionType::Final => Err(
+            plan_datafusion_err!("the query needs all of a source that never ends"),
+        )?,
+        PrintFormat::Table if endless => Err(plan_datafusion_err!(
+            "the table format cannot print a result that never ends"
+        ))?,
+        PrintFormat::Automatic if endless => PrintFormat::Csv,
+        PrintFormat::Automatic => PrintFormat::Table,
+        format => format,
+    };
+
+    let task = Arc::new(frame.task_ctx());
+    let options = &task.session_config().options().format;
+    let rows = Rows {
+        stream: execute_stream(plan, Arc::clone(&task))?,
+        schema: Arc::clone(frame.schema().inner()),
+        options,
+    };
+    let count = match format {
+        PrintFormat::Table => {
+            let memory = MemoryConsumer::new("table output").register(task.memory_pool());
+            rows.print_table(print.maxrows, memory).await?
+        }
+        _ => rows.print_stream(format).await?,
+    };
+
+    let footer = PrintOptions {
+        format,
+        ..print.clone()
+    };
+    footer
+        .print_batches(Arc::new(Schema::empty()), &[], started, count, options)
+        .map_err(Stop::from_printing)
+}
+
+pub fn line(text: &str) -> Result<(), Stop> {
+    write(format!("{text}\n").as_bytes())
+}
+
+fn write(bytes: &[u8]) -> Result<(), Stop> {
+    let mut out = stdout().lock();
+    (out.write_all(bytes).and_then(|()| out.flush())).map_err(Stop::from_output)
+}
+
+struct Rows<'a> {
+    stream: SendableRecordBatchStream,
+    /// The logical schema: batches can lose the tags that mark geometry.
+    schema: SchemaRef,
+    options: &'a FormatOptions,
+}
+
+impl Rows<'_> {
+    /// Prints each batch as it arrives, and gives the number of rows.
+    async fn print_stream(mut self, format: PrintFormat) -> Result<usize, Stop> {
+        // Arrow's writers hide the kind of an I/O error, so they write to a buffer.
+        let mut json = ArrayWriter::new(Vec::new());
+        let mut count = 0;
+        while let Some(batch) = self.stream.try_next().await? {
+            if batch.num_rows() == 0 {
+                continue;
+            }
+            let mut batch = with_geometry_as_text(&batch, &self.schema)?;
+            if matches!(format, PrintFormat::Csv | PrintFormat::Tsv) {
+                // The CSV writer refuses lists and structs.
+                let nested = |index: usize| batch.column(index).data_type().is_nested();
+                batch = self.format_columns(&batch, nested, usize::MAX)?;
+            }
+            let rows = batch.num_rows();
+            if format == PrintFormat::Json {
+                json.write(&batch)?;
+                write(&std::mem::take(json.get_mut()))?;
+            } else {
+                let (mut text, all, header) = (Vec::new(), MaxRows::Unlimited, count == 0);
+                let schema = batch.schema();
+                format.print_batches(&mut text, schema, &[batch], all, header, self.options)?;
+                write(&text)?;
+            }
+            count += rows;
+        }
+        if format == PrintFormat::Json && count > 0 {
+            json.finish()?;
+            json.get_mut().push(b'\n');
+            write(json.get_ref())?;
+        }
+        Ok(count)
+    }
+
+    /// Prints the first rows as a table, and gives the number of all rows.
+    async fn print_table(
+        mut self,
+        maxrows: MaxRows,
+        memory: MemoryReservation,
+    ) -> Result<usize, Stop> {
+        // One row more than is shown makes the table end in dots.
+        let wanted = match maxrows {
+            _ if self.schema.fields().is_empty() => 0,
+            MaxRows::Limited(rows) => rows.saturating_add(1),
+            MaxRows::Unlimited => usize::MAX,
+        };
+        let mut kept = Vec::new();
+        let mut count = 0;
+        while let Some(batch) = self.stream.try_next().await? {
+            if count < wanted {
+                let shown =
+                    self.shortened(&batch.slice(0, batch.num_rows().min(wanted - count)))?;
+                memory.try_grow(get_record_batch_memory_size(&shown))?;
+                kept.push(shown);
+            }
+            count += batch.num_rows();
+        }
+        let (mut text, schema) = (Vec::new(), self.schema);
+        PrintFormat::Table.print_batches(&mut text, schema, &kept, maxrows, true, self.options)?;
+        write(&text)?;
+        Ok(count)
+    }
+
+    fn shortened(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let text = with_geometry_as_text(batch, &self.schema)?;
+        let holds_geometry = |index: usize| {
+            let (before, after) = (batch.column(index), text.column(index));
+            matches!(SpatialType::of(self.schema.field(index)), Ok(Some(_)))
+                || !DataType::equals_datatype(before.data_type(), after.data_type())
+        };
+        self.format_columns(&text, holds_geometry, TABLE_GEOMETRY_WIDTH)
+    }
+
+    /// Turns the chosen columns into text of at most `width` characters.
+    fn format_columns(
+        &self,
+        batch: &RecordBatch,
+        chosen: impl Fn(usize) -> bool,
+        width: usize,
+    ) -> Result<RecordBatch> {
+        if !(0..batch.num_columns()).any(&chosen) {
+            return Ok(batch.clone());
+        }
+        let mut columns = Vec::new();
+        for (index, column) in batch.columns().iter().enumerate() {
+            let column = match chosen(index) {
+                true => self.format_column(column, width)?,
+                false => Arc::clone(column),
+            };
+            columns.push((self.schema.field(index).name(), column, true));
+        }
+        Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+    }
+
+    fn format_column(&self, column: &ArrayRef, width: usize) -> Result<ArrayRef> {
+        const ELLIPSIS: &str = "...";
+        let options = self.options.try_into()?;
+        let formatter = ArrayFormatter::try_new(column, &options)?;
+        let mut cells = StringBuilder::new();
+        for row in 0..column.len() {
+            if column.is_null(row) {
+                cells.append_null();
+                continue;
+            }
+            let mut text = formatter.value(row).try_to_string()?;
+            if text.chars().nth(width).is_some() {
+                let kept = text.chars().take(width - ELLIPSIS.len());
+                text = kept.chain(ELLIPSIS.chars()).collect();
+            }
+            cells.append_value(text);
+        }
+        Ok(Arc::new(cells.finish()))
+    }
+}

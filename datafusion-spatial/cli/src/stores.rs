@@ -1,0 +1,133 @@
+//! Registering the object stores that CREATE EXTERNAL TABLE and COPY name.
+
+use std::collections::HashMap;
+use std::io::{IsTerminal, Read, stdin};
+use std::sync::Arc;
+
+use datafusion::common::exec_err;
+use datafusion::config::{ConfigExtension, ExtensionOptions};
+use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::prelude::SessionContext;
+use datafusion_cli::cli_context::CliSessionContext;
+use datafusion_cli::object_storage::{
+    StdinCarriesCommands, get_cos_object_store_builder, get_gcs_object_store_builder,
+    get_oss_object_store_builder, get_s3_object_store_builder, is_stdin_location,
+};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::http::HttpBuilder;
+use object_store::memory::InMemory;
+use object_store::{ClientOptions, ObjectStore, ObjectStoreExt};
+use url::Url;
+
+type Options = HashMap<String, String>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Region {
+    AsGiven,
+    AskAws,
+}
+
+pub async fn register(ctx: &SessionContext, plan: &mut LogicalPlan, region: Region) -> Result<()> {
+    match plan {
+        LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) => {
+            for location in &mut table.locations {
+                if is_stdin_location(location) {
+                    *location = buffer_stdin(ctx, &table.file_type).await?;
+                } else {
+                    register_location(ctx, location, &table.options, region).await?;
+                }
+            }
+            Ok(())
+        }
+        LogicalPlan::Copy(copy) => {
+            register_location(ctx, &copy.output_url, &copy.options, region).await
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether the plan opens a table on AWS itself, which can say where a bucket really is.
+pub fn may_be_in_another_region(plan: &LogicalPlan) -> bool {
+    let LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) = plan else {
+        return false;
+    };
+    table.locations.iter().any(|url| url.starts_with("s3://"))
+        && !table.options.contains_key("aws.endpoint")
+        && AmazonS3Builder::from_env()
+            .get_config_value(&AmazonS3ConfigKey::Endpoint)
+            .is_none()
+}
+
+pub fn is_from_s3(error: &DataFusionError) -> bool {
+    matches!(error, DataFusionError::ObjectStore(error)
+        if matches!(**error, object_store::Error::Generic { store: "S3", .. }))
+}
+
+async fn register_location(
+    ctx: &SessionContext,
+    location: &str,
+    options: &Options,
+    region: Region,
+) -> Result<()> {
+    let location = ListingTableUrl::parse(location)?;
+    let url: &Url = location.as_ref();
+    ctx.register_table_options_extension_from_scheme(url.scheme());
+    let store: Arc<dyn ObjectStore> = match url.scheme() {
+        "s3" => {
+            let ask = region == Region::AskAws;
+            let builder = get_s3_object_store_builder(url, &pick(options)?, ask).await?;
+            Arc::new(builder.build()?)
+        }
+        "oss" => Arc::new(get_oss_object_store_builder(url, &pick(options)?)?.build()?),
+        "cos" => Arc::new(get_cos_object_store_builder(url, &pick(options)?)?.build()?),
+        "gs" | "gcs" => Arc::new(get_gcs_object_store_builder(url, &pick(options)?)?.build()?),
+        "http" | "https" => Arc::new(
+            HttpBuilder::new()
+                .with_url(url.origin().ascii_serialization())
+                .with_client_options(ClientOptions::new().with_allow_http(true))
+                .build()?,
+        ),
+        _ => return ctx.runtime_env().object_store(&location).map(drop),
+    };
+    ctx.register_object_store(url, store);
+    Ok(())
+}
+
+/// The options with one store's prefix, such as `aws.`. The rest belong to the file format.
+fn pick<T: ConfigExtension + ExtensionOptions + Default>(options: &Options) -> Result<T> {
+    let mut picked = T::default();
+    for (key, value) in options {
+        if key.split('.').next() == Some(T::PREFIX) {
+            picked.set(key, value)?;
+        }
+    }
+    Ok(picked)
+}
+
+/// Copies standard input into memory, since scans seek and may run twice. Gives its new location.
+async fn buffer_stdin(ctx: &SessionContext, file_type: &str) -> Result<String> {
+    let root = ObjectStoreUrl::parse("stdin://")?;
+    let name = format!("stdin.{}", file_type.to_lowercase());
+    let path = name.as_str().into();
+    if let Ok(store) = ctx.runtime_env().object_store(&root) {
+        if store.head(&path).await.is_err() {
+            return exec_err!("standard input was already read in a format other than {file_type}");
+        }
+    } else {
+        let config = ctx.copied_config();
+        if config.get_extension::<StdinCarriesCommands>().is_some() || stdin().is_terminal() {
+            return exec_err!(
+                "to read a table from standard input, pipe the data in and give the SQL with -c or -f"
+            );
+        }
+        let mut bytes = Vec::new();
+        stdin().read_to_end(&mut bytes)?;
+        let store = InMemory::new();
+        store.put(&path, bytes.into()).await?;
+        ctx.register_object_store(root.as_ref(), Arc::new(store));
+    }
+    Ok(format!("stdin:///{name}"))
+}
