@@ -57,7 +57,13 @@ impl ScalarUDFImpl for Retag {
 
     /// The tags inside a list or struct are part of its type; this cast copies no values.
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        args.args[0].cast_to(self.field.data_type(), None)
+        let data_type = self.field.data_type();
+        if data_type.is_nested() {
+            // Casting a scalar list drops the tags of its items.
+            let array = args.args[0].to_array(args.number_rows)?;
+            return ColumnarValue::Array(array).cast_to(data_type, None);
+        }
+        args.args[0].cast_to(data_type, None)
     }
 }
 
