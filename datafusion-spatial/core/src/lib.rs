@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 pub mod expr_fn;
+mod geoparquet;
 mod session;
 pub mod sql;
 

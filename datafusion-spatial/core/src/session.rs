@@ -1,12 +1,14 @@
 //! Installing the extension on a session.
 
-use datafusion::common::Result;
+use datafusion::common::{Result, TableReference};
 use datafusion::dataframe::DataFrame;
+use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::SessionStateBuilder;
-use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion::execution::context::DataFilePaths;
+use datafusion::prelude::{ParquetReadOptions, SessionConfig, SessionContext};
 use datafusion_spatial_types::{SpatialOptions, register_formatters};
 
-use crate::sql;
+use crate::{geoparquet, sql};
 
 mod sealed {
     pub trait Sealed {}
@@ -50,6 +52,7 @@ impl SessionStateBuilderExt for SessionStateBuilder {
         }
         let mut builder = with_wkt_formatter(self);
         datafusion_spatial_functions::install(&mut builder);
+        datafusion_spatial_storage::install(&mut builder);
         builder
     }
 }
@@ -74,6 +77,21 @@ pub trait SessionContextExt: sealed::Sealed {
     ///
     /// The [`sql`] module lists them.
     fn spatial_sql(&self, sql: &str) -> impl Future<Output = Result<DataFrame>> + Send;
+
+    /// As `SessionContext::read_parquet`, with geometry columns typed and hive partitions found.
+    fn read_geoparquet(
+        &self,
+        paths: impl DataFilePaths + Send,
+        options: ParquetReadOptions<'_>,
+    ) -> impl Future<Output = Result<DataFrame>> + Send;
+
+    /// As `SessionContext::register_parquet`, with geometry columns typed and hive partitions found.
+    fn register_geoparquet(
+        &self,
+        name: impl Into<TableReference> + Send,
+        path: impl AsRef<str> + Send,
+        options: ParquetReadOptions<'_>,
+    ) -> impl Future<Output = Result<()>> + Send;
 }
 
 impl SessionContextExt for SessionContext {
@@ -88,5 +106,25 @@ impl SessionContextExt for SessionContext {
             }
         };
         sql::plan(self, statement).await?.execute(self).await
+    }
+
+    async fn read_geoparquet(
+        &self,
+        paths: impl DataFilePaths + Send,
+        options: ParquetReadOptions<'_>,
+    ) -> Result<DataFrame> {
+        self.read_table(geoparquet::table(self, paths.to_urls()?, options).await?)
+    }
+
+    async fn register_geoparquet(
+        &self,
+        name: impl Into<TableReference> + Send,
+        path: impl AsRef<str> + Send,
+        options: ParquetReadOptions<'_>,
+    ) -> Result<()> {
+        let name = name.into();
+        let path = ListingTableUrl::parse(path)?.with_table_ref(name.clone());
+        let table = geoparquet::table(self, vec![path], options).await?;
+        self.register_table(name, table).map(drop)
     }
 }

@@ -1,1 +1,7 @@
+//! Spatial data in files.
+//!
+//! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
 
+mod geoparquet;
+
+pub use geoparquet::{GeoParquetFormat, install};

@@ -19,6 +19,18 @@ pub enum Kind {
     Geography,
 }
 
+impl Kind {
+    /// Reads the `edges` member of GeoArrow or GeoParquet metadata.
+    #[doc(hidden)]
+    pub fn from_edges(edges: &str) -> Option<Self> {
+        match edges {
+            "planar" => Some(Self::Geometry),
+            "spherical" | "vincenty" | "thomas" | "andoyer" | "karney" => Some(Self::Geography),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -78,12 +90,9 @@ impl SpatialType {
                 )
             })?,
         };
-        let kind = match metadata["edges"].as_str() {
-            None | Some("planar") => Kind::Geometry,
-            Some("spherical" | "vincenty" | "thomas" | "andoyer" | "karney") => Kind::Geography,
-            Some(other) => {
-                return plan_err!("column '{name}' has edges of the unknown kind '{other}'");
-            }
+        let edges = metadata["edges"].as_str().unwrap_or("planar");
+        let Some(kind) = Kind::from_edges(edges) else {
+            return plan_err!("column '{name}' has edges of the unknown kind '{edges}'");
         };
         let crs = if metadata[PER_VALUE_KEY] == true {
             Crs::PerValue

@@ -1,3 +1,4 @@
 //! Rust-level tests, a module a topic. They share one binary, since each links all of DataFusion.
 
+mod geoparquet;
 mod session;

@@ -1,0 +1,147 @@
+//! DataFusion's Parquet format, with spatial types inferred and checked.
+
+use std::sync::Arc;
+
+use arrow_schema::SchemaRef;
+use async_trait::async_trait;
+use datafusion::catalog::Session;
+use datafusion::common::{Result, Statistics};
+use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
+use datafusion::datasource::file_format::parquet::ParquetFormat;
+use datafusion::datasource::file_format::{FileFormat, FileMeta};
+use datafusion::datasource::physical_plan::{FileScanConfig, FileSinkConfig, FileSource};
+use datafusion::datasource::table_schema::TableSchema;
+use datafusion::physical_expr::{LexOrdering, LexRequirement};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion_spatial_types::nested;
+use futures::{StreamExt, TryStreamExt, stream};
+use object_store::{ObjectMeta, ObjectStore};
+
+use super::file::GeoFile;
+use super::table;
+
+/// Reads GeoParquet and Parquet's own spatial types. Other columns are left to [`ParquetFormat`].
+#[derive(Debug)]
+pub struct GeoParquetFormat {
+    parquet: ParquetFormat,
+}
+
+impl GeoParquetFormat {
+    /// Takes over from DataFusion's Parquet format, with its options. Any other is left as it is.
+    pub fn wrap(format: Arc<dyn FileFormat>) -> Arc<dyn FileFormat> {
+        match format.downcast_ref::<ParquetFormat>() {
+            Some(stock) => Arc::new(Self {
+                parquet: ParquetFormat::new().with_options(stock.options().clone()),
+            }),
+            None => format,
+        }
+    }
+
+    /// The files in the order of their names, which fixes the order of a table's columns.
+    async fn read_files(
+        &self,
+        state: &dyn Session,
+        store: &Arc<dyn ObjectStore>,
+        mut objects: Vec<&ObjectMeta>,
+    ) -> Result<Vec<GeoFile>> {
+        objects.sort_unstable_by_key(|object| &object.location);
+        let execution = &state.config_options().execution;
+        stream::iter(objects)
+            .map(|object| GeoFile::read(state, store, object, self.parquet.options()))
+            .boxed()
+            .buffered(execution.meta_fetch_concurrency.get())
+            .try_collect()
+            .await
+    }
+}
+
+#[async_trait]
+impl FileFormat for GeoParquetFormat {
+    async fn infer_schema(
+        &self,
+        state: &dyn Session,
+        store: &Arc<dyn ObjectStore>,
+        objects: &[ObjectMeta],
+    ) -> Result<SchemaRef> {
+        let objects = objects.iter().collect();
+        let files = self.read_files(state, store, objects).await?;
+        table::merge_schemas(&files, &self.parquet).map(Arc::new)
+    }
+
+    async fn create_physical_plan(
+        &self,
+        state: &dyn Session,
+        scan: FileScanConfig,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let schema = scan.file_schema();
+        if schema.fields().iter().any(|f| nested::holds_spatial(f)) {
+            let store = state.runtime_env().object_store(&scan.object_store_url)?;
+            let files = scan.file_groups.iter().flat_map(|group| group.iter());
+            let objects = files.map(|file| &file.object_meta).collect();
+            table::check_files(schema, &self.read_files(state, &store, objects).await?)?;
+        }
+        self.parquet.create_physical_plan(state, scan).await
+    }
+
+    fn get_ext(&self) -> String {
+        self.parquet.get_ext()
+    }
+
+    fn get_ext_with_compression(&self, compression: &FileCompressionType) -> Result<String> {
+        self.parquet.get_ext_with_compression(compression)
+    }
+
+    fn compression_type(&self) -> Option<FileCompressionType> {
+        self.parquet.compression_type()
+    }
+
+    async fn infer_stats(
+        &self,
+        state: &dyn Session,
+        store: &Arc<dyn ObjectStore>,
+        schema: SchemaRef,
+        object: &ObjectMeta,
+    ) -> Result<Statistics> {
+        self.parquet.infer_stats(state, store, schema, object).await
+    }
+
+    async fn infer_ordering(
+        &self,
+        state: &dyn Session,
+        store: &Arc<dyn ObjectStore>,
+        schema: SchemaRef,
+        object: &ObjectMeta,
+    ) -> Result<Option<LexOrdering>> {
+        self.parquet
+            .infer_ordering(state, store, schema, object)
+            .await
+    }
+
+    async fn infer_stats_and_ordering(
+        &self,
+        state: &dyn Session,
+        store: &Arc<dyn ObjectStore>,
+        schema: SchemaRef,
+        object: &ObjectMeta,
+    ) -> Result<FileMeta> {
+        self.parquet
+            .infer_stats_and_ordering(state, store, schema, object)
+            .await
+    }
+
+    async fn create_writer_physical_plan(
+        &self,
+        input: Arc<dyn ExecutionPlan>,
+        state: &dyn Session,
+        sink: FileSinkConfig,
+        order: Option<LexRequirement>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        self.parquet
+            .create_writer_physical_plan(input, state, sink, order)
+            .await
+    }
+
+    fn file_source(&self, schema: TableSchema) -> Arc<dyn FileSource> {
+        self.parquet.file_source(schema)
+    }
+}

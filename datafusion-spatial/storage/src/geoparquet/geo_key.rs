@@ -1,0 +1,60 @@
+//! The `geo` key of a GeoParquet footer, in versions 0.4 to 2.0.
+
+use std::collections::HashMap;
+
+use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion_spatial_types::{Crs, Kind, SpatialType};
+use serde_json::Value;
+
+use super::encoding::Encoding;
+
+pub const GEO_KEY: &str = "geo";
+
+/// What a file says of one geometry column.
+#[derive(Debug, Clone)]
+pub struct GeoColumn {
+    pub spatial_type: SpatialType,
+    pub encoding: Encoding,
+}
+
+/// The columns that the key describes, by name.
+pub fn parse(text: &str) -> Result<HashMap<String, GeoColumn>> {
+    let geo: Value = serde_json::from_str(text)
+        .map_err(|cause| plan_datafusion_err!("its 'geo' metadata is not JSON: {cause}"))?;
+    let Some(columns) = geo["columns"].as_object() else {
+        return plan_err!("its 'geo' metadata has no 'columns' object");
+    };
+    columns
+        .iter()
+        .map(|(name, column)| Ok((name.clone(), parse_column(name, column)?)))
+        .collect()
+}
+
+fn parse_column(name: &str, column: &Value) -> Result<GeoColumn> {
+    let invalid = |member: &str| match column.get(member) {
+        Some(value) => plan_err!(
+            "its 'geo' metadata gives column '{name}' the unknown {member} {:.80}",
+            value.to_string()
+        ),
+        None => plan_err!("its 'geo' metadata gives column '{name}' no {member}"),
+    };
+    let Some(encoding) = column["encoding"].as_str().and_then(Encoding::from_name) else {
+        return invalid("encoding");
+    };
+    let crs = match column.get("crs") {
+        None => Crs::WGS84,
+        Some(Value::Array(_) | Value::Bool(_)) => return invalid("crs"),
+        Some(crs) => Crs::from_json(crs),
+    };
+    let kind = match &column["edges"] {
+        Value::Null => Some(Kind::Geometry),
+        edges => edges.as_str().and_then(Kind::from_edges),
+    };
+    let Some(kind) = kind else {
+        return invalid("edges");
+    };
+    Ok(GeoColumn {
+        spatial_type: SpatialType::new(kind, crs),
+        encoding,
+    })
+}

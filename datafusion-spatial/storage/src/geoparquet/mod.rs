@@ -1,0 +1,14 @@
+//! Parquet files with typed geometry columns.
+//!
+//! [`file`] reads what one footer says, [`table`] holds the files of a table to one type a column,
+//! and [`format`] puts both behind DataFusion's `FileFormat`. Scans and writes are DataFusion's own.
+
+mod encoding;
+mod factory;
+mod file;
+mod format;
+mod geo_key;
+mod table;
+
+pub use factory::install;
+pub use format::GeoParquetFormat;
