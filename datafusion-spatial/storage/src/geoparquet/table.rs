@@ -8,7 +8,7 @@ use datafusion::common::{Result, plan_err};
 use datafusion::datasource::file_format::parquet::{
     ParquetFormat, transform_binary_to_string, transform_schema_to_view,
 };
-use datafusion_spatial_types::{Crs, SpatialType, nested};
+use datafusion_spatial_types::{Crs, Declaration, SpatialType, nested};
 
 use super::encoding::Encoding;
 use super::file::GeoFile;
@@ -93,7 +93,7 @@ pub fn check_files(table: &Schema, files: &[GeoFile]) -> Result<()> {
             (None, Some((file, found))) => {
                 return plan_err!(
                     "column '{}' is {} in the table, but {} in '{}'; \
-                     create the table without a column list, then convert in the query",
+                     declare the file's type, or leave out the column list",
                     expected.name(),
                     describe(expected)?,
                     describe(&found)?,
@@ -158,19 +158,19 @@ fn disagreement<T>(first: (&GeoFile, &Field), second: (&GeoFile, &Field)) -> Res
 }
 
 fn describe(field: &Field) -> Result<String> {
-    let Some(spatial_type) = SpatialType::of(field)? else {
+    let Some(declared) = Declaration::of(field)? else {
         let mut children = nested::children_of(field.data_type()).iter();
         return Ok(match children.find(|child| nested::holds_spatial(child)) {
             Some(child) => format!("nested {}", describe(child)?),
             None => format!("plain {}", field.data_type()),
         });
     };
-    let no_crs = match spatial_type.crs {
+    let no_crs = match declared.spatial_type.crs {
         Crs::Unknown => " without a CRS",
         _ => "",
     };
     Ok(match Encoding::of(field) {
-        Some(Encoding::Wkb) | None => format!("{spatial_type}{no_crs}"),
-        Some(encoding) => format!("{spatial_type}{no_crs} in the {encoding} encoding"),
+        Some(Encoding::Wkb) | None => format!("{declared}{no_crs}"),
+        Some(encoding) => format!("{declared}{no_crs} in the {encoding} encoding"),
     })
 }

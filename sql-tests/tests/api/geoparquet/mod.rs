@@ -2,6 +2,8 @@
 
 mod files;
 
+use std::fs::{self, File};
+use std::io::{Seek, SeekFrom, Write};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Float64Array, ListArray, StringArray, StructArray};
@@ -121,7 +123,7 @@ async fn native_encodings_keep_their_layout_and_work_in_functions() {
         assert_eq!(rows(&ctx, &query).await[0], [expected, "2263"]);
     }
     for unlike in ["point.parquet", "multilinestring.parquet"] {
-        std::fs::remove_file(folder.path(unlike)).unwrap();
+        fs::remove_file(folder.path(unlike)).unwrap();
     }
     // The two that are left have the same Arrow type.
     let causes = ["linestring encoding", "multipoint encoding"];
@@ -276,6 +278,7 @@ async fn a_column_list_labels_plain_binary_and_nothing_else() {
     }
     for (declared, path, found) in [
         ("GEOMETRY(4326)", &feet, "GEOMETRY(2263)"),
+        ("GEOMETRY", &feet, "is GEOMETRY in the table"),
         ("GEOMETRY(ANY)", &feet, "GEOMETRY(2263)"),
         ("GEOGRAPHY", &feet, "GEOMETRY(2263)"),
         ("GEOMETRY(4326)", &unknown, "without a CRS"),
@@ -307,6 +310,23 @@ async fn bad_metadata_names_the_file_and_the_cause() {
         let path = folder.write(&name, &[("g", points())], &[("geo", &geo)]);
         assert_refused(&ctx, &format!("'{path}'"), &[&name, cause]).await;
     }
+}
+
+#[tokio::test]
+async fn a_query_takes_the_footer_from_the_cache() {
+    let (ctx, folder) = (context(), Folder::new());
+    let path = folder.native("a.parquet", LogicalType::geometry(None), &[]);
+    create(&ctx, "", &path).await;
+
+    // With its size and time unchanged, only a second fetch can notice the damage.
+    let mut file = File::options().write(true).open(&path).unwrap();
+    let modified = file.metadata().unwrap().modified().unwrap();
+    file.seek(SeekFrom::End(-4)).unwrap();
+    file.write_all(b"????").unwrap();
+    file.set_modified(modified).unwrap();
+
+    assert_eq!(rows(&ctx, "SELECT g FROM t").await, POINTS);
+    assert_refused(&context(), &format!("'{path}'"), &["a.parquet", "footer"]).await;
 }
 
 #[tokio::test]
