@@ -15,6 +15,7 @@ mod error;
 pub mod geography;
 pub mod geohash;
 mod geometry;
+pub mod index;
 pub mod measure;
 mod predicate;
 mod prepared;

@@ -116,6 +116,15 @@ impl Prepared {
         point.into_iter().chain(paths)
     }
 
+    /// The vertices of all [`Self::paths`], end to end.
+    #[inline]
+    pub(crate) fn vertices(&self) -> &[Xy] {
+        match self.body() {
+            Some(body) => &body.vertices,
+            None => &std::slice::from_ref(&self.bounds.min)[..self.vertex_count()],
+        }
+    }
+
     pub fn vertex_count(&self) -> usize {
         self.body()
             .map_or(usize::from(!self.is_empty()), Body::vertex_count)

@@ -1,0 +1,355 @@
+//! The hierarchical cell grid: looking points up in it, and growing it where they fall.
+//!
+//! A node never changes once it is published, and a leaf gets its child at most once, from the
+//! thread whose test pays the last of its price. So no thread ever waits: until a child is there,
+//! the others go on testing against the leaf.
+
+use std::hint::black_box;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use super::frame::{Frame, Lattice, MAX_ORDINATE, MIN_SHIFT, Position, magnitude};
+use super::node::{Leaf, Node, NodeBuilder, Run, Slot, TooLarge};
+use super::shapes::Part;
+use super::{Chunk, Condition, Matches, Reserve, Shapes, crossing, digest, reach};
+use crate::{Rect, Xy};
+
+/// The most points that are looked up together. Their scratch space stays in the first cache.
+pub(super) const CHUNK: usize = 512;
+
+/// The most cells in a node: four megabytes of slots.
+const MAX_CELLS: usize = 1 << 20;
+const MIN_CELLS: usize = digest::CELLS;
+
+/// The grid may take this much, and twice the size of the shapes.
+const BASE_BYTES: usize = 32 << 20;
+
+/// A part this many times farther out than the typical one would use up the frame's precision.
+const STRAY_FACTOR: f64 = 1e6;
+
+pub(super) struct Grid {
+    root: OnceLock<Root>,
+    probes: AtomicUsize,
+    bytes: AtomicUsize,
+    max_bytes: usize,
+    is_full: AtomicBool,
+    reserve: Reserve,
+}
+
+pub(super) struct Root {
+    pub frame: Frame,
+    pub node: Node,
+    /// Whether points outside the node may match too.
+    pub has_strays: bool,
+}
+
+impl Root {
+    pub fn holds(&self, point: Xy) -> bool {
+        self.node.holds(self.frame.position(point))
+    }
+}
+
+/// Some of the points of a chunk.
+struct Selection {
+    points: [u16; CHUNK],
+    len: usize,
+}
+
+impl Selection {
+    fn new() -> Self {
+        Self {
+            points: [0; CHUNK],
+            len: 0,
+        }
+    }
+
+    /// Which points pass is unpredictable, so it writes each and counts those that do.
+    #[inline]
+    fn keep(&mut self, points: impl Iterator<Item = usize>, passes: impl Fn(usize) -> bool) {
+        let mut len = 0;
+        for point in points {
+            self.points[len % CHUNK] = point as u16;
+            len += usize::from(passes(point));
+        }
+        self.len = len;
+    }
+
+    #[inline]
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        self.points[..self.len]
+            .iter()
+            .map(|&point| usize::from(point) % CHUNK)
+    }
+}
+
+impl Grid {
+    pub fn new(shape_bytes: usize, reserve: Reserve) -> Self {
+        Self {
+            root: OnceLock::new(),
+            probes: AtomicUsize::new(0),
+            bytes: AtomicUsize::new(0),
+            max_bytes: BASE_BYTES + 2 * shape_bytes,
+            is_full: AtomicBool::new(false),
+            reserve,
+        }
+    }
+
+    pub fn root(&self) -> Option<&Root> {
+        self.root.get()
+    }
+
+    pub fn memory_size(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+
+    /// Counts points that are about to be looked up, and builds the root once searching the R-tree
+    /// for them all would have cost about as much.
+    pub fn expect(&self, shapes: &Shapes, points: usize) {
+        if self.root().is_some() {
+            return;
+        }
+        let price = 256 + shapes.parts.len() / 2 + (shapes.vertices + root_cells(shapes)) / 64;
+        let before = self.probes.fetch_add(points, Relaxed);
+        if (before..before + points).contains(&price)
+            && let Some(root) = self.build_root(shapes)
+        {
+            self.root.get_or_init(|| root);
+        }
+    }
+
+    /// Adds the matches of the points that lie in the root. Returns false if it gave up.
+    pub fn look_up(
+        &self,
+        root: &Root,
+        shapes: &Shapes,
+        chunk: &Chunk,
+        matches: &mut Matches,
+    ) -> bool {
+        let Chunk {
+            xs,
+            ys,
+            first,
+            max_candidates,
+        } = *chunk;
+        let count = xs.len().min(CHUNK);
+        let (xs, ys, frame) = (&xs[..count], &ys[..count], root.frame);
+        let at = |point: usize| Xy {
+            x: xs[point],
+            y: ys[point],
+        };
+        let mut slots = [Slot::EMPTY; CHUNK];
+        let root_slot = root.node.root_slots();
+        for (point, slot) in slots[..count].iter_mut().enumerate() {
+            *slot = root_slot(frame.position(at(point)));
+        }
+        let (mut pending, mut deeper, mut others) =
+            (Selection::new(), Selection::new(), Selection::new());
+        deeper.keep(0..count, |point| slots[point].is_leaf());
+        for point in deeper.iter() {
+            slots[point] = root.node.digested(slots[point], frame.position(at(point)));
+        }
+        pending.keep(deeper.iter(), |point| slots[point].is_leaf());
+
+        let mut nodes = [&root.node; CHUNK];
+        let mut children = [None; CHUNK];
+        let mut is_plain = [false; CHUNK];
+        while pending.len > 0 {
+            for point in pending.iter() {
+                let leaf = nodes[point].leaf(slots[point]);
+                children[point] = leaf.child.get();
+                is_plain[point] = children[point].is_some() & !leaf.has_covering();
+            }
+            others.keep(pending.iter(), |point| !is_plain[point]);
+            deeper.keep(pending.iter(), |point| children[point].is_some());
+            for point in others.iter() {
+                warm_cache(shapes, nodes[point], slots[point]);
+            }
+            for point in others.iter() {
+                let (node, probe) = (nodes[point], first + point as u32);
+                let slot = std::mem::replace(&mut slots[point], Slot::EMPTY);
+                let leaf = node.leaf(slot);
+                matches.accept_all(probe, node.covering(leaf));
+                if children[point].is_none() && leaf.weight > 0 {
+                    test(shapes, &frame, node, leaf, at(point), probe, matches);
+                    if leaf.pay() {
+                        self.refine(shapes, &frame, node, slot, frame.position(at(point)));
+                    }
+                }
+                if matches.candidates > max_candidates {
+                    return false;
+                }
+            }
+            for point in deeper.iter() {
+                if let Some(child) = children[point] {
+                    nodes[point] = child;
+                    slots[point] = child.child_slot(frame.position(at(point)));
+                }
+            }
+            others.keep(deeper.iter(), |point| slots[point].is_leaf());
+            for point in others.iter() {
+                slots[point] = nodes[point].digested(slots[point], frame.position(at(point)));
+            }
+            pending.keep(others.iter(), |point| slots[point].is_leaf());
+        }
+
+        let (mut probes, mut found_shapes, mut found) = ([0; CHUNK], [0; CHUNK], 0);
+        for (point, &slot) in slots[..count].iter().enumerate() {
+            probes[found % CHUNK] = first + point as u32;
+            found_shapes[found % CHUNK] = slot.shape();
+            found += usize::from(slot != Slot::EMPTY);
+        }
+        matches.probes.extend_from_slice(&probes[..found]);
+        matches.shapes.extend_from_slice(&found_shapes[..found]);
+        matches.candidates += found;
+        true
+    }
+
+    #[cold]
+    fn refine(&self, shapes: &Shapes, frame: &Frame, node: &Node, slot: Slot, position: Position) {
+        let leaf = node.leaf(slot);
+        let runs = node.runs(leaf);
+        let lattice = |cells| frame.subdivide(position, node.shift, cells);
+        if node.shift == MIN_SHIFT || self.is_full.load(Relaxed) {
+            return;
+        }
+        if let Condition::Distance(distance) = shapes.condition {
+            let cell = lattice(1);
+            let width = cell.corner(1, 0).x - cell.corner(0, 0).x;
+            if !reach::is_worth_dividing(&shapes.parts, runs, distance, width) {
+                return;
+            }
+        }
+        let cells = if leaf.is_crowded() {
+            MAX_CELLS.min(leaf.weight as usize)
+        } else {
+            MIN_CELLS
+        };
+        if let Some(child) = self.divide(shapes, runs, leaf.weight as usize, cells, lattice) {
+            node.adopt(slot, child);
+        }
+    }
+
+    fn build_root(&self, shapes: &Shapes) -> Option<Root> {
+        let reach_of = |part: &Part| shapes.condition.reach(part.bounds);
+        let boxes = || shapes.parts.iter().map(reach_of);
+        let cutoff = stray_cutoff(boxes().map(magnitude).collect())?.min(MAX_ORDINATE);
+        let union = |all: Rect, one: Rect| all.union(&one);
+        let near = boxes().filter(|bounds| magnitude(*bounds) <= cutoff);
+        let frame = Frame::new(near.fold(Rect::EMPTY, union))?;
+        let coarsest = frame.divide(1);
+        let overhang = Rect::around([coarsest.corner(0, 0), coarsest.corner(1, 1)]);
+        let mut runs = shapes.runs();
+        runs.retain(|run| reach_of(&shapes.parts[run.part as usize]).intersects(&overhang));
+        let lattice = |cells| frame.divide(cells);
+        let node = self.divide(shapes, &runs, shapes.vertices, root_cells(shapes), lattice)?;
+        let has_strays = boxes().any(|bounds| magnitude(bounds) > cutoff);
+        Some(Root {
+            frame,
+            node,
+            has_strays,
+        })
+    }
+
+    /// Divides a cell into `cells`, or fewer where long edges or overlaps would fill too many.
+    fn divide(
+        &self,
+        shapes: &Shapes,
+        runs: &[Run],
+        vertices: usize,
+        mut cells: usize,
+        lattice: impl Fn(usize) -> Lattice,
+    ) -> Option<Node> {
+        let affordable = self.max_bytes.saturating_sub(self.memory_size()) / size_of::<Run>();
+        let proportionate = 8 * (vertices + cells);
+        let node = loop {
+            let is_last_try = cells <= MIN_CELLS;
+            let allowance = if is_last_try {
+                affordable
+            } else {
+                affordable.min(proportionate)
+            };
+            let mut node = NodeBuilder::new(lattice(cells), allowance);
+            let Shapes {
+                prepared, parts, ..
+            } = shapes;
+            let outcome = match shapes.condition {
+                Condition::Distance(d) => reach::divide(&mut node, prepared, parts, runs, d),
+                _ => crossing::divide(&mut node, prepared, runs, shapes.condition.holds_inside()),
+            };
+            match outcome {
+                Ok(()) => break Some(node.finish()),
+                Err(TooLarge) if is_last_try => break None,
+                Err(TooLarge) => cells = (cells / 16).max(MIN_CELLS),
+            }
+        };
+        let node = node.filter(|node| self.try_grow(node.memory_size()));
+        self.is_full.fetch_or(node.is_none(), Relaxed);
+        node
+    }
+
+    fn try_grow(&self, bytes: usize) -> bool {
+        let fits = self.bytes.fetch_add(bytes, Relaxed) + bytes <= self.max_bytes;
+        let granted = fits && (self.reserve)(bytes);
+        if !granted {
+            self.bytes.fetch_sub(bytes, Relaxed);
+        }
+        granted
+    }
+}
+
+fn root_cells(shapes: &Shapes) -> usize {
+    (16 * shapes.vertices).clamp(4096, MAX_CELLS)
+}
+
+fn stray_cutoff(mut magnitudes: Vec<f64>) -> Option<f64> {
+    let middle = magnitudes.len().checked_sub(1)? / 2;
+    Some(STRAY_FACTOR * *magnitudes.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// Reads what a test in a leaf starts with. A test's branches would make each miss wait its turn.
+#[inline]
+fn warm_cache(shapes: &Shapes, node: &Node, slot: Slot) {
+    let leaf = node.leaf(slot);
+    let runs = node.runs(leaf);
+    black_box(node.covering(leaf).first().copied());
+    if let (Some(first), Some(last)) = (runs.first(), runs.last()) {
+        for run in [first, last] {
+            black_box(shapes.prepared[run.shape as usize].vertices()[run.first as usize].x);
+        }
+    }
+}
+
+/// Tests a point against the shapes that match only some of its cell.
+#[inline(never)]
+fn test(
+    shapes: &Shapes,
+    frame: &Frame,
+    node: &Node,
+    leaf: &Leaf,
+    point: Xy,
+    probe: u32,
+    matches: &mut Matches,
+) {
+    let runs = node.runs(leaf);
+    if leaf.is_crowded() {
+        let is_listed = |shape| runs.binary_search_by_key(&shape, |run| run.shape).is_ok();
+        return shapes.search_point(point, probe, is_listed, matches);
+    }
+    let cell = frame
+        .position(point)
+        .map(|units| units >> node.shift << node.shift);
+    let floor = frame.corner(cell).y;
+    for runs in runs.chunk_by(|a, b| a.shape == b.shape) {
+        let shape = &shapes.prepared[runs[0].shape as usize];
+        let inside = match shapes.condition {
+            Condition::Distance(_) => None,
+            _ => crossing::is_inside(shape.vertices(), runs, point, floor),
+        };
+        let holds = match inside {
+            Some(inside) => inside & shapes.condition.holds_inside(),
+            None => shapes.condition.holds_at(shape, point),
+        };
+        matches.record_test(probe, runs[0].shape, holds);
+    }
+}
