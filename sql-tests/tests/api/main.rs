@@ -1,4 +1,6 @@
 //! Rust-level tests, a module a topic. They share one binary, since each links all of DataFusion.
 
 mod geoparquet;
+mod join;
+mod join_property;
 mod session;
