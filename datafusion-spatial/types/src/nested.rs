@@ -6,7 +6,7 @@ use arrow_schema::{DataType, Field, FieldRef};
 use datafusion::arrow::array::{
     ArrayRef, AsArray, FixedSizeListArray, GenericListArray, OffsetSizeTrait, StructArray,
 };
-use datafusion::common::Result;
+use datafusion::common::{Result, ScalarValue};
 
 use crate::SpatialType;
 
@@ -104,4 +104,16 @@ fn map_list<O: OffsetSizeTrait>(
     Ok(Arc::new(GenericListArray::try_new(
         item, offsets, values, nulls,
     )?))
+}
+
+/// The one row of an array. `ScalarValue::try_from_array` would drop the tag of a list's items.
+pub fn only_value(array: &ArrayRef) -> Result<ScalarValue> {
+    Ok(match array.data_type() {
+        DataType::List(_) => ScalarValue::List(Arc::new(array.as_list().clone())),
+        DataType::LargeList(_) => ScalarValue::LargeList(Arc::new(array.as_list().clone())),
+        DataType::FixedSizeList(..) => {
+            ScalarValue::FixedSizeList(Arc::new(array.as_fixed_size_list().clone()))
+        }
+        _ => ScalarValue::try_from_array(array, 0)?,
+    })
 }

@@ -1,5 +1,7 @@
 //! Rust-level tests, a module a topic. They share one binary, since each links all of DataFusion.
 
+mod catalog;
+mod embedding;
 mod geoparquet;
 mod join;
 mod join_property;

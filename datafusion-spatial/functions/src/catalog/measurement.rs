@@ -2,7 +2,7 @@ use datafusion_spatial_geometry::geography::{self, Surface};
 use datafusion_spatial_geometry::{Wkb, distance, distance_to_point, measure, point_distance};
 
 use crate::Relation;
-use crate::declare::{Function, Geog, Operand};
+use crate::declare::{Function, Geog, GeogOperand, Operand};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -15,17 +15,13 @@ pub fn functions() -> Vec<Function> {
             .summary("The least distance between two values: CRS units, or metres for GEOGRAPHY. NULL if either is empty.")
             .example("ST_Distance('POINT(0 2.5)', 'LINESTRING(-1 0,1 0)')", "2.5")
             .relation(Relation::Distance)
-            .overload("a, b", planar_distance),
+            .overload("a, b", planar_distance).overload("a, b, use_spheroid", distance_on_globe),
     ]
 }
 
 /// PostGIS's `use_spheroid` argument.
 pub fn surface(use_spheroid: Option<bool>) -> Surface {
-    if use_spheroid.unwrap_or(true) {
-        Surface::Spheroid
-    } else {
-        Surface::Sphere
-    }
+    Surface::from_use_spheroid(use_spheroid.unwrap_or(true))
 }
 
 #[inline]
@@ -38,5 +34,14 @@ pub fn planar_distance(a: Operand, b: Operand) -> Option<f64> {
         (Operand::Point(point), Operand::Shape(shape))
         | (Operand::Shape(shape), Operand::Point(point)) => distance_to_point(shape, point),
         (Operand::Shape(a), Operand::Shape(b)) => distance(a, b),
+    }
+}
+
+fn distance_on_globe(a: GeogOperand, b: GeogOperand, use_spheroid: Option<bool>) -> Option<f64> {
+    match (a, b) {
+        (Operand::Point(a), Operand::Point(b)) => {
+            geography::point_distance(a, b, surface(use_spheroid))
+        }
+        (a, b) => a.with_prepared(b, |a, b| geography::distance(a, b, surface(use_spheroid))),
     }
 }

@@ -31,7 +31,7 @@ pub fn functions() -> Vec<Function> {
             .overload("geom, byte_order", |value: Typed, order: Option<&str>| extended_binary(value, order).map(hex::encode_upper)),
         Function::new("ST_GeoHash")
             .summary("The geohash of the centre of a value's box. Without a length it is that of the smallest cell around the box, and 20 characters for a point.")
-            .example("ST_GeoHash(ST_Point(-73.98, 40.75), 6)", "dr5ru7")
+            .example("ST_GeoHash(ST_Point(-73.98, 40.75), 6)", "dr5rud")
             .overload("geom, length", |value: Typed, length: Option<i64>| {
                 let crs = &value.spatial_type.crs;
                 if !matches!(*crs, Crs::Unknown | Crs::WGS84) && !crs.is_lon_lat() {

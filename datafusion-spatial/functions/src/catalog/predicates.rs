@@ -1,11 +1,12 @@
+use datafusion_spatial_geometry::geography::{self, PreparedGeography};
 use datafusion_spatial_geometry::{
     Pattern, Predicate, Prepared, Result, is_within_distance, is_within_distance_of_point, refuse,
     relate,
 };
 
-use super::measurement::planar_distance;
+use super::measurement::{planar_distance, surface};
 use crate::Relation;
-use crate::declare::{Function, Operand, Parsed};
+use crate::declare::{Function, GeogOperand, Operand, Parsed};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -51,12 +52,12 @@ pub fn functions() -> Vec<Function> {
             .summary("Whether two values are at most a distance apart: CRS units, or metres for GEOGRAPHY.")
             .example("ST_DWithin('POINT(0 0)', 'POINT(3 4)', 5)", "true")
             .relation(Relation::WithinDistance)
-            .overload("a, b, distance", planar_within_distance),
+            .overload("a, b, distance", planar_within_distance).overload("a, b, metres, use_spheroid", within_distance_on_globe),
     ]
 }
 
 fn topological(predicate: Predicate) -> Function {
-    Function::new(predicate.name())
+    let function = Function::new(predicate.name())
         .relation(Relation::Topological(predicate))
         .overload("a, b", move |a: Operand, b: Operand| match (a, b) {
             (Operand::Shape(a), Operand::Shape(b)) => predicate.evaluate(a, b),
@@ -65,7 +66,19 @@ fn topological(predicate: Predicate) -> Function {
             (Operand::Point(a), Operand::Point(b)) => {
                 predicate.evaluate_point(&Prepared::from_point(a), b, false)
             }
-        })
+        });
+    let on_globe: fn(&PreparedGeography, &PreparedGeography) -> bool = match predicate {
+        Predicate::Intersects => geography::intersects,
+        Predicate::Disjoint => |a, b| !geography::intersects(a, b),
+        Predicate::Contains => geography::contains,
+        Predicate::Within => |a, b| geography::contains(b, a),
+        Predicate::Covers => geography::covers,
+        Predicate::CoveredBy => |a, b| geography::covers(b, a),
+        _ => return function,
+    };
+    function.overload("a, b", move |a: GeogOperand, b: GeogOperand| {
+        a.with_prepared(b, on_globe)
+    })
 }
 
 #[inline]
@@ -81,4 +94,21 @@ fn planar_within_distance(a: Operand, b: Operand, limit: f64) -> Result<bool> {
         }
         (a, b) => planar_distance(a, b).is_some_and(|distance| distance <= limit),
     })
+}
+
+fn within_distance_on_globe(
+    a: GeogOperand,
+    b: GeogOperand,
+    metres: f64,
+    use_spheroid: Option<bool>,
+) -> bool {
+    let surface = surface(use_spheroid);
+    match (a, b) {
+        (Operand::Point(a), Operand::Point(b)) => {
+            geography::are_points_within_distance(a, b, metres, surface)
+        }
+        (a, b) => a.with_prepared(b, |a, b| {
+            geography::is_within_distance(a, b, metres, surface)
+        }),
+    }
 }

@@ -17,7 +17,7 @@ pub use call::{Call, Column, ConstantCache};
 pub use function::{Example, Function, Overload, ResultCrs};
 pub use output::{Output, Returns, WithSrid};
 pub use param::{Param, ParamType};
-pub use shape_arg::{Operand, Prepare, Typed};
+pub use shape_arg::{GeogOperand, Operand, Prepare, Typed};
 
 /// Marks a parameter or a result as GEOGRAPHY. Unmarked shapes are GEOMETRY.
 pub struct Geog<T>(pub T);

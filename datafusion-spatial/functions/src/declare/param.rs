@@ -52,10 +52,11 @@ impl ParamType {
         matches!(self, Self::Shape(_) | Self::ShapeList(_))
     }
 
-    /// The type that a plain argument is cast to before the kernel reads it.
+    /// The type that an argument is cast to before the kernel reads it; a shape has two layouts.
     pub fn storage(self) -> Option<DataType> {
         match self {
-            Self::Shape(_) | Self::ShapeList(_) => None,
+            Self::Shape(_) => None,
+            Self::ShapeList(_) => Some(DataType::new_large_list(DataType::BinaryView, true)),
             Self::Double => Some(DataType::Float64),
             Self::Integer | Self::Srid => Some(DataType::Int64),
             Self::Boolean => Some(DataType::Boolean),

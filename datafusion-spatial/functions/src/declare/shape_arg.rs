@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, BinaryViewArray, LargeListArray};
+use datafusion_spatial_geometry::geography::PreparedGeography;
 use datafusion_spatial_geometry::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Error, Geometry, Prepared, Result, Wkb, Xy};
 use datafusion_spatial_types::{GeometryColumn, Kind, SpatialType};
@@ -116,6 +117,14 @@ impl Prepare for Prepared {
     }
 }
 
+impl Prepare for PreparedGeography {
+    const KIND: Kind = Kind::Geography;
+
+    fn prepare(wkb: Wkb) -> Result<Self> {
+        Self::from_wkb(wkb)
+    }
+}
+
 pub struct PreparedReader<'a, P> {
     values: WkbReader,
     argument: usize,
@@ -175,6 +184,26 @@ pub enum Operand<'a, P = Prepared> {
     Point(Xy),
     Shape(&'a P),
 }
+
+impl Operand<'_, PreparedGeography> {
+    /// Applies `ask` to the two as prepared values, which a point is not yet.
+    pub fn with_prepared<T>(
+        self,
+        other: GeogOperand,
+        ask: impl FnOnce(&PreparedGeography, &PreparedGeography) -> T,
+    ) -> T {
+        let point = PreparedGeography::from_point;
+        match (self, other) {
+            (Self::Shape(a), Operand::Shape(b)) => ask(a, b),
+            (Self::Shape(a), Operand::Point(b)) => ask(a, &point(b)),
+            (Self::Point(a), Operand::Shape(b)) => ask(&point(a), b),
+            (Self::Point(a), Operand::Point(b)) => ask(&point(a), &point(b)),
+        }
+    }
+}
+
+/// An [`Operand`] that is a GEOGRAPHY.
+pub type GeogOperand<'a> = Operand<'a, PreparedGeography>;
 
 impl<P: Prepare> Arg for Operand<'static, P> {
     const PARAM: Param = <&P>::PARAM;

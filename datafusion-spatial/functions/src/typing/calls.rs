@@ -168,7 +168,12 @@ fn read_literal(mut binding: Binding, values: Vec<&ScalarValue>, otherwise: &Crs
     } else {
         otherwise.clone()
     };
-    with_own_crs(ScalarValue::try_from_array(&value, 0)?, kind, otherwise)
+    with_own_crs(
+        binding.function.name,
+        ScalarValue::try_from_array(&value, 0)?,
+        kind,
+        otherwise,
+    )
 }
 
 /// Lets `ST_Point(x, y)` hand its columns to the call around it, instead of building WKB.

@@ -96,7 +96,7 @@ impl Convert {
                     let any = SpatialType::new(Kind::Geometry, Crs::PerValue);
                     let value =
                         Self::new(&self.context, any, self.mode).evaluate_scalar(value, &source)?;
-                    operand = with_own_crs(value, Kind::Geometry, Crs::Unknown)?;
+                    operand = with_own_crs(&self.context, value, Kind::Geometry, Crs::Unknown)?;
                     source = source_field(&operand, schema)?;
                 }
             }
@@ -199,7 +199,12 @@ pub(super) fn tagged_literal(value: ScalarValue, field: &Field) -> Expr {
 }
 
 /// Turns a value of `GEOMETRY(ANY)` into a literal whose type has the value's SRID.
-pub(super) fn with_own_crs(value: ScalarValue, kind: Kind, otherwise: Crs) -> Result<Expr> {
+pub(super) fn with_own_crs(
+    context: &str,
+    value: ScalarValue,
+    kind: Kind,
+    otherwise: Crs,
+) -> Result<Expr> {
     let srid = match &value {
         ScalarValue::BinaryView(Some(bytes)) => {
             Wkb::new(bytes).header().ok().and_then(|header| header.srid)
@@ -208,8 +213,7 @@ pub(super) fn with_own_crs(value: ScalarValue, kind: Kind, otherwise: Crs) -> Re
     };
     let own = SpatialType::new(kind, srid.map_or(otherwise, Crs::from_srid));
     let any = SpatialType::new(Kind::Geometry, Crs::PerValue).field("");
-    let value =
-        Convert::new(kind.to_string(), own.clone(), Mode::Cast).evaluate_scalar(&value, &any)?;
+    let value = Convert::new(context, own.clone(), Mode::Cast).evaluate_scalar(&value, &any)?;
     Ok(tagged_literal(value, &own.field("")))
 }
 

@@ -170,6 +170,10 @@ pub(super) fn type_builtin(mut call: ScalarFunction, schema: &DFSchema) -> Resul
             .collect(),
         schema,
     )?;
+    // DataFusion's `nvl` would cast the bytes to text.
+    if common.is_some() && func.name() == "nvl" {
+        call.func = datafusion::functions::core::coalesce();
+    }
     let gives_values =
         !func.name().starts_with("array_has") && !func.name().starts_with("array_position");
     holding(

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::{
@@ -9,7 +10,9 @@ use datafusion::logical_expr::{
     ScalarUDFImpl, Signature,
 };
 use datafusion_spatial_types::SpatialType;
-use datafusion_spatial_types::nested::{children_of, holds_spatial, with_children};
+use datafusion_spatial_types::nested::{
+    children_of, holds_spatial, item_of, only_value, with_children,
+};
 
 use crate::udf::ANY_ARGUMENTS;
 
@@ -57,13 +60,15 @@ impl ScalarUDFImpl for Retag {
 
     /// The tags inside a list or struct are part of its type; this cast copies no values.
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let data_type = self.field.data_type();
-        if data_type.is_nested() {
-            // Casting a scalar list drops the tags of its items.
-            let array = args.args[0].to_array(args.number_rows)?;
-            return ColumnarValue::Array(array).cast_to(data_type, None);
-        }
-        args.args[0].cast_to(data_type, None)
+        Ok(match &args.args[0] {
+            ColumnarValue::Array(array) => {
+                ColumnarValue::Array(cast(array, self.field.data_type())?)
+            }
+            ColumnarValue::Scalar(value) => ColumnarValue::Scalar(only_value(&cast(
+                &value.to_array()?,
+                self.field.data_type(),
+            )?)?),
+        })
     }
 }
 
@@ -85,9 +90,7 @@ pub(super) fn has_tags_of(field: &Field, wanted: &Field) -> bool {
 
 /// `field` with `value` in the place of its innermost list item, or of itself if it is no list.
 pub(super) fn with_innermost(field: &Field, value: &Field) -> Field {
-    match datafusion_spatial_types::nested::item_of(field.data_type())
-        .filter(|_| !SpatialType::is_spatial(field))
-    {
+    match item_of(field.data_type()).filter(|_| !SpatialType::is_spatial(field)) {
         Some(item) => {
             let item = Arc::new(with_innermost(item, value));
             Field::new(
@@ -102,7 +105,7 @@ pub(super) fn with_innermost(field: &Field, value: &Field) -> Field {
 
 /// The innermost list item of a field, or the field itself if it is no list.
 pub(super) fn innermost(field: &FieldRef) -> &FieldRef {
-    match datafusion_spatial_types::nested::item_of(field.data_type()) {
+    match item_of(field.data_type()) {
         Some(item) if !SpatialType::is_spatial(field) => innermost(item),
         _ => field,
     }

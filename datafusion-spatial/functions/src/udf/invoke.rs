@@ -6,14 +6,13 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, new_null_array};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::common::{DataFusionError, Result, ScalarValue, exec_datafusion_err};
+use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::logical_expr::ColumnarValue;
-use datafusion_spatial_types::nested::map_spatial;
+use datafusion_spatial_types::nested::{map_spatial, only_value};
 use datafusion_spatial_types::{Crs, GeometryColumn, Layout};
 
 use super::Binding;
-use crate::declare::{Call, Column, ConstantCache, ParamType, Returns};
+use crate::declare::{Call, Column, ConstantCache, Returns};
 
 impl Binding {
     pub fn invoke(
@@ -37,7 +36,7 @@ impl Binding {
             self.run(&columns, rows, result_crs, cache)?
         };
         Ok(if is_constant {
-            ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?)
+            ColumnarValue::Scalar(only_value(&result)?)
         } else {
             ColumnarValue::Array(result)
         })
@@ -113,13 +112,7 @@ impl Binding {
         .map(|((arg, param), spatial_type)| {
             let is_constant = matches!(arg, ColumnarValue::Scalar(_));
             let array = arg.into_array(1)?;
-            let storage = match param.sql_type {
-                ParamType::ShapeList(_) => Some(DataType::LargeList(Arc::new(
-                    Field::new_list_field(DataType::BinaryView, true),
-                ))),
-                other => other.storage(),
-            };
-            let array = match storage {
+            let array = match param.sql_type.storage() {
                 Some(storage) => cast_with_options(&array, &storage, &strict)
                     .map_err(|cause| self.error(cause))?,
                 None => array,

@@ -9,13 +9,13 @@ mod overloads;
 mod srid_groups;
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, internal_err};
 use datafusion::logical_expr::{
     ColumnarValue, DocSection, Documentation, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
-    ScalarUDFImpl, Signature, Volatility,
+    ScalarUDFImpl, Signature, TypeSignature, Volatility,
 };
 use datafusion_spatial_types::nested::holds_spatial;
 
@@ -30,13 +30,14 @@ pub(crate) struct SpatialUdf {
     binding: Option<Binding>,
     name: String,
     aliases: Vec<String>,
+    signature: OnceLock<Signature>,
     documentation: OnceLock<Documentation>,
     cache: ConstantCache,
 }
 
 /// Takes any arguments: overloads are chosen by tags, which signatures cannot see.
-pub(crate) static ANY_ARGUMENTS: std::sync::LazyLock<Signature> =
-    std::sync::LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
+pub(crate) static ANY_ARGUMENTS: LazyLock<Signature> =
+    LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
 
 impl SpatialUdf {
     pub fn unbound(function: &'static Function) -> Self {
@@ -49,6 +50,7 @@ impl SpatialUdf {
                 .iter()
                 .map(|alias| alias.to_ascii_lowercase())
                 .collect(),
+            signature: OnceLock::new(),
             documentation: OnceLock::new(),
             cache: ConstantCache::default(),
         }
@@ -84,7 +86,27 @@ impl ScalarUDFImpl for SpatialUdf {
     }
 
     fn signature(&self) -> &Signature {
-        &ANY_ARGUMENTS
+        if self.binding.is_some() {
+            return &ANY_ARGUMENTS;
+        }
+        // The exact forms are there only for SHOW FUNCTIONS, which leaves out a function without any.
+        self.signature.get_or_init(|| {
+            let forms = self.function.overloads.iter().map(|overload| {
+                TypeSignature::Exact(
+                    overload
+                        .params
+                        .iter()
+                        .map(|param| param.sql_type.storage().unwrap_or(DataType::BinaryView))
+                        .collect(),
+                )
+            });
+            Signature::one_of(
+                std::iter::once(TypeSignature::VariadicAny)
+                    .chain(forms)
+                    .collect(),
+                Volatility::Immutable,
+            )
+        })
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
