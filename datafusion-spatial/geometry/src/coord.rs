@@ -29,6 +29,21 @@ impl Coord {
         }
     }
 
+    /// The vertex a `fraction` of the way to `other`, in all ordinates. Both ends are exact.
+    #[inline]
+    pub fn towards(self, other: Self, fraction: f64) -> Self {
+        let mix = |from: f64, to: f64| from + (to - from) * fraction;
+        if fraction == 1.0 {
+            return other;
+        }
+        Self {
+            x: mix(self.x, other.x),
+            y: mix(self.y, other.y),
+            z: mix(self.z, other.z),
+            m: mix(self.m, other.m),
+        }
+    }
+
     /// The ordinates that `dims` has, in the order in which they are stored.
     #[inline]
     pub fn ordinates(self, dims: Dims) -> impl Iterator<Item = f64> {

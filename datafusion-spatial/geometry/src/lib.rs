@@ -16,7 +16,9 @@ pub mod geography;
 pub mod geohash;
 mod geometry;
 pub mod index;
+pub mod limits;
 pub mod measure;
+mod parts;
 mod predicate;
 mod prepared;
 mod rect;
@@ -35,6 +37,7 @@ pub use distance::{
 };
 pub use error::{Error, Result};
 pub use geometry::{Geometry, GeometryType, MAX_NESTING, Ring, Role, Shape};
+pub use parts::Part;
 pub use predicate::Predicate;
 pub use prepared::{Location, Prepared};
 pub use rect::Rect;

@@ -1,4 +1,4 @@
-use crate::Xy;
+use crate::{Coord, Ring, Xy};
 
 /// A closed, axis-aligned box. [`Rect::EMPTY`] meets nothing, and NaN never widens a box.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,6 +80,20 @@ impl Rect {
     #[inline]
     pub fn covers(&self, other: &Self) -> bool {
         self.covers_point(other.min) & self.covers_point(other.max)
+    }
+
+    /// The outline, clockwise from the lower left corner as PostGIS writes an envelope.
+    pub fn to_ring(&self) -> Ring {
+        let (min, max) = (self.min, self.max);
+        [
+            (min.x, min.y),
+            (min.x, max.y),
+            (max.x, max.y),
+            (max.x, min.y),
+            (min.x, min.y),
+        ]
+        .map(|(x, y)| Coord::new(x, y))
+        .into()
     }
 
     #[inline]

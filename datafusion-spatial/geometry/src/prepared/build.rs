@@ -3,10 +3,8 @@
 use std::sync::OnceLock;
 
 use super::{Body, LazyIndex, Path, Polygon, Prepared};
+use crate::limits::MAX_ORDINATE;
 use crate::{GeometryType, Rect, Result, Role, Shape, Wkb, Xy, refuse};
-
-/// Beyond this, the products in an orientation test overflow.
-const MAX_ORDINATE: f64 = 1e150;
 
 impl Prepared {
     /// Allocates nothing.
