@@ -17,6 +17,7 @@ pub mod geohash;
 mod geometry;
 pub mod index;
 pub mod limits;
+pub mod linear;
 pub mod measure;
 mod parts;
 mod predicate;
@@ -24,8 +25,10 @@ mod prepared;
 mod rect;
 mod relate;
 pub mod segment;
+pub mod simplify;
 #[doc(hidden)]
 pub mod testing;
+pub mod validity;
 pub mod wkb;
 pub mod wkt;
 

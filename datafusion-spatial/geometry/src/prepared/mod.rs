@@ -186,7 +186,7 @@ impl Body {
 }
 
 /// A ring turns, at its lowest vertex, the way that it runs. Where a spike ends there, area decides.
-fn is_counter_clockwise(ring: &[Xy]) -> bool {
+pub(crate) fn is_counter_clockwise(ring: &[Xy]) -> bool {
     let len = ring.len() - 1;
     let lowest = (0..len)
         .min_by(|&a, &b| compare_points(ring[a], ring[b]))

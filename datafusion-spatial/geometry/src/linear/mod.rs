@@ -1,0 +1,63 @@
+//! Linear referencing: places on a line, by a fraction of its 2D length or by their M.
+
+mod fraction;
+mod measure;
+
+#[cfg(test)]
+mod tests;
+
+pub use fraction::{interpolate_point, interpolate_points, locate_point, substring};
+pub use measure::{add_measure, locate_along, locate_between, measure_at};
+
+use crate::limits::check_positions;
+use crate::{Coord, Result, Shape, Xy, point_distance, refuse};
+
+fn as_line(shape: &Shape) -> Result<&[Coord]> {
+    check_positions(shape)?;
+    match shape {
+        Shape::LineString(line) => Ok(line),
+        other => refuse!(
+            "expected a LINESTRING, but got a {}",
+            other.geometry_type().name()
+        ),
+    }
+}
+
+fn as_lines(shape: &Shape) -> Result<&[Vec<Coord>]> {
+    check_positions(shape)?;
+    match shape {
+        Shape::LineString(line) => Ok(std::slice::from_ref(line)),
+        Shape::MultiLineString(lines) => Ok(lines),
+        other => refuse!(
+            "expected a LINESTRING or MULTILINESTRING, but got a {}",
+            other.geometry_type().name()
+        ),
+    }
+}
+
+fn length(line: &[Coord]) -> f64 {
+    line.array_windows().fold(0.0, |sum, [from, to]| {
+        sum + point_distance(from.xy(), to.xy())
+    })
+}
+
+/// The first of the places on a line that are nearest to `point`, and the length up to it.
+fn nearest(line: &[Coord], point: Xy) -> Option<(Coord, f64)> {
+    let mut best = (*line.first()?, 0.0);
+    let (mut least, mut walked) = (f64::INFINITY, 0.0);
+    for &[from, to] in line.array_windows() {
+        let (edge, offset) = (to.xy() - from.xy(), point - from.xy());
+        let along = (offset.x * edge.x + offset.y * edge.y) / (edge.x * edge.x + edge.y * edge.y);
+        let fraction = if along > 0.0 { along.min(1.0) } else { 0.0 };
+        let (place, length) = (
+            from.towards(to, fraction),
+            point_distance(from.xy(), to.xy()),
+        );
+        let distance = point_distance(place.xy(), point);
+        if distance < least {
+            (least, best) = (distance, (place, walked + fraction * length));
+        }
+        walked += length;
+    }
+    Some(best)
+}

@@ -1,0 +1,58 @@
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{check_input, drop_collapsed};
+use crate::{Coord, Geometry, Result, Role};
+
+/// Removes the vertex with the smallest triangle, again and again, while that is below `min_area`.
+///
+/// Triangles are measured in 3D if there is Z. A shell keeps four vertices; a hole may vanish.
+pub fn visvalingam(mut geometry: Geometry, min_area: f64) -> Result<Geometry> {
+    check_input(&geometry.shape, min_area)?;
+    geometry.shape.for_each_path_mut(&mut |role, path| {
+        thin(path, min_area, if role == Role::Shell { 4 } else { 2 });
+    });
+    drop_collapsed(&mut geometry.shape);
+    Ok(geometry)
+}
+
+fn thin(path: &mut Vec<Coord>, min_area: f64, fewest: usize) {
+    let last = path.len() - 1;
+    // The neighbours of each vertex that is still there.
+    let mut links: Vec<_> = (0..=last)
+        .map(|vertex| Some([vertex.saturating_sub(1), vertex + 1]))
+        .collect();
+    let candidate = |vertex: usize, link: [usize; 2]| {
+        let area = (0 < vertex && vertex < last)
+            .then(|| area(path[link[0]], path[vertex], path[link[1]]))?;
+        // Floats that are not negative are ordered as their bits are.
+        (area < min_area).then_some(Reverse((area.to_bits(), vertex, link)))
+    };
+    let mut queue: BinaryHeap<_> = (1..last)
+        .filter_map(|vertex| candidate(vertex, links[vertex]?))
+        .collect();
+    let mut remaining = path.len();
+    while remaining > fewest
+        && let Some(Reverse((_, vertex, link))) = queue.pop()
+    {
+        if links[vertex] != Some(link) {
+            continue;
+        }
+        links[vertex] = None;
+        remaining -= 1;
+        for (neighbour, side) in [(link[0], 1), (link[1], 0)] {
+            if let Some(theirs) = &mut links[neighbour] {
+                theirs[side] = link[side];
+                queue.extend(candidate(neighbour, *theirs));
+            }
+        }
+    }
+    let mut links = links.iter();
+    path.retain(|_| links.next().is_some_and(Option::is_some));
+}
+
+fn area(before: Coord, vertex: Coord, after: Coord) -> f64 {
+    let [a, b] = [before, after].map(|end| [end.x - vertex.x, end.y - vertex.y, end.z - vertex.z]);
+    let cross = |i: usize, j: usize| a[i] * b[j] - a[j] * b[i];
+    cross(0, 1).hypot(cross(1, 2).hypot(cross(2, 0))) / 2.0
+}
