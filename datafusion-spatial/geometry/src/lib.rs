@@ -9,6 +9,7 @@
 //! - [`Prepared`] is a flat 2D copy with an edge index, for predicates and distances.
 
 mod box_tree;
+pub mod buffer;
 mod coord;
 mod distance;
 mod error;
