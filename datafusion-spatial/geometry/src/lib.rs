@@ -10,6 +10,7 @@
 
 mod box_tree;
 pub mod buffer;
+pub mod construct;
 mod coord;
 mod distance;
 mod error;
