@@ -24,6 +24,7 @@ pub mod measure;
 mod parts;
 mod predicate;
 mod prepared;
+pub mod processing;
 mod rect;
 mod relate;
 pub mod segment;
