@@ -3,6 +3,7 @@
 mod accessors;
 mod constructors;
 mod editors;
+mod geography;
 mod inputs;
 mod measurement;
 mod outputs;
@@ -23,6 +24,7 @@ pub fn functions() -> &'static [Function] {
             editors::functions(),
             measurement::functions(),
             predicates::functions(),
+            geography::functions(),
         ]
         .into_iter()
         .flatten()

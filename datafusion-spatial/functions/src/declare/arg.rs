@@ -46,11 +46,15 @@ macro_rules! plain_arg {
 /// The SRID of the result. It goes into the result's type, so a kernel can ignore it.
 pub struct Srid(pub i64);
 
+/// The CRS of the result, as `EPSG:n` or a definition. Like [`Srid`], it goes into the result's type.
+pub struct CrsText<'a>(pub &'a str);
+
 plain_arg!(f64 as Double, f64, [f64], array => array.as_primitive::<Float64Type>().values(), (values, i) => values[i]);
 plain_arg!(i64 as Integer, i64, [i64], array => array.as_primitive::<Int64Type>().values(), (values, i) => values[i]);
 plain_arg!(Srid as Srid, Srid, [i64], array => array.as_primitive::<Int64Type>().values(), (values, i) => Srid(values[i]));
 plain_arg!(bool as Boolean, bool, BooleanArray, array => array.as_boolean(), (values, i) => values.value(i));
 plain_arg!(&'static str as Text, &'r str, StringViewArray, array => array.as_string_view(), (values, i) => values.value(i));
+plain_arg!(CrsText<'static> as Crs, CrsText<'r>, StringViewArray, array => array.as_string_view(), (values, i) => CrsText(values.value(i)));
 plain_arg!(&'static [u8] as Bytes, &'r [u8], BinaryViewArray, array => array.as_binary_view(), (values, i) => values.value(i));
 
 /// A parameter that may be left out. Given as NULL, it still makes the result NULL.

@@ -34,7 +34,7 @@ pub enum ResultCrs {
     /// From the spatial arguments; unknown if there are none.
     Common,
     Fixed(Crs),
-    /// From this `Srid` argument, or as `Common` if it is left out.
+    /// From this `Srid` or `CrsText` argument, or as `Common` if it is left out.
     Argument(usize),
     /// From the value read, if the arguments are literals; the kernel returns `WithSrid`.
     Embedded {
@@ -53,6 +53,8 @@ pub struct Overload {
     pub result_crs: ResultCrs,
     /// The first argument is the result, under another type.
     pub relabels: bool,
+    /// If the first argument is bare points, so is the result.
+    pub keeps_points: bool,
     /// Later spatial arguments are mere numbers, such as a scale factor, in no CRS.
     pub first_crs_only: bool,
     kernel: BatchKernel,
@@ -112,13 +114,14 @@ impl Function {
     ) -> Self {
         let srid = params
             .iter()
-            .position(|param| param.sql_type == ParamType::Srid);
+            .position(|param| matches!(param.sql_type, ParamType::Srid | ParamType::Crs));
         self.overloads.push(Overload {
             param_names,
             params,
             returns,
             result_crs: srid.map_or(ResultCrs::Common, ResultCrs::Argument),
             relabels: false,
+            keeps_points: false,
             first_crs_only: false,
             kernel,
             shortcut: None,
@@ -142,7 +145,13 @@ impl Function {
     /// Sets [`Overload::relabels`] of the last overload, whose values are then not copied.
     pub fn relabels(self) -> Self {
         self.edit_last(|overload| overload.relabels = true)
+            .keeps_points()
             .shortcut(|call| Ok(call.whole_column(0).cloned()))
+    }
+
+    /// Sets [`Overload::keeps_points`] of the last overload.
+    pub fn keeps_points(self) -> Self {
+        self.edit_last(|overload| overload.keeps_points = true)
     }
 
     /// Sets [`Overload::first_crs_only`] of the last overload.

@@ -12,12 +12,12 @@ mod output;
 mod param;
 mod shape_arg;
 
-pub use arg::{Arg, Nullable, Parsed, Srid};
+pub use arg::{Arg, CrsText, Nullable, Parsed, Srid};
 pub use call::{Call, Column, ConstantCache};
 pub use function::{Example, Function, Overload, ResultCrs};
 pub use output::{Output, Returns, WithSrid};
 pub use param::{Param, ParamType};
-pub use shape_arg::{GeogOperand, Operand, Prepare, Typed};
+pub use shape_arg::{GeogOperand, LonLat, Operand, Prepare, Typed};
 
 /// Marks a parameter or a result as GEOGRAPHY. Unmarked shapes are GEOMETRY.
 pub struct Geog<T>(pub T);

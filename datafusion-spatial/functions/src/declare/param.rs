@@ -15,6 +15,8 @@ pub enum ParamType {
     Integer,
     /// An integer that is the SRID of the result.
     Srid,
+    /// Text that names or defines the CRS of the result.
+    Crs,
     Boolean,
     Text,
     Bytes,
@@ -60,7 +62,7 @@ impl ParamType {
             Self::Double => Some(DataType::Float64),
             Self::Integer | Self::Srid => Some(DataType::Int64),
             Self::Boolean => Some(DataType::Boolean),
-            Self::Text => Some(DataType::Utf8View),
+            Self::Text | Self::Crs => Some(DataType::Utf8View),
             Self::Bytes => Some(DataType::BinaryView),
         }
     }
@@ -92,7 +94,7 @@ impl ParamType {
             Self::Double if data_type.is_numeric() => Some(u32::from(is_whole)),
             Self::Integer | Self::Srid if is_whole => Some(0),
             Self::Boolean if data_type == &DataType::Boolean => Some(0),
-            Self::Text if is_text => Some(0),
+            Self::Text | Self::Crs if is_text => Some(0),
             Self::Bytes if is_bytes => Some(0),
             // PostgreSQL reads a quoted literal as a number, and so do CSV columns arrive.
             Self::Double | Self::Integer | Self::Srid if is_text => Some(8),
@@ -117,7 +119,7 @@ impl fmt::Display for ParamType {
             Self::Double => "DOUBLE",
             Self::Integer | Self::Srid => "INT",
             Self::Boolean => "BOOLEAN",
-            Self::Text => "TEXT",
+            Self::Text | Self::Crs => "TEXT",
             Self::Bytes => "BYTEA",
         })
     }

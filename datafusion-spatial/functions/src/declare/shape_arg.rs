@@ -6,8 +6,8 @@ use std::sync::Arc;
 use datafusion::arrow::array::{Array, AsArray, BinaryViewArray, LargeListArray};
 use datafusion_spatial_geometry::geography::PreparedGeography;
 use datafusion_spatial_geometry::wkb::POINT_LEN;
-use datafusion_spatial_geometry::{Error, Geometry, Prepared, Result, Wkb, Xy};
-use datafusion_spatial_types::{GeometryColumn, Kind, SpatialType};
+use datafusion_spatial_geometry::{Error, Geometry, Prepared, Result, Wkb, Xy, refuse};
+use datafusion_spatial_types::{Crs, GeometryColumn, Kind, SpatialType};
 
 use super::{AnyKind, Arg, Call, ConstantCache, Geog, Param, ParamType};
 
@@ -250,3 +250,29 @@ macro_rules! kind_marker {
 
 kind_marker!(Geog, Some(Kind::Geography));
 kind_marker!(AnyKind, None);
+
+/// A GEOMETRY that is read as longitude and latitude. Its CRS must be such a one, or unknown.
+pub struct LonLat<T>(pub T);
+
+impl<A: Arg> Arg for LonLat<A> {
+    const PARAM: Param = A::PARAM.with_kind(Some(Kind::Geometry));
+    type Reader<'a> = A::Reader<'a>;
+    type Value<'r> = LonLat<A::Value<'r>>;
+
+    fn reader<'a>(call: &'a Call, argument: usize) -> Result<Self::Reader<'a>> {
+        if let Some(SpatialType { crs, .. }) = &call.columns[argument].spatial_type
+            && *crs != Crs::Unknown
+            && !crs.is_lon_lat()
+        {
+            refuse!(
+                "this needs longitude and latitude, which {crs} is not; use ST_Transform(.., 4326) first"
+            );
+        }
+        A::reader(call, argument)
+    }
+
+    #[inline]
+    fn read<'r>(reader: &'r mut Self::Reader<'_>, row: usize) -> Result<Self::Value<'r>> {
+        A::read(reader, row).map(LonLat)
+    }
+}

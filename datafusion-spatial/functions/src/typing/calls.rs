@@ -189,7 +189,7 @@ fn pass_as_points(arg: &mut Expr) {
     };
     let is_points = |operand: &Expr| matches!(operand, Expr::ScalarFunction(inner) if SpatialUdf::of(&inner.func).and_then(SpatialUdf::binding).is_some_and(|inner| inner.layout == Layout::Points));
     let gives_points = matches!(binding.overload().returns, Returns::Point(_))
-        || (binding.overload().relabels && is_points(&call.args[0]));
+        || (binding.overload().keeps_points && is_points(&call.args[0]));
     if gives_points
         && binding
             .result_type

@@ -139,7 +139,12 @@ impl Binding {
             .unwrap_or(Kind::Geometry);
         let crs = match &self.overload().result_crs {
             ResultCrs::Argument(index) if *index < literals.len() => {
-                match literals[*index].map(|srid| srid.cast_to(&DataType::Int64)) {
+                let storage = self.overload().params[*index].sql_type.storage();
+                let given = literals[*index].zip(storage);
+                match given.map(|(value, storage)| value.cast_to(&storage)) {
+                    Some(Ok(ScalarValue::Utf8View(text))) => {
+                        Crs::from_text(&text.unwrap_or_default())
+                    }
                     Some(Ok(ScalarValue::Int64(srid))) => Crs::from_user_srid(srid.unwrap_or(0))?,
                     _ if kind == Kind::Geography => {
                         refuse!("the SRID of a GEOGRAPHY must be a literal")

@@ -7,7 +7,7 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, UInt32Array, new_empty_
 use datafusion::arrow::compute::{interleave, take};
 use datafusion::arrow::datatypes::Int64Type;
 use datafusion::common::Result;
-use datafusion_spatial_geometry::Wkb;
+use datafusion_spatial_geometry::{Wkb, refuse};
 use datafusion_spatial_types::nested::map_spatial;
 use datafusion_spatial_types::{Crs, SpatialType, WkbBuilder};
 
@@ -134,13 +134,7 @@ impl Binding {
                 result_type.crs.clone()
             }
             (_, ResultCrs::Argument(index)) if *index < columns.len() => {
-                let srids = &columns[*index];
-                Crs::from_user_srid(
-                    srids
-                        .array
-                        .as_primitive::<Int64Type>()
-                        .value(row & srids.mask()),
-                )?
+                crs_named_in(&columns[*index], row)?
             }
             _ => common.clone(),
         };
@@ -178,5 +172,20 @@ impl Binding {
             Ok((Arc::new(builder.finish()), Arc::clone(field)))
         })?;
         Ok(result)
+    }
+}
+
+/// The CRS that a column of SRIDs or of text gives a row.
+fn crs_named_in(column: &Column, row: usize) -> datafusion_spatial_geometry::Result<Crs> {
+    let row = row & column.mask();
+    let Some(texts) = column.array.as_string_view_opt() else {
+        return Crs::from_user_srid(column.array.as_primitive::<Int64Type>().value(row));
+    };
+    match Crs::from_text(texts.value(row)) {
+        Crs::Srid(srid) => Crs::from_user_srid(srid.into()),
+        custom @ Crs::Custom(_) => {
+            refuse!("{custom} has no SRID for a value to carry, so it must be given as a literal")
+        }
+        other => Ok(other),
     }
 }

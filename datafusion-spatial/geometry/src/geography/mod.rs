@@ -14,6 +14,7 @@ mod edge;
 mod locate;
 mod point_distance;
 mod prepared;
+mod spheroid;
 mod surface;
 mod vector;
 mod wrap;
@@ -24,6 +25,7 @@ pub use covers::{contains, covers};
 pub use distance::{closest_points, distance, intersects, is_within_distance};
 pub use point_distance::{are_points_within_distance, point_distance};
 pub use prepared::PreparedGeography;
+pub use spheroid::Spheroid;
 pub use surface::Surface;
 pub use wrap::{is_in_range, wrap_coordinates, wrap_point};
 
