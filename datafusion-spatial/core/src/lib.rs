@@ -21,5 +21,7 @@ mod geoparquet;
 mod session;
 pub mod sql;
 
-pub use datafusion_spatial_types::{Crs, Kind, SpatialOptions, SpatialType, with_geometry_as_text};
+pub use datafusion_spatial_types::{
+    Crs, JoinMode, Kind, SpatialOptions, SpatialType, with_geometry_as_text,
+};
 pub use session::{SessionContextExt, SessionStateBuilderExt, context, context_with_config};

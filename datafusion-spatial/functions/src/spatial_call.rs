@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
 use datafusion_spatial_geometry::Predicate;
+use datafusion_spatial_geometry::geography::Surface;
 use datafusion_spatial_types::SpatialType;
 
 use crate::udf::SpatialUdf;
@@ -12,10 +13,16 @@ use crate::udf::SpatialUdf;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Relation {
     Topological(Predicate),
+    /// Their closed boxes meet.
+    BoxesIntersect,
     /// They are at most the third argument apart.
     WithinDistance,
     /// The result is their distance.
     Distance,
+    /// The result is their distance in metres, taking x and y for longitude and latitude.
+    DistanceOnGlobe(Surface),
+    /// The result is their DE-9IM matrix, or whether that matches the third argument.
+    Matrix,
 }
 
 /// A typed call of a function that has a [`Relation`].
@@ -33,6 +40,12 @@ pub struct SpatialCall {
 }
 
 impl SpatialCall {
+    /// Whether `expr` calls any function of the catalogue.
+    pub fn is_spatial_function(expr: &Arc<dyn PhysicalExpr>) -> bool {
+        (expr.downcast_ref::<ScalarFunctionExpr>())
+            .is_some_and(|call| SpatialUdf::of(call.fun()).is_some())
+    }
+
     pub fn recognise(expr: &Arc<dyn PhysicalExpr>) -> Option<Self> {
         let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
         let binding = SpatialUdf::of(call.fun())?.binding()?;

@@ -21,6 +21,7 @@ pub mod index;
 pub mod limits;
 pub mod linear;
 pub mod measure;
+pub mod partitioning;
 mod parts;
 mod predicate;
 mod prepared;

@@ -1,163 +1,178 @@
-//! The conjunct of a join that the index answers.
+//! The part of a join's condition that the index answers.
 
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, AsArray, RecordBatch, RecordBatchOptions};
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Float64Type, Schema};
+use datafusion::arrow::array::{ArrayRef, AsArray};
+use datafusion::arrow::compute::{CastOptions, cast_with_options};
+use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_expr::utils::collect_columns;
-use datafusion::physical_expr_common::physical_expr::is_volatile;
-use datafusion_spatial_functions::{Relation, SpatialCall};
 use datafusion_spatial_geometry::Predicate;
-use datafusion_spatial_geometry::index::Condition;
-use datafusion_spatial_types::{Crs, Kind};
+use datafusion_spatial_geometry::index::{Condition, PairTest};
+use datafusion_spatial_types::Crs;
 
 use crate::operand::Operand;
-use crate::pairing::renumber;
 
-/// A call with one operand from each input. The left input is the one that is indexed.
+/// The place of the indexed side in an array of both. It is the left input.
+pub(crate) const INDEXED: usize = 0;
+pub(crate) const PROBE: usize = 1;
+
+/// A pair is a match if any of the terms holds, and a candidate only if its keys hash alike.
 #[derive(Debug, Clone)]
 pub(crate) struct SpatialCondition {
-    name: &'static str,
-    test: Test,
-    pub left: Operand,
-    pub right: Operand,
-    left_is_first: bool,
+    pub terms: Vec<Term>,
+    /// Each over the schema of its own input. Their equality is also in the join's filter.
+    pub keys: Vec<[Arc<dyn PhysicalExpr>; 2]>,
 }
 
+/// A call with one operand from each input.
 #[derive(Debug, Clone)]
-enum Test {
-    Topological(Predicate),
-    /// The distance reads no column, but may be a subquery that has a value only at run time.
-    Within(Arc<dyn PhysicalExpr>),
+pub(crate) struct Term {
+    pub name: &'static str,
+    pub test: PairTest,
+    pub operands: [Operand; 2],
+    /// The side of the call's first argument.
+    pub first: usize,
+    pub limit: Option<Limit>,
+    /// Further arguments, which are constants.
+    pub rest: Vec<Arc<dyn PhysicalExpr>>,
+}
+
+/// The greatest distance of a match.
+#[derive(Debug, Clone)]
+pub(crate) struct Limit {
+    pub expr: Arc<dyn PhysicalExpr>,
+    /// The input that it reads. With none it may still be a subquery, known only at run time.
+    pub side: Option<usize>,
+    pub form: LimitForm,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LimitForm {
+    Argument,
+    AtMost,
+    Below,
 }
 
 impl SpatialCondition {
-    /// `conjunct` numbers the `left_width` columns of the left input before those of the right.
-    pub fn recognise(conjunct: &Arc<dyn PhysicalExpr>, left_width: usize) -> Result<Option<Self>> {
-        let Some(call) = SpatialCall::recognise(conjunct) else {
-            return Ok(None);
-        };
-        if is_volatile(conjunct) || call.types.iter().any(|own| own.kind != Kind::Geometry) {
-            return Ok(None);
+    pub fn swap(mut self) -> Self {
+        for term in &mut self.terms {
+            term.operands.reverse();
+            term.first = 1 - term.first;
+            if let Some(limit) = &mut term.limit {
+                limit.side = limit.side.map(|side| 1 - side);
+            }
         }
-        let test = match (call.relation, call.rest.as_slice()) {
-            (Relation::Topological(predicate), []) if predicate != Predicate::Disjoint => {
-                Test::Topological(predicate)
-            }
-            (Relation::WithinDistance, [distance]) if collect_columns(distance).is_empty() => {
-                Test::Within(Arc::clone(distance))
-            }
-            _ => return Ok(None),
+        self.keys.iter_mut().for_each(|key| key.reverse());
+        self
+    }
+
+    /// The one term, if the cell grid can answer the whole condition.
+    pub fn grid_term(&self) -> Option<&Term> {
+        let ([term], []) = (self.terms.as_slice(), self.keys.as_slice()) else {
+            return None;
         };
-        // Whether each operand reads the left input, and whether it reads the right one.
-        let reads = call.operands.each_ref().map(|operand| {
-            let columns = collect_columns(operand);
-            let left = columns
-                .iter()
-                .filter(|column| column.index() < left_width)
-                .count();
-            (left > 0, left < columns.len())
+        let is_constant = term.limit.iter().all(|limit| limit.side.is_none());
+        let is_planar = matches!(term.test, PairTest::Plane(_) | PairTest::PlaneDistance);
+        (is_constant && is_planar).then_some(term)
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Arc<dyn PhysicalExpr>> {
+        let terms = self.terms.iter().flat_map(|term| {
+            let operands = term.operands.iter().map(|operand| &operand.expr);
+            operands.chain(term.limit.iter().map(|limit| &limit.expr))
         });
-        let (left, right) = match reads {
-            [(true, false), (false, true)] => (0, 1),
-            [(false, true), (true, false)] => (1, 0),
-            _ => return Ok(None),
-        };
-        let operand = |argument: usize, offset: usize| -> Result<_> {
-            Ok(Operand {
-                expr: renumber(&call.operands[argument], |column| column - offset)?,
-                crs: call.types[argument].crs.clone(),
-            })
-        };
-        Ok(Some(Self {
-            name: call.name,
-            test,
-            left: operand(left, 0)?,
-            right: operand(right, left_width)?,
-            left_is_first: left == 0,
-        }))
+        terms.chain(self.keys.iter().flatten())
     }
+}
 
-    pub fn swap(self) -> Self {
-        Self {
-            left: self.right,
-            right: self.left,
-            left_is_first: !self.left_is_first,
-            ..self
+impl Term {
+    /// From the order of the sides to that of the arguments.
+    #[inline]
+    pub fn in_order<T>(&self, indexed: T, probe: T) -> [T; 2] {
+        if self.first == INDEXED {
+            [indexed, probe]
+        } else {
+            [probe, indexed]
         }
     }
 
-    pub fn predicate(&self) -> Option<Predicate> {
-        match self.test {
-            Test::Topological(predicate) => Some(predicate),
-            Test::Within(_) => None,
-        }
-    }
-
-    /// Whether it is the left operand that must enclose the other, if one must.
-    pub fn left_encloses(&self) -> Option<bool> {
-        match self.predicate()? {
+    /// The side that must enclose the other, if one must.
+    pub fn enclosing_side(&self) -> Option<usize> {
+        let (PairTest::Plane(predicate) | PairTest::Globe(predicate)) = self.test else {
+            return None;
+        };
+        match predicate {
             Predicate::Contains | Predicate::ContainsProperly | Predicate::Covers => {
-                Some(self.left_is_first)
+                Some(self.first)
             }
-            Predicate::Within | Predicate::CoveredBy => Some(!self.left_is_first),
+            Predicate::Within | Predicate::CoveredBy => Some(1 - self.first),
             _ => None,
         }
     }
 
-    /// The call's arguments, in order.
-    pub fn arguments(&self) -> impl Iterator<Item = &Arc<dyn PhysicalExpr>> {
-        let distance = match &self.test {
-            Test::Within(distance) => Some(distance),
-            Test::Topological(_) => None,
-        };
-        self.in_order(&self.left.expr, &self.right.expr)
-            .into_iter()
-            .chain(distance)
+    /// The side whose boxes are widened.
+    #[inline]
+    pub fn widened_side(&self) -> usize {
+        (self.limit.as_ref().and_then(|limit| limit.side)).unwrap_or(INDEXED)
     }
 
-    fn in_order<T>(&self, left: T, right: T) -> [T; 2] {
-        if self.left_is_first {
-            [left, right]
-        } else {
-            [right, left]
+    /// What the cell grid must test.
+    pub fn grid_condition(&self, limit: f64) -> Condition {
+        match self.test {
+            PairTest::Plane(predicate) if self.first == INDEXED => Condition::ShapeFirst(predicate),
+            PairTest::Plane(predicate) => Condition::ProbeFirst(predicate),
+            _ => Condition::Distance(limit),
         }
     }
 
-    /// What the index must test, or `None` if the distance is NULL or NaN and so nothing matches.
-    pub fn resolve(&self) -> Result<Option<Condition>> {
-        let distance = match &self.test {
-            Test::Topological(predicate) if self.left_is_first => {
-                return Ok(Some(Condition::ShapeFirst(*predicate)));
-            }
-            Test::Topological(predicate) => return Ok(Some(Condition::ProbeFirst(*predicate))),
-            Test::Within(distance) => distance,
+    /// The greatest distance that matches in each row, or NaN if none does.
+    pub fn limits(
+        &self,
+        form: LimitForm,
+        values: &ArrayRef,
+        operand: &ArrayRef,
+    ) -> Result<Vec<f64>> {
+        let strict = CastOptions {
+            safe: false,
+            ..CastOptions::default()
         };
-        let one_row = RecordBatchOptions::new().with_row_count(Some(1));
-        let row = RecordBatch::try_new_with_options(Arc::new(Schema::empty()), vec![], &one_row)?;
-        let distance = cast(&distance.evaluate(&row)?.into_array(1)?, &DataType::Float64)?;
-        if distance.is_null(0) {
-            return Ok(None);
-        }
-        let distance = distance.as_primitive::<Float64Type>().value(0);
-        if distance < 0.0 {
-            return Err(self.error(format_args!(
-                "the distance must not be negative, but is {distance}"
-            )));
-        }
-        Ok((!distance.is_nan()).then_some(Condition::Distance(distance)))
+        let values = cast_with_options(values, &DataType::Float64, &strict)
+            .map_err(|cause| self.error(cause))?;
+        let limit = |(row, value): (usize, Option<f64>)| {
+            let Some(value) = value.filter(|_| operand.is_valid(row)) else {
+                return Ok(f64::NAN);
+            };
+            let limit = match form {
+                LimitForm::Argument if value < 0.0 && !self.test.is_on_globe() => {
+                    return Err(self.error(format_args!(
+                        "the distance must not be negative, but is {value}"
+                    )));
+                }
+                LimitForm::Argument => value,
+                // DataFusion's comparisons put NaN above every number, or below if it has a sign.
+                _ if value.is_nan() => f64::INFINITY.copysign(value),
+                LimitForm::AtMost => value,
+                LimitForm::Below => value.next_down(),
+            };
+            Ok(if limit >= 0.0 { limit } else { f64::NAN })
+        };
+        let values = values.as_primitive::<Float64Type>();
+        values.iter().enumerate().map(limit).collect()
     }
 
     /// Refuses values that the function would refuse to compare, however far apart they lie.
-    pub fn check_systems(&self, left: &[Crs], right: &[Crs]) -> Result<()> {
-        for left in left {
-            for right in right {
-                let [first, second] = self.in_order(left, right);
-                first.common(second).map_err(|cause| self.error(cause))?;
+    pub fn check_systems(&self, indexed: &[Crs], probe: &[Crs]) -> Result<()> {
+        for indexed in indexed {
+            for probe in probe {
+                let [first, second] = self.in_order(indexed, probe);
+                let crs = first.common(second).map_err(|cause| self.error(cause))?;
+                if self.test.is_on_globe() && crs != Crs::Unknown && !crs.is_lon_lat() {
+                    return Err(self.error(format_args!(
+                        "this needs longitude and latitude, which {crs} is not"
+                    )));
+                }
             }
         }
         Ok(())
@@ -169,7 +184,20 @@ impl SpatialCondition {
     }
 
     pub fn describe(&self, show: impl Fn(&Arc<dyn PhysicalExpr>) -> String) -> String {
-        let arguments: Vec<_> = self.arguments().map(show).collect();
-        format!("{}({})", self.name, arguments.join(", "))
+        let [indexed, probe] = self.operands.each_ref().map(|operand| show(&operand.expr));
+        let mut arguments = self.in_order(indexed, probe).to_vec();
+        let mut comparison = String::new();
+        match self
+            .limit
+            .as_ref()
+            .map(|limit| (limit.form, show(&limit.expr)))
+        {
+            Some((LimitForm::Argument, limit)) => arguments.push(limit),
+            Some((LimitForm::AtMost, limit)) => comparison = format!(" <= {limit}"),
+            Some((LimitForm::Below, limit)) => comparison = format!(" < {limit}"),
+            None => {}
+        }
+        arguments.extend(self.rest.iter().map(show));
+        format!("{}({}){comparison}", self.name, arguments.join(", "))
     }
 }

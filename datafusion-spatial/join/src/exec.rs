@@ -1,15 +1,12 @@
 //! The operator, as the planner sees it.
 
-use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{JoinType, Result, Statistics, internal_err};
+use datafusion::common::{JoinSide, JoinType, Result, Statistics, internal_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::equivalence::{ProjectionMapping, join_equivalence_properties};
-use datafusion::physical_expr::{Distribution, Partitioning, PhysicalExpr};
-use datafusion::physical_expr_common::physical_expr::fmt_sql;
+use datafusion::physical_expr::{Distribution, EquivalenceProperties, Partitioning, PhysicalExpr};
 use datafusion::physical_plan::execution_plan::{EmissionType, SchedulingType};
 use datafusion::physical_plan::joins::utils::{JoinFilter, build_join_schema};
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricsSet};
@@ -17,131 +14,141 @@ use datafusion::physical_plan::projection::{
     EmbeddedProjection, ProjectionExec, try_embed_projection,
 };
 use datafusion::physical_plan::{
-    ChildStats, DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties,
-    InputDistributionRequirements, PlanProperties, StatisticsArgs, apply_expression_roots,
+    ChildStats, ExecutionPlan, ExecutionPlanProperties, InputDistributionRequirements,
+    PlanProperties, StatisticsArgs, apply_expression_roots,
 };
+use datafusion_spatial_types::JoinMode;
 
-use crate::condition::SpatialCondition;
+use crate::build::{Build, SharedBuild};
+use crate::condition::{INDEXED, PROBE, SpatialCondition};
 use crate::gather::Output;
-use crate::indexed::{Build, SharedBuild};
 use crate::metrics::{BuildMetrics, ProbeMetrics};
-use crate::stream::SpatialJoinStream;
+use crate::plan::JoinPlan;
+use crate::stream::Worker;
 
-/// An inner join on a spatial predicate.
+/// A join of any type on a spatial predicate.
 ///
-/// The left input is read into one index, which every partition of the right input probes. Rows
-/// come out in no particular order.
+/// The left input is read into one index, which every partition of the right input probes. If it
+/// does not fit in memory, both are partitioned by place. Rows come out in no particular order.
 #[derive(Debug)]
 pub struct SpatialJoinExec {
-    indexed: Arc<dyn ExecutionPlan>,
-    probe: Arc<dyn ExecutionPlan>,
-    condition: Arc<SpatialCondition>,
-    output: Arc<Output>,
-    /// The output, among the columns of the indexed side followed by those of the probe side.
-    projection: Vec<usize>,
+    pub(crate) inputs: [Arc<dyn ExecutionPlan>; 2],
+    pub(crate) plan: Arc<JoinPlan>,
+    pub(crate) mode: JoinMode,
+    /// The number of output partitions, if they share out the probe rows among themselves.
+    spread: Option<usize>,
     properties: Arc<PlanProperties>,
-    build: OnceLock<SharedBuild>,
+    /// Held only until each partition has its copy, so that memory and files go with the streams.
+    build: Mutex<Option<(SharedBuild, Vec<bool>)>>,
     metrics: ExecutionPlanMetricsSet,
 }
 
 impl SpatialJoinExec {
-    /// `schema` is that of the projected columns. It is given, so that its metadata does not
-    /// depend on which side is indexed.
     pub(crate) fn try_new(
-        indexed: Arc<dyn ExecutionPlan>,
-        probe: Arc<dyn ExecutionPlan>,
+        inputs: [Arc<dyn ExecutionPlan>; 2],
         condition: SpatialCondition,
-        residual: Option<JoinFilter>,
-        projection: Vec<usize>,
-        schema: SchemaRef,
+        output: Output,
+        mode: JoinMode,
+        spread: Option<usize>,
     ) -> Result<Self> {
-        let (joined, sources) =
-            build_join_schema(&indexed.schema(), &probe.schema(), &JoinType::Inner);
-        let joined = Arc::new(joined);
-        let equivalences = join_equivalence_properties(
-            indexed.equivalence_properties().clone(),
-            probe.equivalence_properties().clone(),
-            &JoinType::Inner,
-            Arc::clone(&joined),
-            &[false, false],
-            None,
-            &[],
-        )?
-        .project(
-            &ProjectionMapping::from_indices(&projection, &joined)?,
-            Arc::clone(&schema),
-        );
-        let (emission, boundedness) = if indexed.boundedness().is_unbounded() {
-            (EmissionType::Final, indexed.boundedness())
-        } else {
-            (probe.pipeline_behavior(), probe.boundedness())
+        let [indexed, probe] = &inputs;
+        let (emission, boundedness) = match output.singles(INDEXED) {
+            _ if indexed.boundedness().is_unbounded() => {
+                (EmissionType::Final, indexed.boundedness())
+            }
+            Some(_) if output.has_pairs() => (EmissionType::Both, probe.boundedness()),
+            Some(_) => (EmissionType::Final, probe.boundedness()),
+            None => (probe.pipeline_behavior(), probe.boundedness()),
         };
-        let partitions =
-            Partitioning::UnknownPartitioning(probe.output_partitioning().partition_count());
-        let properties = PlanProperties::new(equivalences, partitions, emission, boundedness)
-            .with_scheduling_type(SchedulingType::Cooperative);
-        let columns = projection
-            .iter()
-            .map(|&column| sources[column].clone())
-            .collect();
+        let partitions = spread.unwrap_or(probe.output_partitioning().partition_count());
+        let properties = PlanProperties::new(
+            equivalences(&inputs, &output)?,
+            Partitioning::UnknownPartitioning(partitions),
+            emission,
+            boundedness,
+        )
+        .with_scheduling_type(SchedulingType::Cooperative);
+        let plan = JoinPlan::new(condition, output, [indexed.schema(), probe.schema()])?;
         Ok(Self {
-            indexed,
-            probe,
-            condition: Arc::new(condition),
-            output: Arc::new(Output {
-                residual,
-                columns,
-                schema,
-            }),
-            projection,
+            inputs,
+            plan: Arc::new(plan),
+            mode,
+            spread,
             properties: Arc::new(properties),
-            build: OnceLock::new(),
+            build: Mutex::new(None),
             metrics: ExecutionPlanMetricsSet::new(),
         })
     }
 
     /// The same join with no run-time state, as a recursive query needs for each round.
-    fn rebuild(
-        &self,
-        [indexed, probe]: [Arc<dyn ExecutionPlan>; 2],
-        projection: Vec<usize>,
-        schema: SchemaRef,
-    ) -> Result<Self> {
-        let (condition, residual) = ((*self.condition).clone(), self.output.residual.clone());
-        Self::try_new(indexed, probe, condition, residual, projection, schema)
+    fn rebuild(&self, inputs: [Arc<dyn ExecutionPlan>; 2], output: Output) -> Result<Self> {
+        Self::try_new(
+            inputs,
+            self.plan.condition.clone(),
+            output,
+            self.mode,
+            self.spread,
+        )
+    }
+
+    /// A partition that is executed a second time starts a new run.
+    fn build_for(&self, partition: usize, context: &Arc<TaskContext>) -> SharedBuild {
+        let mut run = self.build.lock().unwrap_or_else(PoisonError::into_inner);
+        let current = run.take().filter(|(_, started)| !started[partition]);
+        let (build, mut started) = current.unwrap_or_else(|| {
+            let build = Build {
+                inputs: self.inputs.clone(),
+                plan: Arc::clone(&self.plan),
+                mode: self.mode,
+                spread: self.spread,
+                context: Arc::clone(context),
+                metrics: BuildMetrics::new(&self.metrics, partition),
+                all_metrics: self.metrics.clone(),
+            };
+            let started = vec![false; build.output_partitions()];
+            (build.share(), started)
+        });
+        started[partition] = true;
+        if started.contains(&false) {
+            *run = Some((build.clone(), started));
+        }
+        build
     }
 }
 
-impl DisplayAs for SpatialJoinExec {
-    fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        let is_tree = format == DisplayFormatType::TreeRender;
-        let show = |expr: &Arc<dyn PhysicalExpr>| {
-            if is_tree {
-                fmt_sql(expr.as_ref()).to_string()
-            } else {
-                expr.to_string()
-            }
-        };
-        let mut details = vec![
-            format!("predicate={}", self.condition.describe(show)),
-            format!("indexed={}", show(&self.condition.left.expr)),
-        ];
-        let residual = self.output.residual.iter();
-        details.extend(residual.map(|residual| format!("filter={}", show(residual.expression()))));
-        if is_tree {
-            return writeln!(f, "{}", details.join("\n"));
-        }
-        let columns = self.output.schema.fields().iter().zip(&self.projection);
-        let columns: Vec<_> = columns
-            .map(|(field, index)| format!("{}@{index}", field.name()))
-            .collect();
-        write!(
-            f,
-            "SpatialJoinExec: join_type=Inner, {}, projection=[{}]",
-            details.join(", "),
-            columns.join(", ")
-        )
+/// The output's place among the columns of the indexed side, those of the probe side, and a mark.
+pub(crate) fn projection(inputs: &[Arc<dyn ExecutionPlan>; 2], output: &Output) -> Vec<usize> {
+    let [indexed, probe] = inputs.each_ref().map(|input| input.schema().fields().len());
+    let places = output.columns.iter().map(|column| match column.side {
+        JoinSide::Left => column.index,
+        JoinSide::Right => indexed + column.index,
+        JoinSide::None => indexed + probe,
+    });
+    places.collect()
+}
+
+fn equivalences(
+    inputs: &[Arc<dyn ExecutionPlan>; 2],
+    output: &Output,
+) -> Result<EquivalenceProperties> {
+    let schema = Arc::clone(&output.schema);
+    if output.join_type != JoinType::Inner {
+        return Ok(EquivalenceProperties::new(schema));
     }
+    let [indexed, probe] = inputs;
+    let joined =
+        Arc::new(build_join_schema(&indexed.schema(), &probe.schema(), &JoinType::Inner).0);
+    let mapping = ProjectionMapping::from_indices(&projection(inputs, output), &joined)?;
+    let equivalences = join_equivalence_properties(
+        indexed.equivalence_properties().clone(),
+        probe.equivalence_properties().clone(),
+        &JoinType::Inner,
+        joined,
+        &[false, false],
+        None,
+        &[],
+    )?;
+    Ok(equivalences.project(&mapping, schema))
 }
 
 impl ExecutionPlan for SpatialJoinExec {
@@ -154,7 +161,7 @@ impl ExecutionPlan for SpatialJoinExec {
     }
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![&self.indexed, &self.probe]
+        self.inputs.iter().collect()
     }
 
     fn input_distribution_requirements(&self) -> InputDistributionRequirements {
@@ -164,12 +171,16 @@ impl ExecutionPlan for SpatialJoinExec {
         ])
     }
 
+    fn benefits_from_input_partitioning(&self) -> Vec<bool> {
+        vec![false, self.spread.is_none()]
+    }
+
     fn apply_expressions(
         &self,
         visit: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
     ) -> Result<TreeNodeRecursion> {
-        let residual = self.output.residual.iter().map(JoinFilter::expression);
-        apply_expression_roots(self.condition.arguments().chain(residual), visit)
+        let filters = self.plan.output.filters().map(JoinFilter::expression);
+        apply_expression_roots(self.plan.condition.expressions().chain(filters), visit)
     }
 
     // `replace_children` and `reset_state` lead here too.
@@ -180,11 +191,7 @@ impl ExecutionPlan for SpatialJoinExec {
         let Ok(children) = children.try_into() else {
             return internal_err!("SpatialJoinExec has two inputs");
         };
-        Ok(Arc::new(self.rebuild(
-            children,
-            self.projection.clone(),
-            self.schema(),
-        )?))
+        Ok(Arc::new(self.rebuild(children, self.plan.output.clone())?))
     }
 
     fn try_swapping_with_projection(
@@ -199,25 +206,16 @@ impl ExecutionPlan for SpatialJoinExec {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        let build = self.build.get_or_init(|| {
-            let build = Build {
-                input: Arc::clone(&self.indexed),
-                condition: Arc::clone(&self.condition),
-                output: Arc::clone(&self.output),
-                context: Arc::clone(&context),
-                metrics: BuildMetrics::new(&self.metrics, partition),
-            };
-            build.share()
-        });
-        let batch_size = context.session_config().batch_size();
-        Ok(Box::pin(SpatialJoinStream::new(
-            build.clone(),
-            self.probe.execute(partition, context)?,
-            Arc::clone(&self.condition),
-            Arc::clone(&self.output),
-            batch_size,
-            ProbeMetrics::new(&self.metrics, partition),
-        )))
+        let build = self.build_for(partition, &context);
+        let worker = Worker {
+            plan: Arc::clone(&self.plan),
+            probe: Arc::clone(&self.inputs[PROBE]),
+            number: partition,
+            is_spread: self.spread.is_some(),
+            context,
+            metrics: ProbeMetrics::new(&self.metrics, partition),
+        };
+        Ok(worker.into_stream(build))
     }
 
     fn metrics(&self) -> Option<MetricsSet> {
@@ -225,7 +223,7 @@ impl ExecutionPlan for SpatialJoinExec {
     }
 
     fn child_stats_requests(&self, partition: Option<usize>) -> Vec<ChildStats> {
-        vec![ChildStats::Skip, ChildStats::At(partition)]
+        vec![ChildStats::At(None), ChildStats::At(partition)]
     }
 
     /// A probe row usually lies in about one of the indexed shapes.
@@ -234,7 +232,13 @@ impl ExecutionPlan for SpatialJoinExec {
         inputs: &[Arc<Statistics>],
         _: &StatisticsArgs,
     ) -> Result<Arc<Statistics>> {
-        let rows = inputs[1].num_rows.to_inexact();
+        let output = &self.plan.output;
+        let [indexed, probe] = [INDEXED, PROBE].map(|side| inputs[side].num_rows.to_inexact());
+        let rows = match output.singles(INDEXED) {
+            Some(_) if output.has_pairs() => indexed.max(&probe),
+            Some(_) => indexed,
+            None => probe,
+        };
         Ok(Arc::new(
             Statistics::new_unknown(&self.schema()).with_num_rows(rows),
         ))
@@ -243,16 +247,14 @@ impl ExecutionPlan for SpatialJoinExec {
 
 impl EmbeddedProjection for SpatialJoinExec {
     fn with_projection(&self, projection: Option<Vec<usize>>) -> Result<Self> {
-        let columns = projection.unwrap_or_else(|| (0..self.projection.len()).collect());
-        let schema = Arc::new(self.schema().project(&columns)?);
-        let projection = columns
-            .iter()
-            .map(|&column| self.projection[column])
-            .collect();
-        self.rebuild(
-            [Arc::clone(&self.indexed), Arc::clone(&self.probe)],
-            projection,
-            schema,
-        )
+        let mut output = self.plan.output.clone();
+        if let Some(kept) = projection {
+            output.schema = Arc::new(output.schema.project(&kept)?);
+            output.columns = kept
+                .iter()
+                .map(|&column| output.columns[column].clone())
+                .collect();
+        }
+        self.rebuild(self.inputs.clone(), output)
     }
 }

@@ -1,11 +1,18 @@
-//! From pairs of row numbers to output batches.
+//! From row numbers to output batches.
 
-use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array};
+use datafusion::arrow::array::{
+    ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
+};
+use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::arrow::compute::{FilterBuilder, take};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::cast::as_boolean_array;
-use datafusion::common::{JoinSide, Result};
+use datafusion::common::{JoinSide, JoinType, Result};
 use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter};
+
+use crate::condition::INDEXED;
+
+const SIDES: [JoinSide; 2] = [JoinSide::Left, JoinSide::Right];
 
 /// Rows of the indexed side, each with a row of one probe batch.
 pub(crate) struct Pairs {
@@ -21,47 +28,136 @@ pub(crate) struct Sources<'a> {
 }
 
 /// What a join does with the pairs that meet its spatial condition.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Output {
-    pub residual: Option<JoinFilter>,
+    pub join_type: JoinType,
+    /// Comparisons of plain columns, which cost less than a test of shapes.
+    pub cheap_filter: Option<JoinFilter>,
+    pub costly_filter: Option<JoinFilter>,
+    /// A mark is on neither side.
     pub columns: Vec<ColumnIndex>,
     pub schema: SchemaRef,
 }
 
-impl Output {
-    /// Whether a column of the indexed side must be kept after its operand has been evaluated.
-    pub fn reads_indexed(&self, index: usize) -> bool {
-        let filtered = self.residual.iter().flat_map(JoinFilter::column_indices);
-        let mut columns = self.columns.iter().chain(filtered);
-        columns.any(|column| column.side == JoinSide::Left && column.index == index)
+/// The rows of one side that are output without a partner.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Singles {
+    Matched,
+    Unmatched,
+    All,
+}
+
+impl Pairs {
+    pub fn new(indexed: Vec<u32>, probe: Vec<u32>) -> Self {
+        Self {
+            indexed: indexed.into(),
+            probe: probe.into(),
+        }
     }
 
-    /// The pairs that meet the rest of the join's condition too.
-    pub fn filter(&self, pairs: Pairs, sources: Sources) -> Result<Pairs> {
-        let Some(residual) = &self.residual else {
-            return Ok(pairs);
+    pub fn len(&self) -> usize {
+        self.probe.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.probe.is_empty()
+    }
+
+    /// Removes up to `count` pairs from the front.
+    pub fn take_front(&mut self, count: usize) -> Self {
+        let count = count.min(self.len());
+        let slice = |start, len| Self {
+            indexed: self.indexed.slice(start, len),
+            probe: self.probe.slice(start, len),
         };
-        let rows = gather(
-            &pairs,
-            sources,
-            residual.column_indices(),
-            residual.schema(),
-        )?;
-        let verdicts = residual
-            .expression()
-            .evaluate(&rows)?
-            .into_array(rows.num_rows())?;
-        let passed = FilterBuilder::new(as_boolean_array(&verdicts)?)
-            .optimize()
-            .build();
-        Ok(Pairs {
-            indexed: passed.filter(&pairs.indexed)?.as_primitive().clone(),
-            probe: passed.filter(&pairs.probe)?.as_primitive().clone(),
+        let (front, rest) = (slice(0, count), slice(count, self.len() - count));
+        *self = rest;
+        front
+    }
+
+    pub fn keep(self, verdicts: &BooleanArray) -> Result<Self> {
+        let passed = FilterBuilder::new(verdicts).optimize().build();
+        Ok(Self {
+            indexed: passed.filter(&self.indexed)?.as_primitive().clone(),
+            probe: passed.filter(&self.probe)?.as_primitive().clone(),
         })
     }
 
-    pub fn batch(&self, pairs: &Pairs, sources: Sources) -> Result<RecordBatch> {
+    pub fn filter(self, filter: Option<&JoinFilter>, sources: Sources) -> Result<Self> {
+        let Some(filter) = filter.filter(|_| !self.is_empty()) else {
+            return Ok(self);
+        };
+        let rows = gather(&self, sources, filter.column_indices(), filter.schema())?;
+        let verdicts = filter
+            .expression()
+            .evaluate(&rows)?
+            .into_array(rows.num_rows())?;
+        self.keep(as_boolean_array(&verdicts)?)
+    }
+}
+
+impl Output {
+    pub fn filters(&self) -> impl Iterator<Item = &JoinFilter> {
+        self.cheap_filter.iter().chain(&self.costly_filter)
+    }
+
+    /// Whether a column of an input must be kept after the operands have been evaluated.
+    pub fn reads(&self, side: usize, index: usize) -> bool {
+        let filtered = self.filters().flat_map(JoinFilter::column_indices);
+        let mut columns = self.columns.iter().chain(filtered);
+        columns.any(|column| column.side == SIDES[side] && column.index == index)
+    }
+
+    pub fn has_pairs(&self) -> bool {
+        use JoinType::{Full, Inner, Left, Right};
+        matches!(self.join_type, Inner | Left | Right | Full)
+    }
+
+    pub fn singles(&self, side: usize) -> Option<Singles> {
+        let as_left = if side == INDEXED {
+            self.join_type
+        } else {
+            self.join_type.swap()
+        };
+        match as_left {
+            JoinType::Left | JoinType::Full | JoinType::LeftAnti => Some(Singles::Unmatched),
+            JoinType::LeftSemi => Some(Singles::Matched),
+            JoinType::LeftMark => Some(Singles::All),
+            _ => None,
+        }
+    }
+
+    pub fn pair_rows(&self, pairs: &Pairs, sources: Sources) -> Result<RecordBatch> {
         gather(pairs, sources, &self.columns, &self.schema)
+    }
+
+    /// The [`Self::singles`] among the rows from `start` on, once it is known which have a match.
+    pub fn single_rows(
+        &self,
+        side: usize,
+        columns: &[ArrayRef],
+        start: usize,
+        matched: BooleanBuffer,
+    ) -> Result<RecordBatch> {
+        let len = matched.len();
+        let wanted = match self.singles(side) {
+            Some(Singles::Matched) => matched.clone(),
+            Some(Singles::Unmatched) => !&matched,
+            Some(Singles::All) => BooleanBuffer::new_set(len),
+            None => BooleanBuffer::new_unset(len),
+        };
+        let wanted = FilterBuilder::new(&wanted.into()).build();
+        let arrays = self.columns.iter().zip(self.schema.fields());
+        let arrays = arrays.map(|(column, field)| match column.side {
+            JoinSide::None => wanted.filter(&BooleanArray::from(matched.clone())),
+            own if own == SIDES[side] => wanted.filter(&columns[column.index].slice(start, len)),
+            _ => Ok(new_null_array(field.data_type(), wanted.count())),
+        });
+        batch(
+            &self.schema,
+            arrays.collect::<Result<_, _>>()?,
+            wanted.count(),
+        )
     }
 }
 
@@ -75,8 +171,11 @@ fn gather(
         JoinSide::Left => take(&sources.indexed[column.index], &pairs.indexed, None),
         _ => take(&sources.probe[column.index], &pairs.probe, None),
     });
-    let arrays = arrays.collect::<Result<_, _>>()?;
-    let options = RecordBatchOptions::new().with_row_count(Some(pairs.probe.len()));
+    batch(schema, arrays.collect::<Result<_, _>>()?, pairs.len())
+}
+
+fn batch(schema: &SchemaRef, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
     Ok(RecordBatch::try_new_with_options(
         schema.clone(),
         arrays,

@@ -1,161 +1,191 @@
-//! Reading the indexed side, once for all partitions.
+//! Rows of the indexed side in memory: all of them, or as many of one partition as fit.
 
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, NullArray, RecordBatch};
-use datafusion::arrow::compute::concat_batches;
+use datafusion::arrow::compute::concat;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
-use datafusion::common::{DataFusionError, Result};
-use datafusion::execution::TaskContext;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use datafusion_spatial_geometry::Prepared;
-use datafusion_spatial_geometry::index::ShapeIndex;
-use datafusion_spatial_types::Crs;
-use futures::future::{BoxFuture, Shared};
-use futures::{FutureExt, TryFutureExt, TryStreamExt, stream};
+use datafusion::common::{DataFusionError, Result, exec_err};
+use datafusion::execution::memory_pool::MemoryReservation;
 
-use crate::condition::SpatialCondition;
-use crate::gather::Output;
+use crate::condition::INDEXED;
+use crate::index::{Index, TermRows};
+use crate::marks::Marks;
 use crate::metrics::BuildMetrics;
-use crate::operand::prepare;
+use crate::plan::{JoinPlan, Systems};
 
-/// Fewer rows than this are not worth a task of their own.
-const MIN_TASK_ROWS: usize = 16;
+/// Sorting more rows than this would hold up a thread of the runtime, and so a cancellation.
+const MAX_ROWS_SORTED_IN_PLACE: usize = 100_000;
 
-/// Resolves to `None` if no row can match, so that the probe side need not be read.
-pub(crate) type SharedBuild =
-    Shared<BoxFuture<'static, Result<Option<Arc<IndexedSide>>, Arc<DataFusionError>>>>;
-
-/// The rows of the indexed side. A row's number is that of its shape in the index.
+/// A row's number is that of its shape in the index.
 pub(crate) struct IndexedSide {
-    pub index: ShapeIndex,
-    /// A column that the output does not read is a placeholder.
+    /// `None` if no row can match.
+    pub index: Option<Index>,
+    /// Empty if there are no rows. A column that is not read again is a placeholder.
     pub columns: Vec<ArrayRef>,
-    pub systems: Vec<Crs>,
+    pub len: usize,
+    pub systems: Systems,
+    pub matched: Marks,
     _reservation: MemoryReservation,
 }
 
-pub(crate) struct Build {
-    pub input: Arc<dyn ExecutionPlan>,
-    pub condition: Arc<SpatialCondition>,
-    pub output: Arc<Output>,
-    pub context: Arc<TaskContext>,
-    pub metrics: BuildMetrics,
+/// Some consecutive working rows, prepared.
+pub(crate) struct Piece {
+    pub rows: RecordBatch,
+    terms: Vec<TermRows>,
+    systems: Systems,
 }
 
-/// Some consecutive rows, prepared.
-struct Piece {
-    rows: RecordBatch,
-    shapes: Vec<Option<Prepared>>,
-    systems: Vec<Crs>,
+impl Piece {
+    pub fn new(plan: &JoinPlan, rows: RecordBatch) -> Result<Self> {
+        let values = plan.values(INDEXED, &rows)?;
+        Ok(Self {
+            systems: plan.systems(&values)?,
+            terms: TermRows::prepare(&plan.condition, values)?,
+            rows,
+        })
+    }
 }
 
-impl Build {
-    pub fn share(self) -> SharedBuild {
-        self.run().map_err(Arc::new).boxed().shared()
+/// Collects pieces into an [`IndexedSide`].
+pub(crate) struct Loader {
+    plan: Arc<JoinPlan>,
+    pub reservation: MemoryReservation,
+    /// Whether rows keep their operands, so that [`Self::into_rows`] can hand them on.
+    keeps_operands: bool,
+    counter: RecordBatchMemoryCounter,
+    batches: Vec<RecordBatch>,
+    terms: Vec<TermRows>,
+    systems: Systems,
+    len: usize,
+}
+
+impl Loader {
+    pub fn new(plan: &Arc<JoinPlan>, reservation: MemoryReservation, keeps_operands: bool) -> Self {
+        Self {
+            plan: Arc::clone(plan),
+            reservation,
+            keeps_operands,
+            counter: RecordBatchMemoryCounter::new(),
+            batches: Vec::new(),
+            terms: plan
+                .condition
+                .terms
+                .iter()
+                .map(|_| TermRows::default())
+                .collect(),
+            systems: Systems::default(),
+            len: 0,
+        }
     }
 
-    async fn run(self) -> Result<Option<Arc<IndexedSide>>> {
-        let reservation =
-            MemoryConsumer::new("SpatialJoinIndex").register(self.context.memory_pool());
-        let schema = self.input.schema();
-        let width = schema.fields().len();
-        let kept: Vec<_> = (0..width)
-            .filter(|&column| self.output.reads_indexed(column))
-            .collect();
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
 
-        let threads = self.context.session_config().target_partitions().max(1);
-        let mut pieces = execute_stream(Arc::clone(&self.input), Arc::clone(&self.context))?
-            .map_ok(|batch| stream::iter(slices(&batch, 4 * threads)))
-            .try_flatten()
-            .map_ok(|rows| self.spawn_preparation(rows))
-            .try_buffered(threads);
-        let (mut batches, mut shapes, mut systems) = (Vec::new(), Vec::new(), Vec::new());
-        let mut row_bytes = RecordBatchMemoryCounter::new();
-        while let Some(piece) = pieces.try_next().await? {
-            let rows = piece.rows.project(&kept)?;
-            let sizes = piece.shapes.iter().flatten().map(Prepared::memory_size);
-            reservation.try_grow(row_bytes.count_batch(&rows) + sizes.sum::<usize>())?;
-            batches.push(rows);
-            shapes.extend(piece.shapes);
-            for crs in piece.systems {
-                if !systems.contains(&crs) {
-                    systems.push(crs);
-                }
-            }
+    /// Takes the piece in, and gives the bytes that the caller must reserve for it.
+    pub fn push(&mut self, piece: Piece) -> Result<usize> {
+        self.len += piece.rows.num_rows();
+        if u32::try_from(self.len).is_err() {
+            return exec_err!("a spatial index holds at most {} rows", u32::MAX);
         }
-
-        let _timer = self.metrics.build_time.timer();
-        self.metrics.indexed_rows.add(shapes.len());
-        if shapes.iter().all(Option::is_none) {
-            return Ok(None);
-        }
-        let Some(condition) = self.condition.resolve()? else {
-            return Ok(None);
+        let rows = if self.keeps_operands {
+            piece.rows
+        } else {
+            self.without_operands(&piece.rows)?
         };
-        let rows = concat_batches(&Arc::new(schema.project(&kept)?), &batches)?;
-        reservation.try_grow(row_bytes.count_batch(&rows))?;
+        let mut bytes = self.counter.count_batch(&rows);
+        self.batches.push(rows);
+        self.systems.add(piece.systems);
+        for (own, more) in self.terms.iter_mut().zip(piece.terms) {
+            bytes += more.memory_size();
+            own.append(more);
+        }
+        Ok(bytes)
+    }
+
+    /// Columns past the working ones belong to the partitioned join, which reads them again.
+    fn without_operands(&self, rows: &RecordBatch) -> Result<RecordBatch> {
+        let width = self.plan.layouts[INDEXED].schema.fields().len();
+        let placeholder = Arc::new(NullArray::new(rows.num_rows())) as ArrayRef;
+        let columns = rows.columns().iter().enumerate().map(|(index, column)| {
+            let is_read = index >= width || self.plan.output.reads(INDEXED, index);
+            ("", Arc::clone(if is_read { column } else { &placeholder }))
+        });
+        Ok(RecordBatch::try_from_iter(columns)?)
+    }
+
+    /// Gives up on indexing.
+    pub fn into_rows(self) -> Vec<RecordBatch> {
+        self.batches
+    }
+
+    /// The cell grid may take up to `max_grid_bytes` more, if the pool has them.
+    pub async fn finish(
+        self,
+        max_grid_bytes: usize,
+        metrics: &BuildMetrics,
+    ) -> Result<IndexedSide> {
+        let metrics = metrics.clone();
+        if self.len <= MAX_ROWS_SORTED_IN_PLACE {
+            return self.index(max_grid_bytes, &metrics);
+        }
+        joined(SpawnedTask::spawn_blocking(move || {
+            self.index(max_grid_bytes, &metrics)
+        }))
+        .await
+    }
+
+    fn index(mut self, max_grid_bytes: usize, metrics: &BuildMetrics) -> Result<IndexedSide> {
+        let _timer = metrics.build_time.timer();
+        let mut batches = std::mem::take(&mut self.batches);
+        if self.keeps_operands {
+            let stripped = batches.iter().map(|rows| self.without_operands(rows));
+            batches = stripped.collect::<Result<_>>()?;
+        }
+        let width = batches.first().map_or(0, RecordBatch::num_columns);
+        let columns = (0..width).map(|column| {
+            let parts: Vec<_> = batches
+                .iter()
+                .map(|rows| rows.column(column).as_ref())
+                .collect();
+            concat(&parts)
+        });
+        let columns: Vec<_> = columns.collect::<Result<_, _>>()?;
         drop(batches);
-        let mut columns = vec![Arc::new(NullArray::new(0)) as ArrayRef; width];
-        for (&column, values) in kept.iter().zip(rows.columns()) {
-            columns[column] = Arc::clone(values);
-        }
 
-        let (grid_reservation, grid_bytes) =
-            (reservation.new_empty(), self.metrics.grid_bytes.clone());
+        let (grid, grid_bytes) = (self.reservation.new_empty(), metrics.grid_bytes.clone());
         let reserve = move |bytes| {
-            grid_reservation
-                .try_grow(bytes)
-                .map(|()| grid_bytes.add(bytes))
-                .is_ok()
+            let fits = grid.size() + bytes <= max_grid_bytes && grid.try_grow(bytes).is_ok();
+            grid_bytes.set_max(grid.size());
+            fits
         };
-        let index = ShapeIndex::new(shapes, condition, Box::new(reserve))
-            .map_err(|cause| self.condition.error(cause))?;
-        reservation
-            .try_resize(RecordBatchMemoryCounter::new().count_batch(&rows) + index.memory_size())?;
-        self.metrics.index_bytes.set(reservation.size());
-        Ok(Some(Arc::new(IndexedSide {
+        let index = Index::new(&self.plan.condition, self.terms, Box::new(reserve))?;
+        let row_bytes = match width {
+            0 => 0,
+            _ => {
+                let rows = RecordBatch::try_from_iter(
+                    columns.iter().map(|column| ("", Arc::clone(column))),
+                )?;
+                RecordBatchMemoryCounter::new().count_batch(&rows)
+            }
+        };
+        // The memory is taken by now, and is close to what was reserved for it.
+        (self.reservation).resize(row_bytes + index.as_ref().map_or(0, Index::memory_size));
+        metrics.index_bytes.set_max(self.reservation.size());
+        Ok(IndexedSide {
             index,
             columns,
-            systems,
-            _reservation: reservation,
-        })))
-    }
-
-    fn spawn_preparation(&self, rows: RecordBatch) -> BoxFuture<'static, Result<Piece>> {
-        let (condition, time) = (Arc::clone(&self.condition), self.metrics.build_time.clone());
-        let task = SpawnedTask::spawn(async move {
-            let _timer = time.timer();
-            let column = condition.left.evaluate(&rows)?;
-            let shapes = (0..column.len()).map(|row| prepare(&column, row));
-            Ok(Piece {
-                rows,
-                shapes: shapes
-                    .collect::<Result<_, _>>()
-                    .map_err(|cause| condition.error(cause))?,
-                systems: condition
-                    .left
-                    .systems(&column)
-                    .map_err(|cause| condition.error(cause))?,
-            })
-        });
-        async move {
-            task.join_unwind()
-                .await
-                .map_err(|cause| DataFusionError::ExecutionJoin(Box::new(cause)))?
-        }
-        .boxed()
+            len: self.len,
+            systems: self.systems,
+            matched: Marks::new(self.len),
+            _reservation: self.reservation,
+        })
     }
 }
 
-/// Even one small batch may hold megabytes of WKT, so it is split among threads.
-fn slices(batch: &RecordBatch, count: usize) -> Vec<Result<RecordBatch>> {
-    let rows = batch.num_rows();
-    let step = rows.div_ceil(count).max(MIN_TASK_ROWS);
-    let starts = (0..rows).step_by(step);
-    starts
-        .map(|start| Ok(batch.slice(start, step.min(rows - start))))
-        .collect()
+/// Dropping the future aborts the task.
+pub(crate) async fn joined<T: 'static>(task: SpawnedTask<Result<T>>) -> Result<T> {
+    (task.join_unwind().await).map_err(|cause| DataFusionError::ExecutionJoin(Box::new(cause)))?
 }

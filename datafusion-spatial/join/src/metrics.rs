@@ -37,7 +37,7 @@ pub(crate) struct ProbeMetrics {
     pub probe_rows: Count,
     pub candidates: Count,
     pub exact_tests: Count,
-    /// Pairs that meet the spatial condition, before the residual filter.
+    /// Pairs that meet the spatial condition, whether or not they pass the rest.
     pub matches: Count,
 }
 
@@ -56,4 +56,21 @@ impl ProbeMetrics {
             matches: rows("matches"),
         }
     }
+}
+
+/// Shows how evenly a partitioned join has spread its rows, counting those of both sides.
+pub(crate) fn record_loads(metrics: &ExecutionPlanMetricsSet, loads: &[usize]) {
+    let record = |name, value| {
+        let rows = summary(metrics).with_category(MetricCategory::Rows);
+        rows.counter(name, 0).add(value);
+    };
+    record("partitions", loads.len());
+    record(
+        "max_partition_rows",
+        loads.iter().copied().max().unwrap_or(0),
+    );
+    record(
+        "mean_partition_rows",
+        loads.iter().sum::<usize>() / loads.len().max(1),
+    );
 }

@@ -1,37 +1,61 @@
-//! One view of the stock plans that test every pair of rows.
+//! One view of the stock joins.
 
 use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{JoinSide, JoinType, Result};
-use datafusion::physical_expr::expressions::Column;
+use datafusion::common::{JoinSide, JoinType, NullEquality, Result};
+use datafusion::logical_expr::Operator;
+use datafusion::physical_expr::expressions::{BinaryExpr, Column};
 use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::{PhysicalExpr, conjunction_opt, split_conjunction};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExec;
-use datafusion::physical_plan::joins::utils::{JoinFilter, build_join_schema};
-use datafusion::physical_plan::joins::{CrossJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter, build_join_schema};
+use datafusion::physical_plan::joins::{
+    CrossJoinExec, HashJoinExec, JoinOnRef, NestedLoopJoinExec, SortMergeJoinExec,
+};
 use datafusion::physical_plan::projection::ProjectionExec;
 
-/// An inner join without keys. Columns are numbered through the left input, then the right.
+/// A join. Columns are numbered through the left input, then the right, and then a mark.
 pub(crate) struct Pairing {
     pub left: Arc<dyn ExecutionPlan>,
     pub right: Arc<dyn ExecutionPlan>,
+    pub join_type: JoinType,
+    pub is_keyed: bool,
+    /// With the equalities of the keys.
     pub conjuncts: Vec<Arc<dyn PhysicalExpr>>,
     pub projection: Vec<usize>,
 }
 
 impl Pairing {
-    /// Reads a nested-loop or cross join with the filters above it. A condition that holds a
-    /// subquery stays in such a filter.
+    /// Reads a join, with the filters above it if it is an inner one.
+    /// A condition that holds a subquery stays in such a filter.
     pub fn of(plan: &Arc<dyn ExecutionPlan>) -> Result<Option<Self>> {
         if let Some(join) = plan.downcast_ref::<CrossJoinExec>() {
-            Ok(Some(Self::cross(join.left(), join.right())))
+            Self::new(join.left(), join.right(), JoinType::Inner, None).map(Some)
         } else if let Some(join) = plan.downcast_ref::<NestedLoopJoinExec>() {
-            Self::of_nested_loop(join)
+            let pairing = Self::new(join.left(), join.right(), *join.join_type(), join.filter())?;
+            Ok(Some(pairing.project(join.projection().as_deref())))
+        } else if let Some(join) = plan.downcast_ref::<HashJoinExec>() {
+            // NOT IN has rules of its own for NULL.
+            if join.null_aware {
+                return Ok(None);
+            }
+            let pairing = Self::new(join.left(), join.right(), *join.join_type(), join.filter())?;
+            let pairing = pairing.with_keys(join.on(), join.null_equality())?;
+            Ok(Some(pairing.project(join.projection.as_deref())))
+        } else if let Some(join) = plan.downcast_ref::<SortMergeJoinExec>() {
+            let pairing = Self::new(
+                &join.left,
+                &join.right,
+                join.join_type,
+                join.filter.as_ref(),
+            )?;
+            pairing.with_keys(join.on(), join.null_equality).map(Some)
         } else if let Some(filter) = plan.downcast_ref::<FilterExec>() {
-            let Some(mut pairing) = Self::of(filter.input())?.filter(|_| filter.fetch().is_none())
-            else {
+            let is_part_of =
+                |pairing: &Self| pairing.join_type == JoinType::Inner && filter.fetch().is_none();
+            let Some(mut pairing) = Self::of(filter.input())?.filter(is_part_of) else {
                 return Ok(None);
             };
             let predicate = renumber(filter.predicate(), |column| pairing.projection[column])?;
@@ -54,31 +78,46 @@ impl Pairing {
         }
     }
 
-    fn cross(left: &Arc<dyn ExecutionPlan>, right: &Arc<dyn ExecutionPlan>) -> Self {
-        Self {
+    fn new(
+        left: &Arc<dyn ExecutionPlan>,
+        right: &Arc<dyn ExecutionPlan>,
+        join_type: JoinType,
+        filter: Option<&JoinFilter>,
+    ) -> Result<Self> {
+        let number = |source: &ColumnIndex| match source.side {
+            JoinSide::Left => source.index,
+            JoinSide::Right => width(left) + source.index,
+            JoinSide::None => width(left) + width(right),
+        };
+        let mut conjuncts = Vec::new();
+        if let Some(filter) = filter {
+            let predicate = renumber(filter.expression(), |column| {
+                number(&filter.column_indices()[column])
+            })?;
+            conjuncts.extend(split_conjunction(&predicate).into_iter().cloned());
+        }
+        let (_, sources) = build_join_schema(&left.schema(), &right.schema(), &join_type);
+        Ok(Self {
             left: Arc::clone(left),
             right: Arc::clone(right),
-            conjuncts: Vec::new(),
-            projection: (0..width(left) + width(right)).collect(),
-        }
+            join_type,
+            is_keyed: false,
+            conjuncts,
+            projection: sources.iter().map(number).collect(),
+        })
     }
 
-    fn of_nested_loop(join: &NestedLoopJoinExec) -> Result<Option<Self>> {
-        if *join.join_type() != JoinType::Inner {
-            return Ok(None);
+    fn with_keys(mut self, keys: JoinOnRef, nulls: NullEquality) -> Result<Self> {
+        self.is_keyed = true;
+        let equals = match nulls {
+            NullEquality::NullEqualsNothing => Operator::Eq,
+            NullEquality::NullEqualsNull => Operator::IsNotDistinctFrom,
+        };
+        for (left, right) in keys {
+            let right = renumber(right, |column| width(&self.left) + column)?;
+            (self.conjuncts).push(Arc::new(BinaryExpr::new(Arc::clone(left), equals, right)));
         }
-        let mut pairing = Self::cross(join.left(), join.right());
-        if let Some(filter) = join.filter() {
-            let predicate = renumber(filter.expression(), |column| {
-                let source = &filter.column_indices()[column];
-                match source.side {
-                    JoinSide::Right => width(join.left()) + source.index,
-                    _ => source.index,
-                }
-            })?;
-            pairing.conjuncts = split_conjunction(&predicate).into_iter().cloned().collect();
-        }
-        Ok(Some(pairing.project(join.projection().as_deref())))
+        Ok(self)
     }
 
     fn project(mut self, columns: Option<&[usize]>) -> Self {
@@ -94,19 +133,46 @@ impl Pairing {
     /// The same output from exchanged inputs.
     pub fn swap(self) -> Result<Self> {
         let (left_width, right_width) = (width(&self.left), width(&self.right));
-        let moved = |column| (column + right_width) % (left_width + right_width);
+        let mark = left_width + right_width;
+        let moved = |column| {
+            if column == mark {
+                mark
+            } else {
+                (column + right_width) % mark
+            }
+        };
         let conjuncts = self.conjuncts.iter().map(|expr| renumber(expr, moved));
         Ok(Self {
             conjuncts: conjuncts.collect::<Result<_>>()?,
             projection: self.projection.into_iter().map(moved).collect(),
             left: self.right,
             right: self.left,
+            join_type: self.join_type.swap(),
+            is_keyed: self.is_keyed,
         })
     }
 
-    /// The conjuncts, over only the columns that they read.
-    pub fn join_filter(&self) -> Result<Option<JoinFilter>> {
-        let Some(predicate) = conjunction_opt(self.conjuncts.iter().cloned()) else {
+    /// Where each column of the output comes from.
+    pub fn columns(&self) -> Vec<ColumnIndex> {
+        let (left_width, right_width) = (width(&self.left), width(&self.right));
+        let source = |&column: &usize| {
+            let (side, index) = match column.checked_sub(left_width) {
+                None => (JoinSide::Left, column),
+                Some(index) if index < right_width => (JoinSide::Right, index),
+                Some(_) => (JoinSide::None, 0),
+            };
+            ColumnIndex { index, side }
+        };
+        self.projection.iter().map(source).collect()
+    }
+
+    /// The `wanted` conjuncts, over only the columns that they read.
+    pub fn join_filter(
+        &self,
+        wanted: impl Fn(&Arc<dyn PhysicalExpr>) -> bool,
+    ) -> Result<Option<JoinFilter>> {
+        let conjuncts = self.conjuncts.iter().filter(|conjunct| wanted(conjunct));
+        let Some(predicate) = conjunction_opt(conjuncts.cloned()) else {
             return Ok(None);
         };
         let mut read: Vec<_> = collect_columns(&predicate)

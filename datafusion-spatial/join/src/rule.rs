@@ -1,4 +1,4 @@
-//! The physical optimizer rule.
+//! The physical optimizer rules.
 
 use std::sync::Arc;
 
@@ -6,23 +6,34 @@ use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::config::ConfigOptions;
 use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::Operator;
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::{
+    BinaryExpr, CastExpr, Column, IsNotNullExpr, IsNullExpr, Literal, NotExpr,
+};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
+use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion_spatial_types::SpatialOptions;
+use datafusion_spatial_types::{JoinMode, SpatialOptions};
 
-use crate::SpatialJoinExec;
-use crate::condition::SpatialCondition;
+use crate::condition::{INDEXED, PROBE, SpatialCondition};
+use crate::gather::Output;
 use crate::pairing::Pairing;
-use crate::sides::should_swap;
+use crate::recognise::Recogniser;
+use crate::sides::{is_selective, should_swap, spread};
+use crate::{NoSpatialIndexExec, SpatialJoinExec};
 
-/// Adds the rule that plans spatial joins to the host's own. A second call changes nothing.
+/// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
     let rules = &mut builder.physical_optimizers().get_or_insert_default().rules;
     let position = |name: &str| rules.iter().position(|rule| rule.name() == name);
     if position(SpatialJoinRule.name()).is_none() {
         // Later rules move the operands out of the join, and settle how inputs are partitioned.
         let place = position(JoinSelection::new().name()).map_or(0, |before| before + 1);
+        // Notes come last, so that they are in no other rule's way.
+        let end = position(SanityCheckPlan::new().name()).unwrap_or(rules.len());
+        rules.insert(end.max(place), Arc::new(NoteRule));
         rules.insert(place, Arc::new(SpatialJoinRule));
     }
 }
@@ -41,7 +52,7 @@ impl PhysicalOptimizerRule for SpatialJoinRule {
         }
         // Inner joins first, so that outer ones see a likely size and not that of a cross product.
         plan.transform_up(|plan| {
-            Ok(match spatial_join(&plan)? {
+            Ok(match spatial_join(&plan, config)? {
                 Some(join) => Transformed::yes(Arc::new(join) as _),
                 None => Transformed::no(plan),
             })
@@ -58,36 +69,113 @@ impl PhysicalOptimizerRule for SpatialJoinRule {
     }
 }
 
-fn spatial_join(plan: &Arc<dyn ExecutionPlan>) -> Result<Option<SpatialJoinExec>> {
+#[derive(Debug)]
+struct NoteRule;
+
+impl PhysicalOptimizerRule for NoteRule {
+    fn optimize(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        config: &ConfigOptions,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        if !SpatialOptions::of(config).enable_join {
+            return Ok(plan);
+        }
+        plan.transform_up(|plan| {
+            let Some(pairing) = Pairing::of(&plan)? else {
+                return Ok(Transformed::no(plan));
+            };
+            let reason = match recogniser(&pairing).best(&pairing.conjuncts)? {
+                Some((_, Err(reason))) => reason,
+                Some(_) if pairing.is_keyed => "the equality key is selective".into(),
+                _ => return Ok(Transformed::no(plan)),
+            };
+            Ok(Transformed::yes(
+                Arc::new(NoSpatialIndexExec { join: plan, reason }) as _,
+            ))
+        })
+        .data()
+    }
+
+    fn name(&self) -> &str {
+        "spatial_join_notes"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+fn spatial_join(
+    plan: &Arc<dyn ExecutionPlan>,
+    config: &ConfigOptions,
+) -> Result<Option<SpatialJoinExec>> {
     let Some(mut pairing) = Pairing::of(plan)? else {
         return Ok(None);
     };
-    let left_width = pairing.left.schema().fields().len();
-    for position in 0..pairing.conjuncts.len() {
-        if let Some(mut condition) =
-            SpatialCondition::recognise(&pairing.conjuncts[position], left_width)?
-        {
-            pairing.conjuncts.remove(position);
-            if should_swap(&pairing.left, &pairing.right, &condition)? {
-                (pairing, condition) = (pairing.swap()?, condition.swap());
+    let Some((position, Ok(cover))) = recogniser(&pairing).best(&pairing.conjuncts)? else {
+        return Ok(None);
+    };
+    if cover.is_exact {
+        pairing.conjuncts.remove(position);
+    }
+    let (keys, mode) = (keys(&pairing)?, SpatialOptions::of(config).join_mode);
+    if mode == JoinMode::Auto && pairing.is_keyed {
+        for key in &keys {
+            if is_selective(&key[INDEXED], &pairing.left)?
+                || is_selective(&key[PROBE], &pairing.right)?
+            {
+                return Ok(None);
             }
-            let residual = pairing.join_filter()?;
-            let Pairing {
-                left,
-                right,
-                projection,
-                ..
-            } = pairing;
-            let join = SpatialJoinExec::try_new(
-                left,
-                right,
-                condition,
-                residual,
-                projection,
-                plan.schema(),
-            )?;
-            return Ok(Some(join));
         }
     }
-    Ok(None)
+    let mut condition = SpatialCondition {
+        terms: cover.terms,
+        keys,
+    };
+    if should_swap(&pairing.left, &pairing.right, &condition)? {
+        (pairing, condition) = (pairing.swap()?, condition.swap());
+    }
+    let output = Output {
+        join_type: pairing.join_type,
+        cheap_filter: pairing.join_filter(is_cheap)?,
+        costly_filter: pairing.join_filter(|conjunct| !is_cheap(conjunct))?,
+        columns: pairing.columns(),
+        schema: plan.schema(),
+    };
+    let spread = spread(&pairing.right, &condition, config)?;
+    let inputs = [pairing.left, pairing.right];
+    SpatialJoinExec::try_new(inputs, condition, output, mode, spread).map(Some)
+}
+
+fn recogniser(pairing: &Pairing) -> Recogniser {
+    Recogniser {
+        left_width: pairing.left.schema().fields().len(),
+    }
+}
+
+fn keys(pairing: &Pairing) -> Result<Vec<[Arc<dyn PhysicalExpr>; 2]>> {
+    let recogniser = recogniser(pairing);
+    let keys = pairing
+        .conjuncts
+        .iter()
+        .filter_map(|conjunct| recogniser.key(conjunct).transpose());
+    keys.collect()
+}
+
+/// Whether to evaluate a conjunct before the shapes are tested. A division is not, since it may
+/// rely on that test to keep its divisor from being zero.
+fn is_cheap(expr: &Arc<dyn PhysicalExpr>) -> bool {
+    let is_plain = match expr.downcast_ref::<BinaryExpr>() {
+        Some(binary) => !matches!(binary.op(), Operator::Divide | Operator::Modulo),
+        None => {
+            expr.is::<Column>()
+                || expr.is::<Literal>()
+                || expr.is::<CastExpr>()
+                || expr.is::<NotExpr>()
+                || expr.is::<IsNullExpr>()
+                || expr.is::<IsNotNullExpr>()
+        }
+    };
+    is_plain && expr.children().into_iter().all(is_cheap)
 }

@@ -1,4 +1,4 @@
-//! Which input to index.
+//! What the inputs' statistics decide: which to index, and whether a key makes an index needless.
 //!
 //! Polygons are the better side, since points then use the cell grid. But the indexed side must
 //! fit in memory, and a column's type does not say what shapes it holds, so size can overrule that.
@@ -7,14 +7,18 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
+use datafusion::config::ConfigOptions;
 use datafusion::datasource::physical_plan::FileScanConfig;
 use datafusion::datasource::source::DataSourceExec;
+use datafusion::physical_expr::PhysicalExpr;
+use datafusion::physical_expr::expressions::{CastExpr, Column};
 use datafusion::physical_plan::{
     ExecutionPlan, ExecutionPlanProperties, StatisticsArgs, StatisticsContext,
 };
 
-use crate::condition::SpatialCondition;
+use crate::condition::{INDEXED, PROBE, SpatialCondition};
 use crate::operand::Operand;
+use crate::spread::MIN_SLICE_ROWS;
 
 /// This many rows are cheap to index, whatever the other side is.
 const FEW_ROWS: usize = 100_000;
@@ -24,6 +28,35 @@ const MAX_EXCESS: usize = 2;
 
 /// A guess for files that do not say how many rows they have, such as CSV.
 const BYTES_PER_ROW: u64 = 100;
+
+/// A key is selective if no more rows than this share one of its values.
+const MAX_ROWS_PER_KEY: usize = 4;
+
+/// Whether statistics show that `key` leaves only a few rows of `input` to test.
+pub(crate) fn is_selective(
+    key: &Arc<dyn PhysicalExpr>,
+    input: &Arc<dyn ExecutionPlan>,
+) -> Result<bool> {
+    let key = key.downcast_ref::<CastExpr>().map_or(key, CastExpr::expr);
+    let Some(column) = key.downcast_ref::<Column>() else {
+        return Ok(false);
+    };
+    let statistics = StatisticsContext::new().compute(input.as_ref(), &StatisticsArgs::new())?;
+    let (Some(&rows), Some(own)) = (
+        statistics.num_rows.get_value(),
+        statistics.column_statistics.get(column.index()),
+    ) else {
+        return Ok(false);
+    };
+    // About as many whole numbers as rows are an id. A far wider range may hold a few sparse codes.
+    let dense_range = || {
+        let (min, max) = (own.min_value.get_value()?, own.max_value.get_value()?);
+        let range = max.distance(min).filter(|_| min.data_type().is_integer())?;
+        (range <= rows.saturating_mul(MAX_ROWS_PER_KEY)).then_some(range + 1)
+    };
+    let distinct = own.distinct_count.get_value().copied().or_else(dense_range);
+    Ok(distinct.is_some_and(|distinct| distinct.saturating_mul(MAX_ROWS_PER_KEY) >= rows))
+}
 
 /// Whether to index `right` rather than `left`.
 pub(crate) fn should_swap(
@@ -35,12 +68,13 @@ pub(crate) fn should_swap(
     if endless[0] != endless[1] {
         return Ok(endless[0]);
     }
+    let term = &condition.terms[0];
     let left_has_polygons = match (
-        is_points(&condition.left, left)?,
-        is_points(&condition.right, right)?,
+        is_points(&term.operands[INDEXED], left)?,
+        is_points(&term.operands[PROBE], right)?,
     ) {
         (true, true) => None,
-        (false, false) => condition.left_encloses(),
+        (false, false) => term.enclosing_side().map(|side| side == INDEXED),
         (_, right_is_points) => Some(right_is_points),
     };
     let (left_rows, right_rows) = (estimate_rows(left)?, estimate_rows(right)?);
@@ -49,6 +83,26 @@ pub(crate) fn should_swap(
         Some(false) => !is_too_large(right_rows, left_rows),
         None => right_rows.unwrap_or(usize::MAX) < left_rows.unwrap_or(usize::MAX),
     })
+}
+
+/// The number of threads to [spread](crate::spread) the probe side over, if it may be costly
+/// shapes in too few batches to give each thread one.
+pub(crate) fn spread(
+    probe: &Arc<dyn ExecutionPlan>,
+    condition: &SpatialCondition,
+    config: &ConfigOptions,
+) -> Result<Option<usize>> {
+    let threads = config.execution.target_partitions;
+    if threads < 2
+        || probe.boundedness().is_unbounded()
+        || is_points(&condition.terms[0].operands[PROBE], probe)?
+    {
+        return Ok(None);
+    }
+    let few = MIN_SLICE_ROWS + 1..threads.saturating_mul(config.execution.batch_size.get());
+    Ok(estimate_rows(probe)?
+        .filter(|rows| few.contains(rows))
+        .map(|_| threads))
 }
 
 fn is_too_large(rows: Option<usize>, other_rows: Option<usize>) -> bool {

@@ -1,178 +1,154 @@
-//! One partition of the join, as a state machine.
-//!
-//! ```text
-//! WaitForIndex ──► FetchBatch ◄──► Probe
-//!       │              │
-//!       └───► Done ◄───┘
-//! ```
+//! One output partition of the join.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::common::{DataFusionError, Result};
-use datafusion::execution::{RecordBatchStream, SendableRecordBatchStream};
-use datafusion_spatial_geometry::index::Matches;
-use futures::{FutureExt, Stream, StreamExt};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext, async_try_stream};
+use datafusion::physical_plan::metrics::RecordOutput;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use futures::{StreamExt, TryStreamExt};
 
-use crate::condition::SpatialCondition;
-use crate::gather::{Output, Pairs, Sources};
-use crate::indexed::{IndexedSide, SharedBuild};
+use crate::build::{SharedBuild, Strategy};
+use crate::condition::{INDEXED, PROBE};
+use crate::gather::Singles;
+use crate::indexed::IndexedSide;
 use crate::metrics::ProbeMetrics;
-use crate::probe::ProbeBatch;
+use crate::partitioned::Partition;
+use crate::plan::JoinPlan;
+use crate::probe::{ProbeBatch, Prober};
+use crate::sink::Sink;
+use crate::spread::SharedInput;
 
-enum State {
-    WaitForIndex(SharedBuild, SendableRecordBatchStream),
-    FetchBatch(Inputs),
-    Probe(Inputs, Box<ProbeBatch>),
-    Done,
+pub(crate) struct Worker {
+    pub plan: Arc<JoinPlan>,
+    pub probe: Arc<dyn ExecutionPlan>,
+    pub number: usize,
+    pub is_spread: bool,
+    pub context: Arc<TaskContext>,
+    pub metrics: ProbeMetrics,
 }
 
-struct Inputs {
-    indexed: Arc<IndexedSide>,
-    probe: SendableRecordBatchStream,
-}
-
-pub(crate) struct SpatialJoinStream {
-    state: State,
-    prober: Prober,
-}
-
-/// What lasts from one state to the next.
-struct Prober {
-    condition: Arc<SpatialCondition>,
-    output: Arc<Output>,
-    batch_size: usize,
-    /// Pairs of the current probe batch that are not yet output.
-    matches: Matches,
-    metrics: ProbeMetrics,
-}
-
-impl SpatialJoinStream {
-    pub fn new(
-        build: SharedBuild,
-        probe: SendableRecordBatchStream,
-        condition: Arc<SpatialCondition>,
-        output: Arc<Output>,
-        batch_size: usize,
-        metrics: ProbeMetrics,
-    ) -> Self {
-        Self {
-            state: State::WaitForIndex(build, probe),
-            prober: Prober {
-                condition,
-                output,
-                batch_size: batch_size.max(1),
-                matches: Matches::default(),
-                metrics,
-            },
-        }
+impl Worker {
+    pub fn into_stream(self, build: SharedBuild) -> SendableRecordBatchStream {
+        let (schema, baseline) = (
+            Arc::clone(&self.plan.output.schema),
+            self.metrics.baseline.clone(),
+        );
+        let batches = async_try_stream(|emitter| async move {
+            // An endless input's next batch may be long in coming. Spread rows stay in small
+            // batches so that the work on the pairs is shared out too.
+            let is_prompt = self.is_spread || self.probe.boundedness().is_unbounded();
+            let mut sink = Sink::new(
+                emitter,
+                Arc::clone(&self.plan.output.schema),
+                self.batch_size(),
+                is_prompt,
+            );
+            self.run(build, &mut sink).await?;
+            sink.flush().await
+        });
+        let batches = batches.map_ok(move |batch| batch.record_output(&baseline));
+        Box::pin(RecordBatchStreamAdapter::new(schema, batches))
     }
 
-    fn poll_batch(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<RecordBatch>>> {
-        loop {
-            // Spending the task's budget lets a long join be cancelled, even if it has no output.
-            let budget = ready!(tokio::task::coop::poll_proceed(cx));
-            // An error leaves the stream done, and frees its inputs.
-            let mut batch = None;
-            self.state = match std::mem::replace(&mut self.state, State::Done) {
-                State::WaitForIndex(mut build, probe) => match build.poll_unpin(cx) {
-                    Poll::Pending => return self.wait(State::WaitForIndex(build, probe)),
-                    Poll::Ready(built) => match built.map_err(DataFusionError::Shared)? {
-                        Some(indexed) => State::FetchBatch(Inputs { indexed, probe }),
-                        None => State::Done,
-                    },
-                },
-                State::FetchBatch(mut inputs) => match inputs.probe.poll_next_unpin(cx)? {
-                    Poll::Pending => return self.wait(State::FetchBatch(inputs)),
-                    Poll::Ready(None) => State::Done,
-                    Poll::Ready(Some(rows)) => {
-                        let probe = self.prober.start(rows, &inputs.indexed)?;
-                        State::Probe(inputs, Box::new(probe))
-                    }
-                },
-                State::Probe(inputs, mut probe) => {
-                    batch = self.prober.step(&mut probe, &inputs.indexed)?;
-                    if probe.is_done() && self.prober.matches.is_empty() {
-                        State::FetchBatch(inputs)
-                    } else {
-                        State::Probe(inputs, probe)
-                    }
+    pub fn batch_size(&self) -> usize {
+        self.context.session_config().batch_size().max(1)
+    }
+
+    async fn run(&self, build: SharedBuild, sink: &mut Sink) -> Result<()> {
+        let built = build.await.map_err(DataFusionError::Shared)?;
+        match &built.strategy {
+            Strategy::Broadcast(indexed) => {
+                self.stream_past(indexed, built.shared_probe.as_ref(), sink)
+                    .await?;
+                if built.finish_partition() && self.plan.output.singles(INDEXED).is_some() {
+                    let matched = indexed.matched.slice(0, indexed.len);
+                    self.output_singles(INDEXED, &indexed.columns, matched, sink)
+                        .await?;
                 }
-                State::Done => return Poll::Ready(None),
-            };
-            budget.made_progress();
-            if let Some(batch) = batch {
-                return Poll::Ready(Some(Ok(batch)));
+            }
+            Strategy::Partitioned(partitions) => {
+                partitions.join_share_of(self, sink).await?;
+                if built.finish_partition() {
+                    partitions.output_singles(self, sink).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn stream_past(
+        &self,
+        indexed: &IndexedSide,
+        shared: Option<&SharedInput>,
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let singles = self.plan.output.singles(PROBE);
+        if indexed.index.is_none() && matches!(singles, None | Some(Singles::Matched)) {
+            return Ok(());
+        }
+        let mut input = match shared {
+            Some(shared) => shared.reader(),
+            None => self
+                .probe
+                .execute(self.number, Arc::clone(&self.context))?
+                .boxed(),
+        };
+        while let Some(batch) = input.try_next().await? {
+            let rows = self.timed(|| self.plan.working_rows(PROBE, &batch))?;
+            let matched = self.join_batch(indexed, None, &rows, sink).await?;
+            self.output_singles(PROBE, rows.columns(), matched, sink)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Outputs the pairs of some working rows. Tells which have a match, if the join needs to know.
+    pub async fn join_batch(
+        &self,
+        indexed: &IndexedSide,
+        partition: Option<Partition<'_>>,
+        rows: &RecordBatch,
+        sink: &mut Sink,
+    ) -> Result<BooleanBuffer> {
+        self.metrics.probe_rows.add(rows.num_rows());
+        let prober = Prober {
+            plan: &self.plan,
+            indexed,
+            partition,
+            batch_size: self.batch_size(),
+            metrics: &self.metrics,
+        };
+        let mut probe = self.timed(|| ProbeBatch::new(prober, rows))?;
+        loop {
+            sink.push(self.timed(|| probe.step())?).await?;
+            if probe.is_done() {
+                return Ok(probe.into_matched());
             }
         }
     }
 
-    fn wait<T>(&mut self, state: State) -> Poll<T> {
-        self.state = state;
-        Poll::Pending
-    }
-}
-
-impl Prober {
-    fn start(&self, rows: RecordBatch, indexed: &IndexedSide) -> Result<ProbeBatch> {
-        let _timer = self.metrics.baseline.elapsed_compute().timer();
-        self.metrics.probe_rows.add(rows.num_rows());
-        ProbeBatch::new(rows, &self.condition, indexed)
-    }
-
-    /// Finds more pairs, and outputs some once there is a batch of them or no more will come.
-    fn step(
-        &mut self,
-        probe: &mut ProbeBatch,
-        indexed: &IndexedSide,
-    ) -> Result<Option<RecordBatch>> {
-        let _timer = self.metrics.baseline.elapsed_compute().timer();
-        let matches = &mut self.matches;
-        if matches.len() < self.batch_size {
-            probe
-                .advance(&indexed.index, matches)
-                .map_err(|cause| self.condition.error(cause))?;
-            self.metrics
-                .candidates
-                .add(std::mem::take(&mut matches.candidates));
-            self.metrics
-                .exact_tests
-                .add(std::mem::take(&mut matches.exact_tests));
+    pub async fn output_singles(
+        &self,
+        side: usize,
+        columns: &[ArrayRef],
+        matched: BooleanBuffer,
+        sink: &mut Sink,
+    ) -> Result<()> {
+        for start in (0..matched.len()).step_by(self.batch_size()) {
+            let matched = matched.slice(start, self.batch_size().min(matched.len() - start));
+            let batch =
+                self.timed(|| self.plan.output.single_rows(side, columns, start, matched))?;
+            sink.push(Some(batch)).await?;
         }
-        if matches.is_empty() || (matches.len() < self.batch_size && !probe.is_done()) {
-            return Ok(None);
-        }
-        let rest = matches.len().saturating_sub(self.batch_size);
-        let pairs = Pairs {
-            indexed: matches.shapes.split_off(rest).into(),
-            probe: matches.probes.split_off(rest).into(),
-        };
-        self.metrics.matches.add(pairs.probe.len());
-        let sources = Sources {
-            indexed: &indexed.columns,
-            probe: probe.rows.columns(),
-        };
-        let pairs = self.output.filter(pairs, sources)?;
-        (!pairs.probe.is_empty())
-            .then(|| self.output.batch(&pairs, sources))
-            .transpose()
+        Ok(())
     }
-}
 
-impl Stream for SpatialJoinStream {
-    type Item = Result<RecordBatch>;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let poll = self.poll_batch(cx);
-        self.prober.metrics.baseline.record_poll(poll)
-    }
-}
-
-impl RecordBatchStream for SpatialJoinStream {
-    fn schema(&self) -> SchemaRef {
-        Arc::clone(&self.prober.output.schema)
+    pub fn timed<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _timer = self.metrics.baseline.elapsed_compute().timer();
+        work()
     }
 }

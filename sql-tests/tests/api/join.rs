@@ -4,13 +4,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::execution::SessionStateBuilder;
-use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
+use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool, UnboundedMemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::physical_plan::execute_stream_partitioned;
 use datafusion::prelude::SessionContext;
 use datafusion_spatial::SessionStateBuilderExt;
 use datafusion_spatial_sql_tests::{config, context, error, physical_plan, rows, run};
+use futures::{StreamExt, TryStreamExt, stream};
 
-/// A metric of the join in the text of EXPLAIN ANALYZE, which rounds to thousands.
+/// The line of EXPLAIN ANALYZE for the topmost spatial join.
+pub async fn analyze(ctx: &SessionContext, sql: &str) -> String {
+    let report = rows(ctx, &format!("EXPLAIN ANALYZE {sql}"))
+        .await
+        .concat()
+        .concat();
+    let line = report.lines().find(|line| line.contains("SpatialJoinExec"));
+    line.expect(&report).to_owned()
+}
+
+/// A metric in the text of EXPLAIN ANALYZE, which rounds to thousands.
 pub fn metric(report: &str, name: &str) -> f64 {
     let (_, rest) = report.split_once(&format!(" {name}=")).expect(report);
     let value = rest.split([',', ']']).next().unwrap();
@@ -44,18 +56,29 @@ async fn squares_and_points(ctx: &SessionContext, squares: usize) {
 const COUNT: &str = "SELECT count(*) FROM points JOIN zones ON ST_Contains(g, ST_Point(x, y))";
 
 fn limited(bytes: usize) -> (SessionContext, Arc<dyn MemoryPool>) {
-    let pool: Arc<dyn MemoryPool> = Arc::new(GreedyMemoryPool::new(bytes));
+    limited_to(Some(bytes), 1)
+}
+
+pub fn limited_to(
+    bytes: Option<usize>,
+    partitions: usize,
+) -> (SessionContext, Arc<dyn MemoryPool>) {
+    let pool: Arc<dyn MemoryPool> = match bytes {
+        Some(bytes) => Arc::new(GreedyMemoryPool::new(bytes)),
+        None => Arc::new(UnboundedMemoryPool::default()),
+    };
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::clone(&pool));
     let builder = SessionStateBuilder::new_with_default_features()
-        .with_config(config().with_target_partitions(1))
+        .with_config(config().with_target_partitions(partitions))
         .with_runtime_env(runtime.build_arc().unwrap());
     (builder.with_spatial().build().into(), pool)
 }
 
 #[tokio::test]
-async fn an_index_that_outgrows_the_pool_is_an_error() {
+async fn a_forced_broadcast_that_outgrows_the_pool_is_an_error() {
     let (ctx, pool) = limited(200_000);
     squares_and_points(&ctx, 2000).await;
+    run(&ctx, "SET spatial.join_mode = 'broadcast'").await;
     let message = error(&ctx, COUNT).await;
     assert!(
         message.contains("Resources exhausted") && message.contains("SpatialJoinIndex"),
@@ -66,20 +89,18 @@ async fn an_index_that_outgrows_the_pool_is_an_error() {
 
 #[tokio::test]
 async fn a_grid_that_does_not_fit_is_done_without() {
-    let analyze = async |bytes| {
+    let report = async |bytes| {
         let (ctx, pool) = limited(bytes);
         squares_and_points(&ctx, 100).await;
+        run(&ctx, "SET spatial.join_mode = 'broadcast'").await;
         assert_eq!(rows(&ctx, COUNT).await, [["2000"]]);
         assert_eq!(pool.reserved(), 0);
-        rows(&ctx, &format!("EXPLAIN ANALYZE {COUNT}"))
-            .await
-            .concat()
-            .concat()
+        analyze(&ctx, COUNT).await
     };
-    let roomy = analyze(1 << 30).await;
+    let roomy = report(1 << 30).await;
     assert!(metric(&roomy, "grid_bytes") > 10_000.0, "{roomy}");
     assert!(roomy.contains("build_time="), "{roomy}");
-    let tight = analyze(metric(&roomy, "index_bytes") as usize + 5000).await;
+    let tight = report(metric(&roomy, "index_bytes") as usize + 5000).await;
     assert_eq!(metric(&tight, "grid_bytes"), 0.0);
     assert_eq!(metric(&tight, "exact_tests"), 2000.0);
     assert_eq!(metric(&tight, "matches"), 2000.0);
@@ -184,6 +205,81 @@ async fn errors_are_those_of_the_nested_loop() {
         run(&ctx, "SET spatial.enable_join = false").await;
         assert_eq!(message, error(&ctx, &sql).await);
     }
+}
+
+#[tokio::test]
+async fn a_point_that_needs_one_match_is_not_given_all() {
+    let ctx = context();
+    squares_and_points(&ctx, 1000).await;
+    let sql =
+        "SELECT count(*) FROM points LEFT SEMI JOIN zones ON ST_DWithin(g, ST_Point(x, y), 5000)";
+    assert_eq!(rows(&ctx, sql).await, [["2000"]]);
+    let report = analyze(&ctx, sql).await;
+    assert!(metric(&report, "candidates") < 100_000.0, "{report}");
+}
+
+#[tokio::test]
+async fn a_cheap_condition_runs_before_shapes_are_tested() {
+    let ctx = context();
+    squares_and_points(&ctx, 100).await;
+    let sql =
+        "SELECT count(*) FROM zones a JOIN zones b ON a.id < b.id AND ST_Intersects(a.g, b.g)";
+    let report = analyze(&ctx, sql).await;
+    assert_eq!(metric(&report, "candidates"), 298.0);
+    assert_eq!(metric(&report, "exact_tests"), 99.0);
+}
+
+#[tokio::test]
+async fn a_selective_key_keeps_the_hash_join() {
+    let (ctx, folder) = (context(), tempfile::tempdir().unwrap());
+    let path = folder.path().join("pings.parquet");
+    let pings = "SELECT value AS courier, value % 3 AS city, value % 3 * 1000000 AS code, value % 7 AS x FROM range(300)";
+    run(&ctx, &format!("COPY ({pings}) TO '{}'", path.display())).await;
+    (ctx.register_parquet("pings", path.to_str().unwrap(), Default::default())
+        .await)
+        .unwrap();
+    let join = |key| {
+        format!(
+            "SELECT count(*) FROM pings a JOIN pings b ON a.{key} = b.{key} AND ST_DWithin(ST_Point(a.x, 0), ST_Point(b.x, 0), 0.5)"
+        )
+    };
+    let plan = physical_plan(&ctx, &join("courier")).await;
+    assert!(
+        plan.contains("HashJoinExec") && plan.contains("key is selective"),
+        "{plan}"
+    );
+    for (key, prefers_hash) in [("city", true), ("code", true), ("city", false)] {
+        run(
+            &ctx,
+            &format!("SET datafusion.optimizer.prefer_hash_join = {prefers_hash}"),
+        )
+        .await;
+        // 21 groups of one key and place: 6 of 15 rows, and 15 of 14.
+        assert_eq!(rows(&ctx, &join(key)).await, [["4290"]]);
+        assert_eq!(
+            metric(&analyze(&ctx, &join(key)).await, "candidates"),
+            4290.0
+        );
+    }
+}
+
+#[tokio::test]
+async fn one_batch_of_shapes_is_shared_among_the_threads() {
+    let ctx = context();
+    squares_and_points(&ctx, 100).await;
+    run(&ctx, "CREATE TABLE stored AS SELECT * FROM zones").await;
+    let sql = "SELECT a.id FROM stored a JOIN stored b ON ST_Intersects(a.g, b.g)";
+    let frame = ctx.sql(sql).await.unwrap();
+    let plan = frame.create_physical_plan().await.unwrap();
+    let mut streams = execute_stream_partitioned(plan, ctx.task_ctx()).unwrap();
+    assert_eq!(streams.len(), 4);
+    let mut pairs = 0;
+    for stream in &mut streams {
+        pairs += stream.next().await.unwrap().unwrap().num_rows();
+    }
+    let rest: Vec<_> = stream::iter(streams).flatten().try_collect().await.unwrap();
+    pairs += rest.iter().map(|batch| batch.num_rows()).sum::<usize>();
+    assert_eq!(pairs, 298);
 }
 
 #[test]

@@ -7,19 +7,24 @@ use datafusion::datasource::MemTable;
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_geometry::testing::Lattice;
 use datafusion_spatial_geometry::{Dims, Geometry, GeometryType, Predicate};
-use datafusion_spatial_sql_tests::{config, physical_plan, rows, run, sorted_rows};
+use datafusion_spatial_sql_tests::{config, physical_plan, run, sorted_rows};
 use fastrand::Rng;
 
-use crate::join::metric;
+use crate::join::{analyze, metric};
 
 /// Three partitions of short batches, with an `id` column added.
-fn register(ctx: &SessionContext, name: &str, mut columns: Vec<(&str, ArrayRef)>) {
+pub fn register(
+    ctx: &SessionContext,
+    name: &str,
+    mut columns: Vec<(&str, ArrayRef)>,
+    batch_rows: usize,
+) {
     let len = columns[0].1.len();
     columns.push(("id", Arc::new(Int64Array::from_iter_values(0..len as i64))));
     let table = RecordBatch::try_from_iter(columns).unwrap();
     let mut partitions = vec![Vec::new(); 3];
-    for (number, start) in (0..len).step_by(170).enumerate() {
-        partitions[number % 3].push(table.slice(start, 170.min(len - start)));
+    for (number, start) in (0..len).step_by(batch_rows).enumerate() {
+        partitions[number % 3].push(table.slice(start, batch_rows.min(len - start)));
     }
     let table = MemTable::try_new(table.schema(), partitions).unwrap();
     ctx.register_table(name, Arc::new(table)).unwrap();
@@ -68,6 +73,7 @@ async fn session(seed: u64, partitions: usize, batch_size: usize) -> SessionCont
             &ctx,
             &wkb,
             vec![("b", Arc::new(BinaryArray::from_iter(values)))],
+            170,
         );
         run(
             &ctx,
@@ -80,7 +86,7 @@ async fn session(seed: u64, partitions: usize, batch_size: usize) -> SessionCont
             (0..700).map(|_| ordinate(&mut lattice.rng)),
         ))
     };
-    register(&ctx, "coordinates", vec![("x", axis()), ("y", axis())]);
+    register(&ctx, "coordinates", vec![("x", axis()), ("y", axis())], 170);
     run(
         &ctx,
         "CREATE TABLE points AS SELECT id, ST_Point(x, y) AS g FROM coordinates",
@@ -169,10 +175,7 @@ async fn the_grid_spares_tests_in_a_long_run_of_points() {
         ON ST_Contains(z.g, ST_Point(p.x, p.y))";
     let sql = format!("SELECT z.id, count(*), sum(p.id) {from} GROUP BY z.id");
     assert!(assert_same_as_nested_loop(&ctx, &sql).await > 3);
-    let report = rows(&ctx, &format!("EXPLAIN ANALYZE {sql}"))
-        .await
-        .concat()
-        .concat();
+    let report = analyze(&ctx, &sql).await;
     assert!(
         metric(&report, "exact_tests") < 0.8 * metric(&report, "candidates"),
         "{report}"

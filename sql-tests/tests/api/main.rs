@@ -4,5 +4,7 @@ mod catalog;
 mod embedding;
 mod geoparquet;
 mod join;
+mod join_partitioned;
 mod join_property;
+mod join_types;
 mod session;

@@ -4,6 +4,7 @@ use datafusion_spatial_geometry::geography::{self, Spheroid, Surface};
 use datafusion_spatial_geometry::{Rect, Result, Xy};
 use datafusion_spatial_types::Points;
 
+use crate::Relation;
 use crate::declare::{Call, Function, Geog, GeogOperand, LonLat, Operand, Parsed};
 
 /// A GEOMETRY of degrees, taken as a shape on the globe.
@@ -19,10 +20,12 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_DistanceSphere")
             .summary("The least distance in metres between two GEOMETRY values of longitude and latitude, on a sphere. NULL if either is empty.")
             .example("round(ST_DistanceSphere('POINT(0 0)', 'POINT(0 1)'), 2)", "111195.08")
+            .relation(Relation::DistanceOnGlobe(Surface::Sphere))
             .overload("a, b", |a: OnGlobe, b: OnGlobe| distance(a, b, Surface::Sphere)),
         Function::new("ST_DistanceSpheroid")
             .summary("The least distance in metres between two GEOMETRY values of longitude and latitude, on WGS 84 or on a `SPHEROID[\"name\",radius,inverse flattening]`. NULL if either is empty.")
             .example("round(ST_DistanceSpheroid('POINT(0 0)', 'POINT(0 1)'), 2)", "110574.39")
+            .relation(Relation::DistanceOnGlobe(Surface::Spheroid))
             .overload("a, b", |a: OnGlobe, b: OnGlobe| distance(a, b, Surface::Spheroid))
             .overload("a, b, spheroid", |LonLat(a): OnGlobe, LonLat(b): OnGlobe, Parsed(spheroid): Parsed<Spheroid>| {
                 a.with_prepared(b, |a, b| spheroid.distance(a, b))

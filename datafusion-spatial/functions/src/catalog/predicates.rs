@@ -46,6 +46,7 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_Relate")
             .summary("The DE-9IM matrix of two values, or whether it matches a pattern.")
             .example("ST_Relate('POINT(1 1)', 'LINESTRING(0 0,2 2)')", "0FFFFF102")
+            .relation(Relation::Matrix)
             .overload("a, b", |a: &Prepared, b: &Prepared| relate(a, b).to_string())
             .overload("a, b, pattern", |a: &Prepared, b: &Prepared, Parsed(pattern): Parsed<Pattern>| pattern.matches(&relate(a, b))),
         Function::new("ST_DWithin")

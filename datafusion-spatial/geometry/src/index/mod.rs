@@ -8,14 +8,17 @@
 //! for a cell grid, a piece at a time, in which most of them are answered by reading one or two
 //! numbers. The grid takes at most 32 MB and twice the size of the shapes.
 
+mod candidates;
 mod condition;
 mod crossing;
 mod digest;
 mod filter;
 mod frame;
 mod grid;
+mod keyed_boxes;
 mod matches;
 mod node;
+mod pair_test;
 mod reach;
 mod shapes;
 #[cfg(test)]
@@ -23,7 +26,9 @@ mod tests;
 
 pub use condition::Condition;
 pub use filter::PointFilter;
+pub use keyed_boxes::{KeyedBox, KeyedBoxes};
 pub use matches::Matches;
+pub use pair_test::{Figure, PairTest};
 
 use crate::{Prepared, Result, Xy};
 use grid::{CHUNK, Grid};
@@ -103,11 +108,6 @@ impl ShapeIndex {
     /// The bytes that the grid has reserved so far.
     pub fn grid_size(&self) -> usize {
         self.grid.memory_size()
-    }
-
-    /// Adds the matches of one probe of any type.
-    pub fn match_shape(&self, shape: &Prepared, probe: u32, matches: &mut Matches) {
-        self.shapes.search_shape(shape, probe, matches);
     }
 
     /// Adds the matches of the next few hundred points, in no particular order. Probes are numbered

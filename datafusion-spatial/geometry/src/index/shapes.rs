@@ -20,7 +20,7 @@ pub(super) struct Shapes {
     pub vertices: usize,
     /// The shapes that an empty probe matches.
     pub empties: Vec<u32>,
-    tree: BoxTree,
+    pub tree: BoxTree,
 }
 
 impl Shapes {
@@ -103,19 +103,6 @@ impl Shapes {
         runs
     }
 
-    pub fn search_shape(&self, shape: &Prepared, probe: u32, matches: &mut Matches) {
-        if shape.is_empty() {
-            return matches.accept_all(probe, &self.empties);
-        }
-        // A computed distance errs in proportion to the size of both shapes.
-        let window = match self.condition {
-            Condition::Distance(_) => Condition::Distance(0.0).reach(shape.bounds()),
-            _ => shape.bounds(),
-        };
-        let holds = |indexed: &Prepared| self.condition.holds(indexed, shape);
-        self.search(window, probe, |_| true, holds, matches);
-    }
-
     /// Adds the matches of a finite point among the shapes that are `wanted`.
     #[inline]
     pub fn search_point(
@@ -125,19 +112,7 @@ impl Shapes {
         wanted: impl Fn(u32) -> bool,
         matches: &mut Matches,
     ) {
-        let holds = |indexed: &Prepared| self.condition.holds_at(indexed, point);
-        self.search(Rect::around([point]), probe, wanted, holds, matches);
-    }
-
-    #[inline]
-    fn search(
-        &self,
-        window: Rect,
-        probe: u32,
-        wanted: impl Fn(u32) -> bool,
-        holds: impl Fn(&Prepared) -> bool,
-        matches: &mut Matches,
-    ) {
+        let window = Rect::around([point]);
         let mut nearby = std::mem::take(&mut matches.nearby);
         let _ = self.tree.search(&window, |part| {
             nearby.push(self.parts[part].shape);
@@ -146,7 +121,10 @@ impl Shapes {
         nearby.sort_unstable();
         nearby.dedup();
         for shape in nearby.drain(..).filter(|&shape| wanted(shape)) {
-            matches.record_test(probe, shape, holds(&self.prepared[shape as usize]));
+            let holds = self
+                .condition
+                .holds_at(&self.prepared[shape as usize], point);
+            matches.record_test(probe, shape, holds);
         }
         matches.nearby = nearby;
     }

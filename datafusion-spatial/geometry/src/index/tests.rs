@@ -219,7 +219,14 @@ fn shapes_match_as_in_a_nested_loop() {
         let probes: Vec<_> = others.chain(shapes[..10].iter().map(prepare)).collect();
         let (index, mut matches) = (index_of(&shapes, condition), Matches::default());
         for (probe, shape) in (0..).zip(&probes) {
-            index.match_shape(shape, probe, &mut matches);
+            let mut nearby = std::collections::BTreeSet::new();
+            let _ = index.search_candidates(shape, |candidate| {
+                nearby.insert(candidate);
+                std::ops::ControlFlow::<()>::Continue(())
+            });
+            for candidate in nearby {
+                matches.record_test(probe, candidate, index.holds(candidate, shape));
+            }
         }
         assert_eq!(
             sorted(&matches),

@@ -54,6 +54,13 @@ impl FromStr for Matrix {
 pub struct Pattern([char; 9]);
 
 impl Pattern {
+    /// Whether only shapes with a point in common can match.
+    pub fn requires_contact(&self) -> bool {
+        [0, 1, 3, 4]
+            .iter()
+            .any(|&cell| !matches!(self.0[cell], 'F' | '*'))
+    }
+
     pub fn matches(&self, matrix: &Matrix) -> bool {
         let mut cells = self.0.iter().zip(matrix.0.iter().flatten());
         cells.all(|(symbol, cell)| match symbol {

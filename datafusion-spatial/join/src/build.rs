@@ -1,0 +1,158 @@
+//! The work that is done once for all partitions, and the choice between the two ways to join.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::runtime::SpawnedTask;
+use datafusion::common::{DataFusionError, Result};
+use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit};
+use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_stream};
+use datafusion_spatial_types::JoinMode;
+use futures::future::{BoxFuture, Shared};
+use futures::stream::FuturesOrdered;
+use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
+
+use crate::condition::{INDEXED, PROBE};
+use crate::indexed::{IndexedSide, Loader, Piece, joined};
+use crate::metrics::BuildMetrics;
+use crate::partitioned::Partitions;
+use crate::plan::JoinPlan;
+use crate::spread::{SharedInput, slices_for};
+
+pub(crate) type SharedBuild = Shared<BoxFuture<'static, Result<Arc<Built>, Arc<DataFusionError>>>>;
+
+pub(crate) struct Built {
+    pub strategy: Strategy,
+    /// If there is none, each output partition reads its own partition of the probe side.
+    pub shared_probe: Option<SharedInput>,
+    /// The output partitions that may still find matches.
+    unfinished: AtomicUsize,
+}
+
+pub(crate) enum Strategy {
+    Broadcast(IndexedSide),
+    Partitioned(Partitions),
+}
+
+impl Built {
+    /// Whether the caller is the last, and so sees the marks of all the others.
+    pub fn finish_partition(&self) -> bool {
+        self.unfinished.fetch_sub(1, Ordering::AcqRel) == 1
+    }
+}
+
+pub(crate) struct Build {
+    pub inputs: [Arc<dyn ExecutionPlan>; 2],
+    pub plan: Arc<JoinPlan>,
+    pub mode: JoinMode,
+    pub spread: Option<usize>,
+    pub context: Arc<TaskContext>,
+    pub metrics: BuildMetrics,
+    pub all_metrics: ExecutionPlanMetricsSet,
+}
+
+impl Build {
+    pub fn share(self) -> SharedBuild {
+        let unfinished = AtomicUsize::new(self.output_partitions());
+        let shared_probe = self.spread.map(|threads| {
+            SharedInput::new(
+                Arc::clone(&self.inputs[PROBE]),
+                Arc::clone(&self.context),
+                threads,
+            )
+        });
+        let built = self.run().map_ok(|strategy| {
+            Arc::new(Built {
+                strategy,
+                shared_probe,
+                unfinished,
+            })
+        });
+        built.map_err(Arc::new).boxed().shared()
+    }
+
+    pub fn output_partitions(&self) -> usize {
+        self.spread.unwrap_or(self.probe_partitions())
+    }
+
+    pub fn probe_partitions(&self) -> usize {
+        self.inputs[PROBE].output_partitioning().partition_count()
+    }
+
+    /// Whether memory may run out, and there is a disk to turn to.
+    pub fn can_spill(&self) -> bool {
+        !matches!(
+            self.context.memory_pool().memory_limit(),
+            MemoryLimit::Infinite
+        ) && self.context.runtime_env().disk_manager.tmp_files_enabled()
+    }
+
+    async fn run(self) -> Result<Strategy> {
+        let is_finite = self
+            .inputs
+            .iter()
+            .all(|input| !input.boundedness().is_unbounded());
+        let threads = self.context.session_config().target_partitions().max(1);
+        let mut input =
+            execute_stream(Arc::clone(&self.inputs[INDEXED]), Arc::clone(&self.context))?
+                .inspect_ok(|batch| self.metrics.indexed_rows.add(batch.num_rows()))
+                .fuse()
+                .boxed();
+        let working_rows = |batch: Result<RecordBatch>| self.plan.working_rows(INDEXED, &batch?);
+        if self.mode == JoinMode::Partitioned && is_finite {
+            let partitions = Partitions::new(&self, input.map(working_rows).boxed(), 0).await?;
+            return Ok(Strategy::Partitioned(partitions));
+        }
+
+        let may_give_up = self.mode == JoinMode::Auto && is_finite && self.can_spill();
+        let pool = self.context.memory_pool();
+        // The operators around the join need some room too.
+        let max_bytes = match pool.memory_limit() {
+            MemoryLimit::Finite(bytes) if may_give_up => bytes / 5 * 4,
+            _ => usize::MAX,
+        };
+        let reservation = MemoryConsumer::new("SpatialJoinIndex").register(pool);
+        let mut loader = Loader::new(&self.plan, reservation, may_give_up);
+        let mut tasks = FuturesOrdered::new();
+        loop {
+            while tasks.len() < threads
+                && let Some(batch) = input.try_next().await?
+            {
+                // Even one small batch may hold megabytes of WKT, so it is split among threads.
+                tasks.extend(slices_for(batch, threads).map(|rows| self.spawn_preparation(rows)));
+            }
+            let Some(piece) = tasks.try_next().await? else {
+                break;
+            };
+            let bytes = loader.push(piece)?;
+            match loader.reservation.try_grow(bytes) {
+                Ok(()) if loader.reservation.size() <= max_bytes => {}
+                Err(error) if !may_give_up => return Err(error),
+                _ => {
+                    let fitted = loader.reservation.size();
+                    let rows = stream::iter(loader.into_rows())
+                        .map(Ok)
+                        .chain(tasks.map_ok(|piece| piece.rows))
+                        .chain(input.map(working_rows));
+                    let partitions = Partitions::new(&self, rows.boxed(), fitted).await?;
+                    return Ok(Strategy::Partitioned(partitions));
+                }
+            }
+        }
+        let max_grid_bytes = max_bytes - loader.reservation.size();
+        let indexed = loader.finish(max_grid_bytes, &self.metrics).await?;
+        Ok(Strategy::Broadcast(indexed))
+    }
+
+    fn spawn_preparation(&self, input: RecordBatch) -> BoxFuture<'static, Result<Piece>> {
+        let (plan, time) = (Arc::clone(&self.plan), self.metrics.build_time.clone());
+        joined(SpawnedTask::spawn(async move {
+            let _timer = time.timer();
+            Piece::new(&plan, plan.working_rows(INDEXED, &input)?)
+        }))
+        .boxed()
+    }
+}
