@@ -51,6 +51,14 @@ impl GeometryType {
         })
     }
 
+    /// Refuses any type but `wanted`.
+    pub fn require(self, wanted: Self) -> Result<()> {
+        if self != wanted {
+            refuse!("expected a {}, but got a {}", wanted.name(), self.name());
+        }
+        Ok(())
+    }
+
     /// The type that every member of a multi-geometry has.
     pub const fn member(self) -> Option<Self> {
         match self {

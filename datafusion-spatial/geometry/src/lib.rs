@@ -8,11 +8,13 @@
 //! - [`Geometry`] is an owned tree that keeps Z and M, for building and editing.
 //! - [`Prepared`] is a flat 2D copy with an edge index, for predicates and distances.
 
+pub mod access;
 mod box_tree;
 pub mod buffer;
 pub mod construct;
 mod coord;
 mod distance;
+pub mod edit;
 mod error;
 pub mod geography;
 pub mod geohash;

@@ -1,13 +1,17 @@
 //! The scalar functions, a file a family.
 
 mod accessors;
+mod affine;
 mod constructors;
 mod editors;
+mod extent;
 mod geography;
 mod inputs;
 mod measurement;
 mod outputs;
+mod pieces;
 mod predicates;
+mod vertex_editors;
 
 use std::sync::LazyLock;
 
@@ -21,7 +25,11 @@ pub fn functions() -> &'static [Function] {
             inputs::functions(),
             outputs::functions(),
             accessors::functions(),
+            pieces::functions(),
+            extent::functions(),
             editors::functions(),
+            vertex_editors::functions(),
+            affine::functions(),
             measurement::functions(),
             predicates::functions(),
             geography::functions(),

@@ -49,3 +49,6 @@ kernel!(A 0 B 1);
 kernel!(A 0 B 1 C 2);
 kernel!(A 0 B 1 C 2 D 3);
 kernel!(A 0 B 1 C 2 D 3 E 4);
+kernel!(A 0 B 1 C 2 D 3 E 4 F 5);
+kernel!(A 0 B 1 C 2 D 3 E 4 F 5 G 6);
+kernel!(A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12);

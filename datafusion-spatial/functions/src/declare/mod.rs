@@ -10,6 +10,7 @@ mod function;
 mod kernel;
 mod output;
 mod param;
+mod rewrite;
 mod shape_arg;
 
 pub use arg::{Arg, CrsText, Nullable, Parsed, Srid};
@@ -17,6 +18,7 @@ pub use call::{Call, Column, ConstantCache};
 pub use function::{Example, Function, Overload, ResultCrs};
 pub use output::{Output, Returns, WithSrid};
 pub use param::{Param, ParamType};
+pub use rewrite::rewrite;
 pub use shape_arg::{GeogOperand, LonLat, Operand, Prepare, Typed};
 
 /// Marks a parameter or a result as GEOGRAPHY. Unmarked shapes are GEOMETRY.

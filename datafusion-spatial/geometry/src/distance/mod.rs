@@ -55,7 +55,7 @@ pub fn box_distance(a: &Rect, b: &Rect) -> f64 {
 
 /// The distance from `point` to `edge`, and the nearest point of the edge.
 #[inline]
-fn approach(point: Xy, edge: Segment) -> (f64, Xy) {
+pub(crate) fn approach(point: Xy, edge: Segment) -> (f64, Xy) {
     let span = edge.to - edge.from;
     let bounds = edge.bounds();
     if span.x == 0.0 || span.y == 0.0 {

@@ -17,7 +17,7 @@ pub struct Header {
 const SMALLEST_MEMBER: usize = 9;
 
 pub(super) struct Cursor<'a> {
-    rest: &'a [u8],
+    pub rest: &'a [u8],
     /// Whether every header so far was little-endian ISO.
     pub canonical: bool,
 }

@@ -4,13 +4,16 @@
 //! checked. A count is compared with the bytes that remain before it sizes a loop or an allocation.
 
 mod cursor;
+mod members;
 mod path;
+mod rewrite;
 mod view;
 mod write;
 
 pub use cursor::Header;
 pub use path::Path;
 pub use view::Wkb;
+pub(crate) use write::Writer;
 pub use write::{ByteOrder, Flavor, POINT_LEN, point_bytes, write, write_as};
 
 const EWKB_Z: u32 = 0x8000_0000;

@@ -49,13 +49,10 @@ impl<'a> Wkb<'a> {
         if let Some(xy) = self.as_plain_point().filter(|xy| !xy.x.is_nan()) {
             return Ok(Some(xy.into()));
         }
-        match self.to_geometry()?.shape {
-            Shape::Point(point) => Ok(point),
-            other => refuse!(
-                "expected a POINT, but got a {}",
-                other.geometry_type().name()
-            ),
-        }
+        self.header()?.geometry_type.require(GeometryType::Point)?;
+        let mut point = None;
+        self.for_each_path(|_, path| point = Some(path.coord(0)))?;
+        Ok(point)
     }
 
     /// Visits each non-empty point, line and ring in order.
@@ -110,7 +107,7 @@ impl<'a> Wkb<'a> {
     }
 }
 
-fn walk_body<'a>(
+pub(super) fn walk_body<'a>(
     cursor: &mut Cursor<'a>,
     header: Header,
     depth: usize,
@@ -132,7 +129,7 @@ fn walk_body<'a>(
 
 /// Skips rings without vertices, which is how some writers spell an empty polygon.
 #[inline]
-fn for_each_ring<'a>(
+pub(super) fn for_each_ring<'a>(
     cursor: &mut Cursor<'a>,
     header: Header,
     visit: &mut impl FnMut(Role, Path<'a>),

@@ -31,7 +31,7 @@ pub fn point_bytes(point: Xy) -> [u8; POINT_LEN] {
 
 /// Appends the stored form: little-endian ISO WKB.
 pub fn write(geometry: &Geometry, out: &mut Vec<u8>) {
-    write_as(geometry, Flavor::Iso, ByteOrder::Little, out);
+    Writer::new(geometry.dims, out).shape(&geometry.shape);
 }
 
 pub fn write_as(geometry: &Geometry, flavor: Flavor, order: ByteOrder, out: &mut Vec<u8>) {
@@ -53,14 +53,25 @@ impl Geometry {
     }
 }
 
-struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     out: &'a mut Vec<u8>,
     dims: Dims,
     flavor: Flavor,
     order: ByteOrder,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    /// Writes the stored form.
+    #[inline]
+    pub fn new(dims: Dims, out: &'a mut Vec<u8>) -> Self {
+        Self {
+            out,
+            dims,
+            flavor: Flavor::Iso,
+            order: ByteOrder::Little,
+        }
+    }
+
     fn shape(&mut self, shape: &Shape) {
         match shape {
             Shape::Point(point) => self.point(*point),
@@ -85,7 +96,7 @@ impl Writer<'_> {
         members.iter().for_each(|member| write(self, member));
     }
 
-    fn point(&mut self, point: Option<Coord>) {
+    pub fn point(&mut self, point: Option<Coord>) {
         const EMPTY: Coord = Coord {
             x: f64::NAN,
             y: f64::NAN,
@@ -93,25 +104,23 @@ impl Writer<'_> {
             m: f64::NAN,
         };
         self.header(GeometryType::Point);
-        self.vertices(&[point.unwrap_or(EMPTY)]);
+        self.vertices(std::iter::once(point.unwrap_or(EMPTY)));
     }
 
     fn line(&mut self, line: &[Coord]) {
         self.header(GeometryType::LineString);
-        self.integer(line.len() as u32);
-        self.vertices(line);
+        self.path(line.iter().copied());
     }
 
     fn polygon(&mut self, rings: &[Ring]) {
         self.header(GeometryType::Polygon);
         self.integer(rings.len() as u32);
         for ring in rings {
-            self.integer(ring.len() as u32);
-            self.vertices(ring);
+            self.path(ring.iter().copied());
         }
     }
 
-    fn header(&mut self, geometry_type: GeometryType) {
+    pub fn header(&mut self, geometry_type: GeometryType) {
         self.out.push(u8::from(self.order == ByteOrder::Little));
         let (code, z, m) = (
             geometry_type as u32,
@@ -131,21 +140,33 @@ impl Writer<'_> {
         }
     }
 
-    fn integer(&mut self, value: u32) {
+    pub fn integer(&mut self, value: u32) {
         self.out.extend_from_slice(&match self.order {
             ByteOrder::Big => value.to_be_bytes(),
             ByteOrder::Little => value.to_le_bytes(),
         });
     }
 
-    fn vertices(&mut self, coords: &[Coord]) {
+    /// The body of a line, or a ring.
+    #[inline]
+    pub fn path(&mut self, coords: impl ExactSizeIterator<Item = Coord>) {
+        self.integer(coords.len() as u32);
+        self.vertices(coords);
+    }
+
+    #[inline]
+    fn vertices(&mut self, coords: impl ExactSizeIterator<Item = Coord>) {
         let (start, stride) = (self.out.len(), self.dims.count());
         self.out
             .resize(start + coords.len() * stride * size_of::<f64>(), 0);
         let (slots, _) = self.out[start..].as_chunks_mut();
         for (vertex, coord) in slots.chunks_exact_mut(stride).zip(coords) {
-            for (slot, ordinate) in vertex.iter_mut().zip(coord.ordinates(self.dims)) {
-                *slot = ordinate.to_le_bytes();
+            (vertex[0], vertex[1]) = (coord.x.to_le_bytes(), coord.y.to_le_bytes());
+            if self.dims.z {
+                vertex[2] = coord.z.to_le_bytes();
+            }
+            if self.dims.m {
+                vertex[stride - 1] = coord.m.to_le_bytes();
             }
         }
         if self.order == ByteOrder::Big {

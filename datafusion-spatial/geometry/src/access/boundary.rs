@@ -1,0 +1,41 @@
+use std::collections::HashMap;
+
+use super::facts::same_place;
+use crate::edit::homogenize;
+use crate::{Coord, Shape};
+
+/// The ends of lines and the rings of polygons. Of a collection, those of each member.
+pub fn boundary(shape: Shape) -> Shape {
+    match shape {
+        Shape::Point(_) | Shape::MultiPoint(_) => Shape::empty(shape.geometry_type()),
+        Shape::LineString(line) => Shape::MultiPoint(match line[..] {
+            [first, .., last] if !same_place(first, last) => vec![Some(first), Some(last)],
+            _ => Vec::new(),
+        }),
+        Shape::MultiLineString(lines) => Shape::MultiPoint(odd_ends(&lines)),
+        Shape::Polygon(rings) => homogenize(Shape::MultiLineString(rings)),
+        Shape::MultiPolygon(_) | Shape::Collection(_) => {
+            let members = shape.into_members().into_iter().map(boundary);
+            homogenize(Shape::Collection(members.collect()))
+        }
+    }
+}
+
+/// The vertices at which an odd number of ends meet. As in PostGIS, Z and M tell vertices apart.
+fn odd_ends(lines: &[Vec<Coord>]) -> Vec<Option<Coord>> {
+    let ends = || {
+        lines
+            .iter()
+            .flat_map(|line| line.first().into_iter().chain(line.last()))
+    };
+    // Adding zero makes one number of the two zeros.
+    let key = |end: &Coord| [end.x, end.y, end.z, end.m].map(|value| (value + 0.0).to_bits());
+    let mut is_odd = HashMap::new();
+    for end in ends() {
+        *is_odd.entry(key(end)).or_insert(false) ^= true;
+    }
+    ends()
+        .filter(|end| is_odd.remove(&key(end)) == Some(true))
+        .map(|&end| Some(end))
+        .collect()
+}

@@ -1,0 +1,37 @@
+//! Changed copies of a value, with its Z and M.
+//!
+//! A function that takes `out` keeps the structure, and appends WKB without building a tree.
+
+mod affine;
+mod collection;
+mod direction;
+mod grid;
+mod line;
+mod normalize;
+mod ordinates;
+mod project;
+mod repeated;
+mod segmentize;
+mod snap;
+
+#[cfg(test)]
+pub(crate) mod tests;
+
+pub use affine::{Affine, scale};
+pub use collection::{extract, force_collection, homogenize, multi};
+pub use direction::{Winding, is_wound, reverse, wind};
+pub use grid::Grid;
+pub use line::{add_point, extend_line, remove_point, scroll, set_point};
+pub use normalize::normalize;
+pub use ordinates::{OrdinatePair, force_dims, shift_longitude};
+pub use project::{project, project_beyond};
+pub use repeated::remove_repeated_points;
+pub use segmentize::segmentize;
+pub use snap::snap;
+
+use crate::Role;
+
+/// The fewest vertices that a line or ring may be left with.
+fn least_len(role: Role) -> usize {
+    if role.is_ring() { 4 } else { 2 }
+}
