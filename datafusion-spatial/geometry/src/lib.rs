@@ -23,6 +23,7 @@ pub mod index;
 pub mod limits;
 pub mod linear;
 pub mod measure;
+pub mod overlay;
 pub mod partitioning;
 mod parts;
 mod predicate;
