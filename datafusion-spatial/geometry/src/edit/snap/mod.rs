@@ -4,21 +4,22 @@
 //! nearest vertex to itself. Then each that is still no vertex is put into the nearest edge.
 
 mod chain;
+mod turns;
 
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
-use std::ops::ControlFlow;
 
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
 use self::chain::Chain;
+use self::turns::Turns;
 use crate::distance::approach;
 use crate::limits::check_positions;
 use crate::segment::Segment;
-use crate::{BoxTree, Coord, Dims, Geometry, Rect, Result, Shape, box_distance, point_distance};
+use crate::{BoxTree, Coord, Dims, Geometry, Rect, Result, Shape, Xy, point_distance};
 
 /// Only what is nearer than `tolerance` moves. The structure and the dimensions stay.
 pub fn snap(mut geometry: Geometry, reference: &Geometry, tolerance: f64) -> Result<Geometry> {
@@ -60,9 +61,11 @@ impl Targets {
     fn snap_points(&self, shape: &mut Shape) {
         match shape {
             Shape::Point(_) | Shape::MultiPoint(_) => shape.for_each_coord_mut(&mut |point| {
-                for target in self.near(&[*point]) {
+                let mut turns = Turns::new(self, &[*point]);
+                while let Some(target) = turns.take() {
                     if point_distance(point.xy(), target.xy()) < self.tolerance {
                         *point = self.moved(*point, target);
+                        turns.reach_from(&[target]);
                     }
                 }
             }),
@@ -74,17 +77,20 @@ impl Targets {
     }
 
     fn snap_path(&self, path: &mut Vec<Coord>) {
-        let targets = self.near(path);
-        if targets.is_empty() {
+        let mut turns = Turns::new(self, path);
+        if turns.is_empty() {
             return;
         }
         let is_closed = path.len() > 2 && path[0].xy() == path[path.len() - 1].xy();
         let closing = path.pop_if(|_| is_closed);
-        self.move_vertices(path, &targets);
+        self.move_vertices(path, &mut turns);
         let mut chain = Chain::new(path, is_closed);
-        targets
-            .iter()
-            .for_each(|&target| self.bend_edge(&mut chain, target));
+        while let Some(target) = turns.take() {
+            if let Some(edge) = self.edge_to_bend(&chain, target.xy()) {
+                self.bend(&mut chain, edge, target);
+                turns.reach_from(&[target]);
+            }
+        }
         *path = chain.into_vertices();
         // The two ends of a closed line may differ in Z and M.
         path.extend(closing.map(|end| {
@@ -96,22 +102,6 @@ impl Targets {
         }));
     }
 
-    /// The targets within reach of the box of `path`, in turn.
-    fn near(&self, path: &[Coord]) -> Vec<Coord> {
-        let bounds = Rect::around(path.iter().map(|vertex| vertex.xy()));
-        let mut found = Vec::new();
-        let is_near = |other: &Rect| box_distance(other, &bounds) < self.tolerance;
-        let _ = self.tree.descend(is_near, |index, _| {
-            found.push(index);
-            ControlFlow::<()>::Continue(())
-        });
-        found.sort_unstable();
-        found
-            .into_iter()
-            .map(|index| self.vertices[index])
-            .collect()
-    }
-
     fn moved(&self, vertex: Coord, target: Coord) -> Coord {
         Coord {
             z: if self.shared.z { target.z } else { vertex.z },
@@ -120,14 +110,14 @@ impl Targets {
         }
     }
 
-    fn move_vertices(&self, path: &mut [Coord], targets: &[Coord]) {
+    fn move_vertices(&self, path: &mut [Coord], turns: &mut Turns) {
         let entry = |index, vertex: Coord| GeomWithData::new(vertex.xy(), index);
         let entries = path
             .iter()
             .enumerate()
             .map(|(index, &vertex)| entry(index, vertex));
         let mut tree = RTree::bulk_load(entries.collect());
-        for &target in targets {
+        while let Some(target) = turns.take() {
             let nearest = tree.nearest_neighbors(&target.xy());
             if let Some(index) = nearest.iter().map(|entry| entry.data).min()
                 && point_distance(path[index].xy(), target.xy()) < self.tolerance
@@ -135,19 +125,20 @@ impl Targets {
                 tree.remove(&entry(index, path[index]));
                 path[index] = self.moved(path[index], target);
                 tree.insert(entry(index, path[index]));
+                turns.reach_from(&[target]);
             }
         }
     }
 
-    fn bend_edge(&self, chain: &mut Chain, target: Coord) {
-        let Some((from, to)) = chain.nearest_edge(target.xy()) else {
-            return;
-        };
+    fn edge_to_bend(&self, chain: &Chain, target: Xy) -> Option<(usize, usize)> {
+        let (from, to) = chain.nearest_edge(target)?;
+        let (distance, _) = approach(target, chain.edge(from)?);
+        (distance < self.tolerance && !chain.has_vertex(target)).then_some((from, to))
+    }
+
+    fn bend(&self, chain: &mut Chain, (from, to): (usize, usize), target: Coord) {
         let (start, end) = (chain.vertex(from), chain.vertex(to));
-        let (distance, foot) = approach(target.xy(), Segment::new(start.xy(), end.xy()));
-        if distance >= self.tolerance || chain.has_vertex(target.xy()) {
-            return;
-        }
+        let (_, foot) = approach(target.xy(), Segment::new(start.xy(), end.xy()));
         let Some(corner) = [to, from]
             .into_iter()
             .find(|&link| chain.vertex(link).xy() == foot)

@@ -43,27 +43,20 @@ fn snap_plainly(mut line: Vec<Coord>, targets: &[Coord], tolerance: f64) -> Vec<
 fn the_indexes_agree_with_looking_at_everything() {
     let mut rng = Rng::with_seed(5);
     let mut lengthened = 0;
-    for _ in 0..300 {
+    for round in 0..300 {
         let mut coords = |count| -> Vec<Coord> {
             (0..count)
                 .map(|_| Coord::new(rng.f64() * 10.0, rng.f64() * 10.0))
                 .collect()
         };
-        // The ends make the line's box hold every target.
-        let line = [
-            vec![Coord::new(-1.0, -1.0)],
-            coords(12),
-            vec![Coord::new(11.0, 11.0)],
-        ]
-        .concat();
-        let targets = coords(15);
+        let (line, targets) = (coords(2 + round % 12), coords(40));
         let reference = Geometry::flat(Shape::LineString(targets.clone()));
         let snapped = snap(
             Geometry::flat(Shape::LineString(line.clone())),
             &reference,
-            0.5,
+            1.0,
         );
-        let expected = snap_plainly(line.clone(), &targets, 0.5);
+        let expected = snap_plainly(line.clone(), &targets, 1.0);
         lengthened += usize::from(expected.len() > line.len());
         assert_eq!(snapped.unwrap().shape, Shape::LineString(expected));
     }
