@@ -5,6 +5,7 @@
 
 mod args;
 mod error;
+mod interrupt;
 mod output;
 mod repl;
 mod script;
@@ -62,6 +63,8 @@ async fn run(args: Args) -> Result<(), Stop> {
     if interactive {
         return repl::run(&mut shell, &scripts).await;
     }
+    interrupt::exit_on_ctrl_c(&shell.ctx)
+        .map_err(|error| Stop::Failed(format!("cannot listen for Ctrl-C: {error}")))?;
     for script in &scripts {
         shell.run(script).await?;
     }

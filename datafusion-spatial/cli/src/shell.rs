@@ -27,7 +27,7 @@ const HELP_TOPICS: &str = "\\h explains SELECT, EXPLAIN, SHOW, CREATE TABLE, CRE
     INSERT and DROP TABLE, and the functions that SHOW FUNCTIONS lists.";
 
 pub struct Shell {
-    ctx: SessionContext,
+    pub ctx: SessionContext,
     pub print: PrintOptions,
 }
 

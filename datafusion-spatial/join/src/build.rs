@@ -84,10 +84,13 @@ impl Build {
 
     /// Whether memory may run out, and there is a disk to turn to.
     pub fn can_spill(&self) -> bool {
-        !matches!(
-            self.context.memory_pool().memory_limit(),
-            MemoryLimit::Infinite
-        ) && self.context.runtime_env().disk_manager.tmp_files_enabled()
+        let disk = &self.context.runtime_env().disk_manager;
+        let has_disk = disk.tmp_files_enabled() && disk.max_temp_directory_size() > 0;
+        has_disk
+            && !matches!(
+                self.context.memory_pool().memory_limit(),
+                MemoryLimit::Infinite
+            )
     }
 
     async fn run(self) -> Result<Strategy> {

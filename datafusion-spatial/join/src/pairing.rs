@@ -25,10 +25,12 @@ pub(crate) struct Pairing {
     /// With the equalities of the keys.
     pub conjuncts: Vec<Arc<dyn PhysicalExpr>>,
     pub projection: Vec<usize>,
+    /// Why no index can serve it, whatever its conjuncts are.
+    pub obstacle: Option<&'static str>,
 }
 
 impl Pairing {
-    /// Reads a join, with the filters above it if it is an inner one.
+    /// Reads a join, with the filters above it.
     /// A condition that holds a subquery stays in such a filter.
     pub fn of(plan: &Arc<dyn ExecutionPlan>) -> Result<Option<Self>> {
         if let Some(join) = plan.downcast_ref::<CrossJoinExec>() {
@@ -37,12 +39,9 @@ impl Pairing {
             let pairing = Self::new(join.left(), join.right(), *join.join_type(), join.filter())?;
             Ok(Some(pairing.project(join.projection().as_deref())))
         } else if let Some(join) = plan.downcast_ref::<HashJoinExec>() {
-            // NOT IN has rules of its own for NULL.
-            if join.null_aware {
-                return Ok(None);
-            }
             let pairing = Self::new(join.left(), join.right(), *join.join_type(), join.filter())?;
-            let pairing = pairing.with_keys(join.on(), join.null_equality())?;
+            let mut pairing = pairing.with_keys(join.on(), join.null_equality())?;
+            pairing.obstacle = (join.null_aware).then_some("NOT IN has rules of its own for NULL");
             Ok(Some(pairing.project(join.projection.as_deref())))
         } else if let Some(join) = plan.downcast_ref::<SortMergeJoinExec>() {
             let pairing = Self::new(
@@ -53,11 +52,14 @@ impl Pairing {
             )?;
             pairing.with_keys(join.on(), join.null_equality).map(Some)
         } else if let Some(filter) = plan.downcast_ref::<FilterExec>() {
-            let is_part_of =
-                |pairing: &Self| pairing.join_type == JoinType::Inner && filter.fetch().is_none();
-            let Some(mut pairing) = Self::of(filter.input())?.filter(is_part_of) else {
+            let Some(mut pairing) = Self::of(filter.input())? else {
                 return Ok(None);
             };
+            if pairing.join_type != JoinType::Inner {
+                pairing.obstacle = Some("the condition applies after an outer join");
+            } else if filter.fetch().is_some() {
+                pairing.obstacle = Some("the condition is part of a LIMIT");
+            }
             let predicate = renumber(filter.predicate(), |column| pairing.projection[column])?;
             pairing
                 .conjuncts
@@ -102,6 +104,7 @@ impl Pairing {
             right: Arc::clone(right),
             join_type,
             is_keyed: false,
+            obstacle: None,
             conjuncts,
             projection: sources.iter().map(number).collect(),
         })
@@ -148,7 +151,7 @@ impl Pairing {
             left: self.right,
             right: self.left,
             join_type: self.join_type.swap(),
-            is_keyed: self.is_keyed,
+            ..self
         })
     }
 

@@ -85,9 +85,11 @@ impl PhysicalOptimizerRule for NoteRule {
             let Some(pairing) = Pairing::of(&plan)? else {
                 return Ok(Transformed::no(plan));
             };
-            let reason = match recogniser(&pairing).best(&pairing.conjuncts)? {
-                Some((_, Err(reason))) => reason,
-                Some(_) if pairing.is_keyed => "the equality key is selective".into(),
+            let verdict = recogniser(&pairing).best(&pairing.conjuncts)?;
+            let reason = match (verdict, pairing.obstacle) {
+                (Some((_, Err(reason))), _) => reason,
+                (Some(_), Some(obstacle)) => obstacle.into(),
+                (Some(_), None) if pairing.is_keyed => "the equality key is selective".into(),
                 _ => return Ok(Transformed::no(plan)),
             };
             Ok(Transformed::yes(
@@ -110,7 +112,7 @@ fn spatial_join(
     plan: &Arc<dyn ExecutionPlan>,
     config: &ConfigOptions,
 ) -> Result<Option<SpatialJoinExec>> {
-    let Some(mut pairing) = Pairing::of(plan)? else {
+    let Some(mut pairing) = Pairing::of(plan)?.filter(|pairing| pairing.obstacle.is_none()) else {
         return Ok(None);
     };
     let Some((position, Ok(cover))) = recogniser(&pairing).best(&pairing.conjuncts)? else {

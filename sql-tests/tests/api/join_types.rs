@@ -177,6 +177,7 @@ async fn planar_predicates() {
         "NOT ST_Disjoint(b.g, a.g)",
         "ST_Relate(b.g, a.g, 'T*F******')",
         "ST_Overlaps(a.g, b.g) IS TRUE",
+        "ST_Relate(a.g, b.g) = '212101212'",
     ];
     check_all(0, &[Place::Plane], &conditions).await;
 }
@@ -190,6 +191,8 @@ async fn planar_distances() {
         "b.r - 0.5 >= ST_Distance(a.g, ST_Point(b.x, b.y))",
         "ST_Distance(a.g, b.g) BETWEEN 0.5 AND 1",
         "ST_DWithin(ST_Point(a.x, a.y), ST_Point(b.x, b.y), 'inf'::double)",
+        "ST_Distance(a.g, b.g) / 10 <= a.r / 10",
+        "3 * ST_Distance(a.g, b.g) <= (b.r * 3)::decimal(3, 1)",
     ];
     check_all(10, &[Place::Plane], &conditions).await;
 }

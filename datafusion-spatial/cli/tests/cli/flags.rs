@@ -40,3 +40,40 @@ fn the_default_rc_file_is_skipped_for_scripts() {
     assert_eq!(shell.csv(&["-r", "other"]), "other\n2\n");
     assert_eq!(shell.csv(&["-c", "SELECT 3 AS a"]), "a\n3\n");
 }
+
+const ENDLESS_JOIN: &str = "SELECT count(*) FROM range(1000000000000) a JOIN range(1000000000000) b
+    ON ST_DWithin(ST_Point(a.value, 0), ST_Point(b.value, 1), 1)";
+
+#[test]
+fn a_disk_limit_of_zero_keeps_a_join_from_spilling() {
+    let (_, error) = Sandbox::new().fail(&["-m", "2m", "-d", "0", "-c", ENDLESS_JOIN]);
+    assert_has(&error, "Resources exhausted");
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_removes_the_spill_files_of_a_script() {
+    let (shell, spill) = (Sandbox::new(), tempfile::tempdir().unwrap());
+    let mut command = shell.command(&["-m", "2m", "-d", "1g", "-c", ENDLESS_JOIN]);
+    let mut child = command.env("TMPDIR", spill.path()).spawn().unwrap();
+    let folders = || {
+        spill
+            .path()
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+    };
+    let has_files =
+        |folder: std::path::PathBuf| folder.read_dir().is_ok_and(|files| files.count() > 0);
+    while !folders().any(has_files) {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    let kill = format!("kill -INT {}", child.id());
+    std::process::Command::new("sh")
+        .args(["-c", &kill])
+        .status()
+        .unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(folders().count(), 0);
+}

@@ -2,6 +2,8 @@
 //!
 //! Expressions number the columns of the left input before those of the right.
 
+mod comparison;
+
 use std::sync::Arc;
 
 use datafusion::common::tree_node::TreeNode;
@@ -12,7 +14,6 @@ use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion_spatial_functions::{Relation, SpatialCall};
-use datafusion_spatial_geometry::geography::Surface;
 use datafusion_spatial_geometry::index::PairTest;
 use datafusion_spatial_geometry::{Pattern, Predicate};
 use datafusion_spatial_types::Kind;
@@ -28,6 +29,15 @@ pub(crate) struct Cover {
     pub terms: Vec<Term>,
     /// Whether the expression is also true wherever one of them holds.
     pub is_exact: bool,
+}
+
+impl Cover {
+    fn inexact(self) -> Self {
+        Self {
+            is_exact: false,
+            ..self
+        }
+    }
 }
 
 /// A cover, or the reason that there is none.
@@ -98,21 +108,13 @@ impl Recogniser {
         if let Some(call) = SpatialCall::recognise(expr) {
             return self.call(call);
         }
-        let unknown = || {
-            Ok(Err(
-                "the condition is no spatial predicate or upper bound on a distance".into(),
-            ))
-        };
         let Some(binary) = expr.downcast_ref::<BinaryExpr>() else {
             return unknown();
         };
         let (left, right) = (binary.left(), binary.right());
         match binary.op() {
             Operator::And => match self.best(split_conjunction(expr))? {
-                Some((_, verdict)) => Ok(verdict.map(|cover| Cover {
-                    is_exact: false,
-                    ..cover
-                })),
+                Some((_, verdict)) => Ok(verdict.map(Cover::inexact)),
                 None => unknown(),
             },
             // How DataFusion spells IS TRUE.
@@ -130,25 +132,12 @@ impl Recogniser {
                         .into(),
                 ),
             }),
-            &operator => {
-                let distance = |expr| {
-                    SpatialCall::recognise(expr).filter(|call| {
-                        matches!(
-                            call.relation,
-                            Relation::Distance | Relation::DistanceOnGlobe(_)
-                        )
-                    })
-                };
-                match (
-                    distance(left).filter(|_| self.relates_inputs(left)),
-                    distance(right),
-                    operator.swap(),
-                ) {
-                    (Some(call), ..) => self.comparison(call, operator, right),
-                    (None, Some(call), Some(operator)) => self.comparison(call, operator, left),
-                    _ => unknown(),
+            &operator => match operator.swap() {
+                Some(swapped) if !left.exists(|expr| Ok(self.relates_inputs(expr)))? => {
+                    self.comparison(right, swapped, left)
                 }
-            }
+                _ => self.comparison(left, operator, right),
+            },
         }
     }
 
@@ -176,44 +165,6 @@ impl Recogniser {
             _ => return Ok(Err(format!("this form of {} is not indexable", call.name))),
         };
         self.term(call, test, None)
-    }
-
-    fn comparison(&self, call: SpatialCall, operator: Operator, limit: &Expr) -> Result<Verdict> {
-        match operator {
-            Operator::Lt => self.distance(call, limit, LimitForm::Below),
-            Operator::LtEq => self.distance(call, limit, LimitForm::AtMost),
-            Operator::Eq => {
-                let verdict = self.distance(call, limit, LimitForm::AtMost)?;
-                Ok(verdict.map(|cover| Cover {
-                    is_exact: false,
-                    ..cover
-                }))
-            }
-            _ => Ok(Err(format!("{} has no upper bound", call.name))),
-        }
-    }
-
-    fn distance(&self, call: SpatialCall, limit: &Expr, form: LimitForm) -> Result<Verdict> {
-        let is_globe = call.types[0].kind == Kind::Geography;
-        let flags: Vec<_> = call.rest.iter().map(literal).collect();
-        let test = match (call.relation, flags.as_slice()) {
-            (Relation::DistanceOnGlobe(surface), []) => PairTest::GlobeDistance(surface),
-            (Relation::DistanceOnGlobe(_), _) => {
-                return Ok(Err(format!("{} is given a spheroid of its own", call.name)));
-            }
-            (_, []) if !is_globe => PairTest::PlaneDistance,
-            (_, []) => PairTest::GlobeDistance(Surface::Spheroid),
-            (_, [Some(ScalarValue::Boolean(Some(use_spheroid)))]) if is_globe => {
-                PairTest::GlobeDistance(Surface::from_use_spheroid(*use_spheroid))
-            }
-            _ => return Ok(Err(format!("this form of {} is not indexable", call.name))),
-        };
-        let side = match self.reads(limit) {
-            [true, true] => return Ok(Err("the distance reads both inputs".into())),
-            reads => reads.iter().position(|&reads| reads),
-        };
-        let expr = self.on_own_input(limit, side.unwrap_or(INDEXED))?;
-        self.term(call, test, Some(Limit { expr, side, form }))
     }
 
     fn term(&self, call: SpatialCall, test: PairTest, limit: Option<Limit>) -> Result<Verdict> {
@@ -264,6 +215,12 @@ impl Recogniser {
     fn on_own_input(&self, expr: &Expr, side: usize) -> Result<Expr> {
         renumber(expr, |column| column - side * self.left_width)
     }
+}
+
+fn unknown() -> Result<Verdict> {
+    Ok(Err(
+        "the condition is no spatial predicate or upper bound on a distance".into(),
+    ))
 }
 
 fn literal(expr: &Expr) -> Option<&ScalarValue> {
