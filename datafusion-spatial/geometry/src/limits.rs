@@ -42,3 +42,24 @@ pub fn check_positions(shape: &Shape) -> Result<()> {
     });
     verdict
 }
+
+/// The most comparisons of two vertices that one call may make: a few seconds' work.
+pub const MAX_COMPARISONS: usize = 1_000_000_000;
+
+/// Counts the work of an algorithm that some inputs make quadratic.
+#[derive(Debug, Default)]
+pub(crate) struct Comparisons(usize);
+
+impl Comparisons {
+    #[inline]
+    pub fn spend(&mut self, count: usize) -> Result<()> {
+        self.0 = self.0.saturating_add(count);
+        if self.0 > MAX_COMPARISONS {
+            refuse!(
+                "this needs more comparisons of vertices than the limit of {MAX_COMPARISONS}; \
+                 ST_Simplify makes a value smaller"
+            );
+        }
+        Ok(())
+    }
+}

@@ -7,4 +7,5 @@ mod join;
 mod join_partitioned;
 mod join_property;
 mod join_types;
+mod point_batch;
 mod session;

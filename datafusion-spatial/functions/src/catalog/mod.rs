@@ -10,7 +10,9 @@ mod inputs;
 mod measurement;
 mod outputs;
 mod pieces;
+mod point_batch;
 mod predicates;
+mod processing;
 mod vertex_editors;
 
 use std::sync::LazyLock;
@@ -33,6 +35,7 @@ pub fn functions() -> &'static [Function] {
             measurement::functions(),
             predicates::functions(),
             geography::functions(),
+            processing::functions(),
         ]
         .into_iter()
         .flatten()

@@ -65,7 +65,7 @@ pub(crate) fn checked_vertices(wkb: Wkb) -> Result<Vec<Coord>> {
 }
 
 /// Sorts by Y, then X, and keeps the first of the points at each position.
-pub(super) fn sort_distinct(points: &mut Vec<Coord>) {
+pub(crate) fn sort_distinct(points: &mut Vec<Coord>) {
     points.sort_by(|a, b| compare_points(a.xy(), b.xy()));
     points.dedup_by_key(|point| point.xy());
 }
