@@ -4,7 +4,7 @@
 
 use datafusion::common::{Result, plan_datafusion_err};
 use datafusion::logical_expr::{Cast, Expr};
-use datafusion_spatial_functions::scalar_udf;
+use datafusion_spatial_functions::{aggregate_udf, scalar_udf};
 
 use crate::SpatialType;
 
@@ -18,6 +18,13 @@ pub fn call(name: &str, args: Vec<Expr>) -> Result<Expr> {
 /// A cast of WKT, WKB or a spatial value, as by `::geography` or `::geometry(4326)`.
 pub fn cast(expr: Expr, to: &SpatialType) -> Expr {
     Expr::Cast(Cast::new_from_field(Box::new(expr), to.field("").into()))
+}
+
+/// A call of the spatial aggregate of this name, in any case, such as `ST_Union` or `ST_Extent`.
+pub fn aggregate(name: &str, geom: Expr) -> Result<Expr> {
+    let udf = aggregate_udf(&name.to_ascii_lowercase())
+        .ok_or_else(|| plan_datafusion_err!("there is no spatial aggregate {name}"))?;
+    Ok(udf.call(vec![geom]))
 }
 
 macro_rules! builders {

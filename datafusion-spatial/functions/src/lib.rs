@@ -7,13 +7,17 @@
 //! - `udf` presents a declaration to DataFusion, and deals with NULLs, constants and SRIDs.
 //! - [`typing`] gives every spatial expression of a plan its type, or refuses the plan.
 
+pub mod aggregate;
 mod catalog;
 pub mod declare;
 mod install;
+mod operators;
 mod spatial_call;
+mod table_function;
 pub mod typing;
 mod udf;
+pub mod window;
 
-pub use catalog::functions;
-pub use install::{install, scalar_udf};
+pub use catalog::{AGGREGATES, CLUSTERINGS, functions};
+pub use install::{SCALAR_SUFFIX, aggregate_udf, gives_shape, install, scalar_udf};
 pub use spatial_call::{Relation, SpatialCall};

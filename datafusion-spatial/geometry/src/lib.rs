@@ -12,6 +12,7 @@ pub mod access;
 mod box_tree;
 pub mod buffer;
 pub mod construct;
+pub mod cluster;
 mod coord;
 mod distance;
 pub mod edit;
@@ -36,6 +37,7 @@ pub mod simplify;
 #[doc(hidden)]
 pub mod testing;
 pub mod validity;
+pub mod tiling;
 pub mod wkb;
 pub mod wkt;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion_spatial_geometry::{Result, refuse};
+use datafusion_spatial_geometry::{Result, Wkb, refuse};
 use serde_json::Value;
 
 /// The coordinate reference system of a column. In all of them x is the longitude or easting.
@@ -125,6 +125,14 @@ impl Crs {
             }
             _ => refuse!("cannot mix {self} with {other}; convert one of them with ST_Transform"),
         }
+    }
+
+    /// The system that values of `GEOMETRY(ANY)` have in common.
+    #[doc(hidden)]
+    pub fn common_of_values<'a>(mut values: impl Iterator<Item = Wkb<'a>>) -> Result<Self> {
+        let own = |value: Wkb| Ok(Self::from_srid(value.header()?.srid.unwrap_or(0)));
+        let first = values.next().map_or(Ok(Self::Unknown), own)?;
+        values.try_fold(first, |common, value| common.common(&own(value)?))
     }
 
     /// A custom system's own name: definitions run to kilobytes.

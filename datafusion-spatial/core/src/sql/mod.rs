@@ -4,11 +4,14 @@
 //! DataFusion's own `sql` it adds:
 //!
 //! - `DESCRIBE` shows `GEOMETRY(4326)`, not the storage type.
+//! - The distance operator `<->` in every dialect.
+//! - Spatial values beside NULL or text in VALUES and `coalesce`, and a list column in `ST_Collect`.
 //! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
 //! - The schema of a view or of the returned DataFrame has the exact type of every spatial column,
 //!   and a type error is reported before the query is run.
 
 mod describe;
+mod respell;
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,6 +26,8 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::{self, DFParserBuilder};
 use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::dialect_from_str;
+use datafusion::sql::sqlparser::parser::ParserError;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
 
 /// A parsed statement.
@@ -44,7 +49,10 @@ pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
     let options = &state.config_options().sql_parser;
     let dialect = dialect_from_str(options.dialect)
         .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
-    let mut parser = DFParserBuilder::new(sql)
+    let tokens = Tokenizer::new(dialect.as_ref(), sql)
+        .tokenize_with_location()
+        .map_err(ParserError::from)?;
+    let mut parser = DFParserBuilder::new(with_distance_operator(tokens))
         .with_dialect(dialect.as_ref())
         .with_recursion_limit(options.recursion_limit.into())
         .build()?;
@@ -59,7 +67,7 @@ pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
 pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
     let (statement, describes_query) = describe::unwrap_query(statement.0);
     let declared = declared_columns(&statement)?;
-    let plan = match ctx.state().statement_to_plan(statement).await? {
+    let plan = match stock_plan(&ctx.state(), statement).await? {
         LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(mut table)) => {
             table.input = Arc::new(assign_columns(
                 Arc::unwrap_or_clone(table.input),
@@ -76,6 +84,40 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
     } else {
         plan
     }))
+}
+
+/// Only the PostgreSQL dialect reads `<->`. The others leave `?|` unused, at the same precedence.
+fn with_distance_operator(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut joined = Vec::<TokenWithSpan>::with_capacity(tokens.len());
+    for next in tokens {
+        match joined.last_mut() {
+            Some(last) if last.token == Token::Lt && next.token == Token::Arrow => {
+                last.token = Token::QuestionPipe
+            }
+            _ => joined.push(next),
+        }
+    }
+    joined
+}
+
+/// DataFusion's plan of a statement or, if it refuses that, of one that means the same.
+async fn stock_plan(state: &SessionState, statement: parser::Statement) -> Result<LogicalPlan> {
+    const MAX_TRIES: usize = 64;
+    let mut pending = vec![statement];
+    let mut first_error = None;
+    for _ in 0..MAX_TRIES {
+        let Some(statement) = pending.pop() else {
+            break;
+        };
+        match state.statement_to_plan(statement.clone()).await {
+            Ok(plan) => return Ok(plan),
+            Err(error) => {
+                pending.extend(respell::candidates(&statement, &error));
+                first_error.get_or_insert(error);
+            }
+        }
+    }
+    Err(first_error.unwrap_or_else(|| plan_datafusion_err!("the statement was not planned")))
 }
 
 impl Plan {

@@ -6,6 +6,10 @@ mod constructors;
 mod editors;
 mod extent;
 mod geography;
+mod aggregates;
+mod boxes;
+mod clustering;
+mod grids;
 mod inputs;
 mod measurement;
 mod outputs;
@@ -18,6 +22,10 @@ mod vertex_editors;
 use std::sync::LazyLock;
 
 use crate::declare::Function;
+
+pub use aggregates::AGGREGATES;
+pub use clustering::CLUSTERINGS;
+pub(crate) use grids::GRID_NAMES;
 
 /// Every scalar function.
 pub fn functions() -> &'static [Function] {
@@ -36,6 +44,8 @@ pub fn functions() -> &'static [Function] {
             predicates::functions(),
             geography::functions(),
             processing::functions(),
+            boxes::functions(),
+            grids::functions(),
         ]
         .into_iter()
         .flatten()

@@ -22,7 +22,8 @@ pub struct Function {
     pub relation: Option<Relation>,
 }
 
-/// An expression and the text that it prints as.
+/// What follows SELECT, and the text that its one value prints as.
+#[derive(Debug)]
 pub struct Example {
     pub sql: &'static str,
     pub result: &'static str,

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::{DFSchema, Result, ScalarValue};
-use datafusion::logical_expr::{ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs};
+use datafusion::logical_expr::{
+    AggregateUDF, ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs,
+};
 use datafusion_spatial_types::{Crs, Kind, Layout, SpatialType};
 
 use super::convert::{Convert, Mode, with_own_crs, without_storage_cast};
 use super::unify::{conform, require_tag};
+use crate::aggregate::{Aggregate, SpatialUdaf, check_operand};
 use crate::declare::{ConstantCache, Function, ParamType, ResultCrs, Returns};
 use crate::udf::{Binding, SpatialUdf, choose_overload};
 
@@ -42,6 +45,35 @@ pub(super) fn bind_call(
         }
     }
     Ok(SpatialUdf::bound(binding).call(args))
+}
+
+/// Converts the operand of a spatial aggregate to the stored form, and binds its type.
+pub(super) fn bind_aggregate(
+    func: &mut Arc<AggregateUDF>,
+    args: &mut [Expr],
+    schema: &DFSchema,
+) -> Result<()> {
+    if let (Some(udaf), [operand]) = (
+        SpatialUdaf::of(func).filter(|udaf| udaf.bound_type.is_none()),
+        args,
+    ) {
+        let Aggregate { name, kind, .. } = *udaf.aggregate;
+        let bound_type = convert_operand(name, kind, operand, schema)?;
+        *func = SpatialUdaf::udf(udaf.aggregate, func.name(), bound_type);
+    }
+    Ok(())
+}
+
+/// Converts the operand of an aggregate or a window function in place, and gives its type.
+pub(super) fn convert_operand(
+    name: &str,
+    kind: Option<Kind>,
+    operand: &mut Expr,
+    schema: &DFSchema,
+) -> Result<Option<SpatialType>> {
+    check_operand(name, kind, &operand.to_field(schema)?.1)?;
+    *operand = shape_argument(name, std::mem::take(operand), kind, schema)?;
+    SpatialType::of(&operand.to_field(schema)?.1)
 }
 
 /// Runs a call that the pass never saw, such as one among the arguments of EXECUTE.

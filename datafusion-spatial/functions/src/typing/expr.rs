@@ -5,15 +5,17 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{Field, FieldRef};
 use datafusion::common::{DFSchema, Result, internal_datafusion_err};
 use datafusion::logical_expr::expr::{Cast, ScalarFunction, TryCast};
-use datafusion::logical_expr::{Expr, ExprSchemable, Operator};
+use datafusion::logical_expr::{Expr, ExprSchemable, Operator, WindowFunctionDefinition};
 use datafusion_spatial_types::nested::{children_of, holds_spatial, with_children};
-use datafusion_spatial_types::{Declaration, SpatialType};
+use datafusion_spatial_types::{Declaration, Kind, SpatialType};
 
-use super::calls::bind_call;
+use super::Untagged;
+use super::calls::{bind_aggregate, bind_call, convert_operand};
 use super::convert::{Convert, Mode, is_storage_cast};
 use super::retag::{Retag, with_innermost};
 use super::unify::{common_field, conform, unify};
 use crate::udf::SpatialUdf;
+use crate::window::ClusteringUdwf;
 
 pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     match expr {
@@ -82,16 +84,47 @@ pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
             }
             Ok(Expr::InSubquery(within))
         }
-        Expr::WindowFunction(mut window) if matches!(window.fun.name(), "lag" | "lead") => {
-            unify(
-                window.fun.name(),
-                window.params.args.iter_mut().step_by(2).collect(),
-                schema,
-            )?;
-            Ok(Expr::WindowFunction(window))
+        Expr::AggregateFunction(mut call) => {
+            bind_aggregate(&mut call.func, &mut call.params.args, schema)?;
+            strip_lists(call.func.name(), &mut call.params.args, schema)?;
+            Ok(Expr::AggregateFunction(call))
+        }
+        Expr::WindowFunction(mut call) => {
+            let args = &mut call.params.args;
+            match &mut call.fun {
+                WindowFunctionDefinition::AggregateUDF(func) => bind_aggregate(func, args, schema)?,
+                WindowFunctionDefinition::WindowUDF(func) => {
+                    if let Some(udwf) = ClusteringUdwf::of(func) {
+                        convert_operand(
+                            udwf.clustering.name,
+                            Some(Kind::Geometry),
+                            &mut args[0],
+                            schema,
+                        )?;
+                    } else if matches!(func.name(), "lag" | "lead") {
+                        unify(func.name(), args.iter_mut().step_by(2).collect(), schema)?;
+                    }
+                }
+            }
+            strip_lists(call.fun.name(), args, schema)?;
+            Ok(Expr::WindowFunction(call))
         }
         other => Ok(other),
     }
+}
+
+/// Whether an aggregate or window function of DataFusion's gives values of its first operand.
+pub(super) fn passes_values(function: &str) -> bool {
+    const NAMES: [&str; 9] = ["min", "max", "array_agg", "nth_value", "first_value", "last_value", "any_value", "lag", "lead"];
+    NAMES.contains(&function)
+}
+
+/// The node that holds the call puts the tags back.
+fn strip_lists(function: &str, args: &mut [Expr], schema: &DFSchema) -> Result<()> {
+    for arg in args.iter_mut().filter(|_| passes_values(function)) {
+        *arg = Retag::strip_list(std::mem::take(arg), schema)?;
+    }
+    Ok(())
 }
 
 fn type_cast(operand: Expr, target: FieldRef, mode: Mode, schema: &DFSchema) -> Result<Expr> {
@@ -128,6 +161,9 @@ fn type_call(mut call: ScalarFunction, schema: &DFSchema) -> Result<Expr> {
         } else {
             bind_call(udf.function, call.args, schema)
         };
+    }
+    if call.func.inner().is::<Untagged>() {
+        return Ok(call.args.swap_remove(0));
     }
     if let Some(wanted) = Retag::of(&call.func) {
         return Retag::apply(call.args.swap_remove(0), wanted.clone(), schema);

@@ -22,11 +22,14 @@ mod plan;
 mod retag;
 mod sql_types;
 mod unify;
+mod untagged;
 
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::config::ConfigOptions;
-use datafusion::logical_expr::{Expr, LogicalPlan, WriteOp};
+use datafusion::logical_expr::{
+    AggregateUDF, Expr, LogicalPlan, WindowFunctionDefinition, WriteOp,
+};
 use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 use datafusion_spatial_types::SpatialType;
 use datafusion_spatial_types::nested::holds_spatial;
@@ -34,7 +37,10 @@ use datafusion_spatial_types::nested::holds_spatial;
 pub use assign::assign_columns;
 pub(crate) use calls::invoke_unbound;
 pub use sql_types::SpatialTypePlanner;
+pub use untagged::UNTAGGED;
+pub(crate) use untagged::Untagged;
 
+use crate::aggregate::SpatialUdaf;
 use crate::udf::SpatialUdf;
 
 /// Types a plan. One with nothing spatial in it comes back as it was.
@@ -97,6 +103,8 @@ fn has_spatial_columns(node: &LogicalPlan) -> bool {
 }
 
 fn awaits_typing(node: &LogicalPlan) -> Result<bool> {
+    let is_unbound =
+        |udaf: &AggregateUDF| SpatialUdaf::of(udaf).is_some_and(|udaf| udaf.bound_type.is_none());
     let is_untyped = |expr: &Expr| {
         Ok(match expr {
             Expr::Cast(cast) => SpatialType::is_spatial(&cast.field),
@@ -105,6 +113,10 @@ fn awaits_typing(node: &LogicalPlan) -> Result<bool> {
                 SpatialUdf::of(&call.func).is_some_and(|udf| udf.binding().is_none())
                     || convert::Convert::of(expr)
                         .is_some_and(|(convert, operand)| convert.awaits(operand))
+            }
+            Expr::AggregateFunction(call) => is_unbound(&call.func),
+            Expr::WindowFunction(call) => {
+                matches!(&call.fun, WindowFunctionDefinition::AggregateUDF(udaf) if is_unbound(udaf))
             }
             _ => false,
         })

@@ -14,8 +14,8 @@ use datafusion_spatial_types::nested::{children_of, holds_spatial, item_of};
 use datafusion_spatial_types::{Crs, SpatialType};
 
 use super::assign_columns;
-use super::expr::type_expr;
-use super::retag::{Retag, has_tags_of, innermost, with_innermost};
+use super::expr::{passes_values, type_expr};
+use super::retag::{Retag, has_tags_of, innermost, is_spatial_list, with_innermost};
 use super::unify::{common_field, conform, unify};
 
 /// `outer` has the schemas that a correlated reference may point into, innermost last.
@@ -204,10 +204,16 @@ fn type_union(union: Union) -> Result<LogicalPlan> {
         commons.push(common);
     }
     let schema = with_fields(&union.schema, fields)?;
-    let inputs = union
-        .inputs
-        .into_iter()
-        .map(|input| conform_columns("UNION", Arc::unwrap_or_clone(input), &commons).map(Arc::new));
+    let inputs = union.inputs.into_iter().map(|input| {
+        let columns = input.schema().fields().iter().zip(schema.fields());
+        let commons: Vec<_> = (commons.iter().zip(columns))
+            .map(|(common, (own, united))| {
+                // DataFusion casts a NULL to the list.
+                common.clone().filter(|_| !(own.data_type().is_null() && is_spatial_list(united)))
+            })
+            .collect();
+        conform_columns("UNION", Arc::unwrap_or_clone(input), &commons).map(Arc::new)
+    });
     Ok(LogicalPlan::Union(Union {
         inputs: inputs.collect::<Result<_>>()?,
         schema,
@@ -263,22 +269,10 @@ fn passed_through(
             Expr::WindowFunction(call) => (call.fun.name(), call.params.args.as_slice()),
             _ => ("", &[][..]),
         };
-        let passes_values = matches!(
-            name,
-            "min"
-                | "max"
-                | "array_agg"
-                | "nth_value"
-                | "first_value"
-                | "last_value"
-                | "any_value"
-                | "lag"
-                | "lead"
-        );
         let operand = args
             .first()
-            .filter(|_| passes_values)
-            .map(|arg| arg.to_field(input))
+            .filter(|_| passes_values(name))
+            .map(|arg| Retag::unstripped(arg).to_field(input))
             .transpose()?;
         wanted.push(
             operand

@@ -34,6 +34,26 @@ impl Retag {
         .call(vec![expr]))
     }
 
+    /// Takes the tags off a list. DataFusion drops them from a list that it holds as one value,
+    /// and then refuses the result as of the wrong type.
+    pub fn strip_list(expr: Expr, schema: &DFSchema) -> Result<Expr> {
+        let field = expr.to_field(schema)?.1;
+        if !is_spatial_list(&field) {
+            return Ok(expr);
+        }
+        let item = Field::new("", innermost(&field).data_type().clone(), true);
+        let field = Arc::new(with_innermost(&field, &item).with_name("tagged"));
+        Ok(ScalarUDF::from(Self { field }).call(vec![expr]))
+    }
+
+    /// What [`Self::strip_list`] was given.
+    pub fn unstripped(expr: &Expr) -> &Expr {
+        match expr {
+            Expr::ScalarFunction(call) if Self::of(&call.func).is_some_and(|field| !holds_spatial(field)) => &call.args[0],
+            other => other,
+        }
+    }
+
     pub fn of(udf: &ScalarUDF) -> Option<&Field> {
         udf.inner()
             .downcast_ref::<Self>()
@@ -70,6 +90,11 @@ impl ScalarUDFImpl for Retag {
             )?)?),
         })
     }
+}
+
+/// Whether a field is a list, or a list of lists, of spatial values.
+pub(super) fn is_spatial_list(field: &FieldRef) -> bool {
+    !SpatialType::is_spatial(field) && SpatialType::is_spatial(innermost(field))
 }
 
 pub(super) fn has_tags_of(field: &Field, wanted: &Field) -> bool {

@@ -7,7 +7,7 @@ use datafusion_spatial_types::nested::{children_of, holds_spatial, with_children
 use datafusion_spatial_types::{Crs, SpatialType};
 
 use super::convert::{Convert, Mode, without_storage_cast};
-use super::retag::{Retag, innermost, with_innermost};
+use super::retag::{Retag, innermost, is_spatial_list, with_innermost};
 
 /// Converts `values` in place, and gives the field of what they now hold, bare or in lists.
 ///
@@ -33,8 +33,12 @@ pub(super) fn unify(
         found => found,
     };
     if let Some(common) = &common {
-        for value in &mut values {
-            **value = conform(context, std::mem::take(value), common, schema)?;
+        // Beside a list, only DataFusion knows whether a NULL stands for a list or for an item.
+        let has_list = fields.iter().any(is_spatial_list);
+        for (value, field) in values.iter_mut().zip(&fields) {
+            if !(has_list && field.data_type().is_null()) {
+                **value = conform(context, std::mem::take(value), common, schema)?;
+            }
         }
     }
     Ok(common)

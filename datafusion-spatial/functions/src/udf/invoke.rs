@@ -8,6 +8,7 @@ use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::logical_expr::ColumnarValue;
+use datafusion_spatial_geometry as geometry;
 use datafusion_spatial_types::nested::{map_spatial, only_value};
 use datafusion_spatial_types::{Crs, GeometryColumn, Layout};
 
@@ -75,10 +76,8 @@ impl Binding {
             result_crs,
             cache,
         };
-        // Geometry libraries panic on some invalid shapes, and that must not end the host.
-        let result = catch_unwind(AssertUnwindSafe(|| self.overload().run(&call)))
-            .map_err(|_| self.error("the computation failed on a value; check it with ST_IsValid"))?
-            .map_err(|cause| self.error(cause))?;
+        let result =
+            catch_panic(|| self.overload().run(&call)).map_err(|cause| self.error(cause))?;
         Ok(match (self.overload().returns, self.layout) {
             (Returns::Shape(_) | Returns::Point(_), Layout::Wkb) => {
                 Arc::new(GeometryColumn::try_new(&result)?.into_wkb())
@@ -125,4 +124,13 @@ impl Binding {
         })
         .collect()
     }
+}
+
+/// Geometry libraries panic on some invalid shapes, and that must not end the host.
+pub(crate) fn catch_panic<T>(kernel: impl FnOnce() -> geometry::Result<T>) -> geometry::Result<T> {
+    catch_unwind(AssertUnwindSafe(kernel)).unwrap_or_else(|_| {
+        Err(geometry::Error::new(
+            "the computation panicked on a value; check it with ST_IsValid",
+        ))
+    })
 }

@@ -20,16 +20,16 @@ use datafusion::logical_expr::{
 use datafusion_spatial_types::nested::holds_spatial;
 
 pub(crate) use binding::Binding;
+pub(crate) use invoke::catch_panic;
 pub(crate) use overloads::choose_overload;
 
-use crate::declare::{ConstantCache, Function};
+use crate::declare::{ConstantCache, Example, Function};
 
 #[derive(Debug)]
 pub(crate) struct SpatialUdf {
     pub function: &'static Function,
     binding: Option<Binding>,
     name: String,
-    aliases: Vec<String>,
     signature: OnceLock<Signature>,
     documentation: OnceLock<Documentation>,
     cache: ConstantCache,
@@ -40,16 +40,11 @@ pub(crate) static ANY_ARGUMENTS: LazyLock<Signature> =
     LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
 
 impl SpatialUdf {
-    pub fn unbound(function: &'static Function) -> Self {
+    pub fn unbound(function: &'static Function, name: &str) -> Self {
         Self {
             function,
             binding: None,
-            name: function.name.to_ascii_lowercase(),
-            aliases: function
-                .aliases
-                .iter()
-                .map(|alias| alias.to_ascii_lowercase())
-                .collect(),
+            name: name.to_ascii_lowercase(),
             signature: OnceLock::new(),
             documentation: OnceLock::new(),
             cache: ConstantCache::default(),
@@ -57,7 +52,7 @@ impl SpatialUdf {
     }
 
     pub fn bound(binding: Binding) -> Arc<ScalarUDF> {
-        let unbound = Self::unbound(binding.function);
+        let unbound = Self::unbound(binding.function, binding.function.name);
         Arc::new(
             Self {
                 binding: Some(binding),
@@ -79,10 +74,6 @@ impl SpatialUdf {
 impl ScalarUDFImpl for SpatialUdf {
     fn name(&self) -> &str {
         &self.name
-    }
-
-    fn aliases(&self) -> &[String] {
-        &self.aliases
     }
 
     fn signature(&self) -> &Signature {
@@ -131,27 +122,15 @@ impl ScalarUDFImpl for SpatialUdf {
 
     fn documentation(&self) -> Option<&Documentation> {
         Some(self.documentation.get_or_init(|| {
-            let section = DocSection {
-                include: true,
-                label: "Spatial Functions",
-                description: None,
-            };
             let syntax = self.function.signatures().collect::<Vec<_>>().join("\n");
-            let examples = self
-                .function
-                .examples
-                .iter()
-                .map(|example| format!("SELECT {}; -- {}\n", example.sql, example.result));
-            Documentation::builder(section, self.function.summary, syntax)
-                .with_sql_example(examples.collect::<String>())
-                .build()
+            documentation(self.function.summary, syntax, &self.function.examples)
         }))
     }
 }
 
 impl PartialEq for SpatialUdf {
     fn eq(&self, other: &Self) -> bool {
-        (self.function, &self.binding) == (other.function, &other.binding)
+        (&self.name, &self.binding) == (&other.name, &other.binding)
     }
 }
 
@@ -159,7 +138,7 @@ impl Eq for SpatialUdf {}
 
 impl Hash for SpatialUdf {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.function, &self.binding).hash(state);
+        (&self.name, &self.binding).hash(state);
     }
 }
 
@@ -169,4 +148,19 @@ pub(crate) fn is_untagged_bytes(field: &Field) -> bool {
         Some(item) => is_untagged_bytes(item),
         None => field.data_type().is_binary() && !holds_spatial(field),
     }
+}
+
+/// What `SHOW FUNCTIONS` and the shell's help show.
+pub(crate) fn documentation(summary: &str, syntax: String, examples: &[Example]) -> Documentation {
+    let section = DocSection {
+        include: true,
+        label: "Spatial Functions",
+        description: None,
+    };
+    let examples = examples
+        .iter()
+        .map(|example| format!("SELECT {}; -- {}\n", example.sql, example.result));
+    Documentation::builder(section, summary, syntax)
+        .with_sql_example(examples.collect::<String>())
+        .build()
 }

@@ -1,0 +1,272 @@
+//! The one accumulator behind every aggregate, for one group or for millions.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{
+    Array, ArrayRef, AsArray, BinaryViewArray, BooleanArray, LargeBinaryArray,
+};
+use datafusion::arrow::buffer::OffsetBuffer;
+use datafusion::arrow::row::{RowConverter, SortField};
+use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
+use datafusion::logical_expr::function::AccumulatorArgs;
+use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
+use datafusion_spatial_geometry::{self as geometry, Geometry, Wkb};
+use datafusion_spatial_types::{Crs, GeometryColumn, SpatialType, WkbBuilder};
+
+use super::Aggregate;
+use super::gathered::{Gathered, Record, read_state};
+use crate::udf::catch_panic;
+
+/// Reducible groups are combined when they hold this much, or twice what the last time left.
+const REDUCE_AT_BYTES: usize = 16 << 20;
+
+#[derive(Debug)]
+pub(super) struct ShapeAccumulator {
+    aggregate: &'static Aggregate,
+    has_srid_per_value: bool,
+    is_distinct: bool,
+    /// Turns the ORDER BY values into bytes that sort alike.
+    keys: Option<RowConverter>,
+    gathered: Gathered,
+    groups: usize,
+    reduce_at: usize,
+}
+
+impl ShapeAccumulator {
+    pub fn try_new(
+        aggregate: &'static Aggregate,
+        bound_type: &SpatialType,
+        args: &AccumulatorArgs,
+    ) -> Result<Self> {
+        let sort_fields = (args.order_bys.iter().filter(|_| !aggregate.is_reducible))
+            .map(|order| {
+                Ok(SortField::new_with_options(
+                    order.expr.data_type(args.schema)?,
+                    order.options,
+                ))
+            })
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            aggregate,
+            has_srid_per_value: bound_type.crs == Crs::PerValue,
+            is_distinct: args.is_distinct,
+            keys: (!sort_fields.is_empty())
+                .then(|| RowConverter::new(sort_fields))
+                .transpose()?,
+            gathered: Gathered::default(),
+            groups: 0,
+            reduce_at: REDUCE_AT_BYTES,
+        })
+    }
+
+    /// Visits the rows that pass the filter and are not NULL.
+    fn for_each_record(
+        &self,
+        columns: &[ArrayRef],
+        filter: Option<&BooleanArray>,
+        mut visit: impl FnMut(usize, Record),
+    ) -> Result<()> {
+        let keys = self
+            .keys
+            .as_ref()
+            .map(|keys| keys.convert_columns(&columns[1..]))
+            .transpose()?;
+        let values = GeometryColumn::try_new(&columns[0])?.into_wkb();
+        for (row, value) in values.iter().enumerate() {
+            if let Some(wkb) = value
+                .filter(|_| filter.is_none_or(|filter| filter.is_valid(row) && filter.value(row)))
+            {
+                visit(
+                    row,
+                    Record {
+                        key: keys.as_ref().map_or(&[], |keys| keys.row(row).data()),
+                        wkb,
+                    },
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        columns: &[ArrayRef],
+        filter: Option<&BooleanArray>,
+        group_of: impl Fn(usize) -> usize,
+    ) -> Result<()> {
+        let mut gathered = std::mem::take(&mut self.gathered);
+        self.for_each_record(columns, filter, |row, record| {
+            gathered.push(group_of(row), record)
+        })?;
+        self.gathered = gathered;
+        self.reduce_above(self.reduce_at)
+    }
+
+    fn add_states(&mut self, states: &ArrayRef, group_of: impl Fn(usize) -> usize) -> Result<()> {
+        for (row, state) in states.as_binary::<i64>().iter().enumerate() {
+            self.gathered
+                .push_state(group_of(row), state.unwrap_or_default());
+        }
+        self.reduce_above(self.reduce_at)
+    }
+
+    fn reduce_above(&mut self, bytes: usize) -> Result<()> {
+        if self.aggregate.is_reducible && self.gathered.byte_len() > bytes {
+            let results = self.results(self.groups)?;
+            self.gathered = Gathered::default();
+            for (group, result) in results.iter().enumerate() {
+                result
+                    .into_iter()
+                    .for_each(|wkb| self.gathered.push(group, Record { key: &[], wkb }));
+            }
+            self.reduce_at = REDUCE_AT_BYTES.max(2 * self.gathered.byte_len());
+        }
+        Ok(())
+    }
+
+    fn states(&self, count: usize) -> LargeBinaryArray {
+        let (bytes, offsets) = self.gathered.states(count);
+        LargeBinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), None)
+    }
+
+    fn results(&self, count: usize) -> Result<BinaryViewArray> {
+        let states = self.states(count);
+        let mut results = WkbBuilder::with_capacity(count);
+        let (mut records, mut values) = (Vec::new(), Vec::new());
+        for state in states.iter().flatten() {
+            read_state(state, &mut records)?;
+            if self.keys.is_some() {
+                records.sort_by_key(|record| record.key);
+            }
+            if self.is_distinct {
+                let mut seen = HashSet::new();
+                records.retain(|record| seen.insert(record.wkb));
+            }
+            values.clear();
+            values.extend(records.iter().map(|record| Wkb::new(record.wkb)));
+            match catch_panic(|| self.combine(&values))
+                .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.aggregate.name))?
+            {
+                Some((geometry, srid)) => results.push_with_srid(&geometry, srid),
+                None => results.push_null(),
+            }
+        }
+        Ok(results.finish())
+    }
+
+    fn combine(&self, values: &[Wkb]) -> geometry::Result<Option<(Geometry, i32)>> {
+        if values.is_empty() {
+            return Ok(None);
+        }
+        let srid = if self.has_srid_per_value {
+            Crs::common_of_values(values.iter().copied())?.srid()
+        } else {
+            0
+        };
+        Ok((self.aggregate.combine)(values)?.map(|geometry| (geometry, srid)))
+    }
+
+    fn emit<T>(&mut self, emit_to: EmitTo, output: impl FnOnce(&Self, usize) -> T) -> T {
+        let count = match emit_to {
+            EmitTo::All => self.groups,
+            EmitTo::First(count) => count,
+        };
+        let output = output(self, count);
+        self.gathered.forget(count);
+        self.groups -= count;
+        output
+    }
+}
+
+impl GroupsAccumulator for ShapeAccumulator {
+    fn update_batch(
+        &mut self,
+        columns: &[ArrayRef],
+        groups: &[usize],
+        filter: Option<&BooleanArray>,
+        group_count: usize,
+    ) -> Result<()> {
+        self.groups = group_count;
+        self.add(columns, filter, |row| groups[row])
+    }
+
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        group_count: usize,
+    ) -> Result<()> {
+        self.groups = group_count;
+        self.add_states(&states[0], |row| groups[row])
+    }
+
+    fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
+        Ok(Arc::new(self.emit(emit_to, Self::results)?))
+    }
+
+    fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
+        Ok(vec![Arc::new(self.emit(emit_to, Self::states))])
+    }
+
+    fn convert_to_state(
+        &self,
+        columns: &[ArrayRef],
+        filter: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
+        let (mut bytes, mut lengths) = (Vec::new(), vec![0; columns[0].len()]);
+        self.for_each_record(columns, filter, |row, record| {
+            let start = bytes.len();
+            record.write(&mut bytes);
+            lengths[row] = bytes.len() - start;
+        })?;
+        Ok(vec![Arc::new(LargeBinaryArray::new(
+            OffsetBuffer::from_lengths(lengths),
+            bytes.into(),
+            None,
+        ))])
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>()
+            + self.gathered.memory_size()
+            + self.keys.as_ref().map_or(0, RowConverter::size)
+    }
+}
+
+impl Accumulator for ShapeAccumulator {
+    fn update_batch(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        self.groups = 1;
+        self.add(columns, None, |_| 0)
+    }
+
+    fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
+        self.groups = 1;
+        self.add_states(&states[0], |_| 0)
+    }
+
+    /// Keeps the state, since a window asks again after each row.
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        let result = self.results(1)?;
+        if self.aggregate.is_reducible {
+            self.gathered = Gathered::default();
+            result
+                .iter()
+                .flatten()
+                .for_each(|wkb| self.gathered.push(0, Record { key: &[], wkb }));
+        }
+        ScalarValue::try_from_array(&result, 0)
+    }
+
+    /// Combines what it can here, because the final step runs on one thread.
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        self.reduce_above(0)?;
+        Ok(vec![ScalarValue::LargeBinary(Some(
+            self.gathered.states(1).0,
+        ))])
+    }
+
+    fn size(&self) -> usize {
+        GroupsAccumulator::size(self)
+    }
+}
