@@ -9,8 +9,10 @@ mod geography;
 mod aggregates;
 mod boxes;
 mod clustering;
+mod buffers;
 mod grids;
 mod inputs;
+mod linear_referencing;
 mod measurement;
 mod outputs;
 mod pieces;
@@ -18,6 +20,8 @@ mod point_batch;
 mod predicates;
 mod processing;
 mod vertex_editors;
+mod simplify;
+mod validity;
 
 use std::sync::LazyLock;
 
@@ -46,6 +50,10 @@ pub fn functions() -> &'static [Function] {
             processing::functions(),
             boxes::functions(),
             grids::functions(),
+            validity::functions(),
+            buffers::functions(),
+            simplify::functions(),
+            linear_referencing::functions(),
         ]
         .into_iter()
         .flatten()
