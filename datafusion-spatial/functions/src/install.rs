@@ -121,11 +121,21 @@ fn install_functions(builder: &mut SessionStateBuilder) {
         .splice(..0, CLUSTERINGS.iter().map(ClusteringUdwf::udf));
     // DataFusion looks up a table function's name as it was typed.
     for name in GRID_NAMES {
-        let Some(udf) = scalar_udf(&name.to_ascii_lowercase()) else { continue };
+        let Some(udf) = scalar_udf(&name.to_ascii_lowercase()) else {
+            continue;
+        };
         let grid = Arc::new(Unnested(udf));
-        for spelling in [name.to_owned(), name.to_ascii_lowercase(), name.to_ascii_uppercase()] {
+        for spelling in [
+            name.to_owned(),
+            name.to_ascii_lowercase(),
+            name.to_ascii_uppercase(),
+        ] {
             let table = Arc::new(TableFunction::new(spelling.clone(), Arc::clone(&grid) as _));
-            builder.table_functions().get_or_insert_default().entry(spelling).or_insert(table);
+            builder
+                .table_functions()
+                .get_or_insert_default()
+                .entry(spelling)
+                .or_insert(table);
         }
     }
 }

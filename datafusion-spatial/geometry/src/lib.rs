@@ -11,8 +11,8 @@
 pub mod access;
 mod box_tree;
 pub mod buffer;
-pub mod construct;
 pub mod cluster;
+pub mod construct;
 mod coord;
 mod distance;
 pub mod edit;
@@ -36,8 +36,8 @@ pub mod segment;
 pub mod simplify;
 #[doc(hidden)]
 pub mod testing;
-pub mod validity;
 pub mod tiling;
+pub mod validity;
 pub mod wkb;
 pub mod wkt;
 

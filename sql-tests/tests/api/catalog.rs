@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use datafusion_spatial_functions::functions;
+use datafusion_spatial_functions::{AGGREGATES, CLUSTERINGS, functions};
 use datafusion_spatial_sql_tests::{context, rows, run};
 
 #[test]
@@ -37,7 +37,10 @@ fn declarations_are_complete_and_names_unique() {
 async fn every_example_gives_the_result_shown() {
     let ctx = context();
     let mut wrong = Vec::new();
-    for example in functions().iter().flat_map(|function| &function.examples) {
+    let examples = (functions().iter().flat_map(|function| &function.examples))
+        .chain(AGGREGATES.iter().map(|aggregate| &aggregate.example))
+        .chain(CLUSTERINGS.iter().map(|clustering| &clustering.example));
+    for example in examples {
         let result = rows(&ctx, &format!("SELECT {}", example.sql)).await;
         if result != [[example.result]] {
             wrong.push(format!(

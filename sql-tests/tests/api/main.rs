@@ -8,4 +8,5 @@ mod join_partitioned;
 mod join_property;
 mod join_types;
 mod point_batch;
+mod odd_values;
 mod session;

@@ -14,9 +14,9 @@ use datafusion::sql::sqlparser::ast::{
     self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, VisitMut,
     VisitorMut,
 };
-use datafusion_spatial_functions::{SCALAR_SUFFIX, gives_shape};
 use datafusion_spatial_functions::aggregate::ListArgument;
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, UNTAGGED};
+use datafusion_spatial_functions::{SCALAR_SUFFIX, gives_shape};
 
 /// The statements that might mean the same and get past `error`.
 pub fn candidates(statement: &Statement, error: &DataFusionError) -> Vec<Statement> {
@@ -173,10 +173,15 @@ fn hide_tags(values: &mut ast::Values) -> bool {
         .filter_map(|(column, cell)| looks_spatial(cell).then_some(column))
         .collect();
     let mut is_changed = false;
-    for (column, cell) in values.rows.iter_mut().flat_map(|row| row.content.iter_mut().enumerate()) {
+    for (column, cell) in values
+        .rows
+        .iter_mut()
+        .flat_map(|row| row.content.iter_mut().enumerate())
+    {
         let is_wanted = match &*cell {
             Expr::Value(literal) => {
-                matches!(literal.value, ast::Value::SingleQuotedString(_)) && spatial_columns.contains(&column)
+                matches!(literal.value, ast::Value::SingleQuotedString(_))
+                    && spatial_columns.contains(&column)
             }
             other => called(other).is_none_or(|(name, _)| name != UNTAGGED),
         };
@@ -192,7 +197,10 @@ fn hide_tags(values: &mut ast::Values) -> bool {
 fn looks_spatial(cell: &Expr) -> bool {
     match cell {
         Expr::Cast { data_type, .. } => {
-            matches!(SpatialTypePlanner::default().plan_type_field(data_type), Ok(Some(_)))
+            matches!(
+                SpatialTypePlanner::default().plan_type_field(data_type),
+                Ok(Some(_))
+            )
         }
         other => called(other).is_some_and(|(name, _)| gives_shape(&name)),
     }

@@ -1,4 +1,4 @@
-use datafusion_spatial_geometry::{Coord, Geometry, Rect, Result, Shape, Wkb};
+use datafusion_spatial_geometry::{Coord, Geometry, Rect, Result, Shape, Wkb, construct};
 use datafusion_spatial_types::Kind;
 
 use crate::aggregate::Aggregate;
@@ -7,18 +7,50 @@ use crate::declare::Example;
 const PLANAR: Option<Kind> = Some(Kind::Geometry);
 
 /// Every aggregate. Each skips NULLs, and gives NULL for a group that has nothing else.
-pub static AGGREGATES: [Aggregate; 1] = [Aggregate {
-    name: "ST_Extent",
-    aliases: &["ST_Extent_Agg", "ST_Envelope_Agg", "ST_Envelope_Aggr"],
-    summary: "The 2D box around a group, as a polygon, or a point or line if it has no area. NULL if all values are empty.",
-    example: Example {
-        sql: "ST_Extent(ST_Point(x, 2 * x)) FROM range(2) t(x)",
-        result: "POLYGON((0 0,0 2,1 2,1 0,0 0))",
+pub static AGGREGATES: &[Aggregate] = &[
+    Aggregate {
+        name: "ST_Collect",
+        aliases: &["ST_Collect_Agg", "ST_Collect_Aggr"],
+        summary: "The values of a group as one multi-geometry, or a GEOMETRYCOLLECTION if their \
+            types differ. Nothing is dissolved.",
+        example: Example {
+            sql: "ST_Collect(ST_Point(x, 0) ORDER BY x) FROM range(2) t(x)",
+            result: "MULTIPOINT((0 0),(1 0))",
+        },
+        kind: None,
+        combine: |values| construct::collect(owned(values)?).map(Some),
+        is_reducible: false,
     },
-    kind: PLANAR,
-    combine: extent,
-    is_reducible: true,
-}];
+    Aggregate {
+        name: "ST_MakeLine",
+        aliases: &["ST_MakeLine_Agg"],
+        summary: "The line through the points and lines of a group. Other types are passed over.",
+        example: Example {
+            sql: "ST_MakeLine(ST_Point(x, 0) ORDER BY x DESC) FROM range(3) t(x)",
+            result: "LINESTRING(2 0,1 0,0 0)",
+        },
+        kind: None,
+        combine: |values| construct::make_line(owned(values)?),
+        is_reducible: false,
+    },
+    Aggregate {
+        name: "ST_Extent",
+        aliases: &["ST_Extent_Agg", "ST_Envelope_Agg", "ST_Envelope_Aggr"],
+        summary: "The 2D box around a group, as a polygon, or a point or line if it has no area. \
+            NULL if all values are empty.",
+        example: Example {
+            sql: "ST_Extent(ST_Point(x, 2 * x)) FROM range(2) t(x)",
+            result: "POLYGON((0 0,0 2,1 2,1 0,0 0))",
+        },
+        kind: PLANAR,
+        combine: extent,
+        is_reducible: true,
+    },
+];
+
+fn owned(values: &[Wkb]) -> Result<Vec<Geometry>> {
+    values.iter().map(|value| value.to_geometry()).collect()
+}
 
 fn extent(values: &[Wkb]) -> Result<Option<Geometry>> {
     let bounds = values.iter().try_fold(Rect::EMPTY, |bounds, value| {

@@ -115,7 +115,17 @@ pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
 
 /// Whether an aggregate or window function of DataFusion's gives values of its first operand.
 pub(super) fn passes_values(function: &str) -> bool {
-    const NAMES: [&str; 9] = ["min", "max", "array_agg", "nth_value", "first_value", "last_value", "any_value", "lag", "lead"];
+    const NAMES: [&str; 9] = [
+        "min",
+        "max",
+        "array_agg",
+        "nth_value",
+        "first_value",
+        "last_value",
+        "any_value",
+        "lag",
+        "lead",
+    ];
     NAMES.contains(&function)
 }
 

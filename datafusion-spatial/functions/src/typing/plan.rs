@@ -209,7 +209,9 @@ fn type_union(union: Union) -> Result<LogicalPlan> {
         let commons: Vec<_> = (commons.iter().zip(columns))
             .map(|(common, (own, united))| {
                 // DataFusion casts a NULL to the list.
-                common.clone().filter(|_| !(own.data_type().is_null() && is_spatial_list(united)))
+                common
+                    .clone()
+                    .filter(|_| !(own.data_type().is_null() && is_spatial_list(united)))
             })
             .collect();
         conform_columns("UNION", Arc::unwrap_or_clone(input), &commons).map(Arc::new)

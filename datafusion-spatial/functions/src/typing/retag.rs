@@ -49,7 +49,11 @@ impl Retag {
     /// What [`Self::strip_list`] was given.
     pub fn unstripped(expr: &Expr) -> &Expr {
         match expr {
-            Expr::ScalarFunction(call) if Self::of(&call.func).is_some_and(|field| !holds_spatial(field)) => &call.args[0],
+            Expr::ScalarFunction(call)
+                if Self::of(&call.func).is_some_and(|field| !holds_spatial(field)) =>
+            {
+                &call.args[0]
+            }
             other => other,
         }
     }

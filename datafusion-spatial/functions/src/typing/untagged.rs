@@ -36,7 +36,11 @@ impl ScalarUDFImpl for Untagged {
         let is_text = args.scalar_arguments[0].is_some_and(|value| value.data_type().is_string());
         Ok(Arc::new(Field::new(
             UNTAGGED,
-            if is_text { DataType::BinaryView } else { operand.data_type().clone() },
+            if is_text {
+                DataType::BinaryView
+            } else {
+                operand.data_type().clone()
+            },
             operand.is_nullable(),
         )))
     }
