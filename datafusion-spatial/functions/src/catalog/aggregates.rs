@@ -1,4 +1,6 @@
-use datafusion_spatial_geometry::{Coord, Geometry, Rect, Result, Shape, Wkb, construct};
+use datafusion_spatial_geometry::{
+    Coord, Geometry, Rect, Result, Shape, Wkb, construct, overlay, processing,
+};
 use datafusion_spatial_types::Kind;
 
 use crate::aggregate::Aggregate;
@@ -45,6 +47,73 @@ pub static AGGREGATES: &[Aggregate] = &[
         kind: PLANAR,
         combine: extent,
         is_reducible: true,
+    },
+    Aggregate {
+        name: "ST_Union",
+        aliases: &[
+            "ST_Union_Agg",
+            "ST_Union_Aggr",
+            "ST_MemUnion",
+            "ST_MemUnion_Agg",
+            "ST_CoverageUnion",
+            "ST_CoverageUnion_Agg",
+        ],
+        summary: "All that any value of a group covers, with overlaps and shared borders dissolved.",
+        example: Example {
+            sql: "ST_Area(ST_Union(ST_Expand(ST_Point(x, 0), 1))) FROM range(3) t(x)",
+            result: "8",
+        },
+        kind: PLANAR,
+        combine: |values| overlay::union_all(&owned(values)?).map(Some),
+        is_reducible: true,
+    },
+    Aggregate {
+        name: "ST_Intersection_Agg",
+        aliases: &["ST_Intersection_Aggr"],
+        summary: "What every value of a group covers.",
+        example: Example {
+            sql: "ST_Area(ST_Intersection_Agg(ST_Expand(ST_Point(x, 0), 2))) FROM range(3) t(x)",
+            result: "8",
+        },
+        kind: PLANAR,
+        combine: |values| {
+            let mut rest = values[1..].iter();
+            let shared = rest.try_fold(values[0].to_geometry()?, |shared, next| {
+                overlay::intersection(&shared, &next.to_geometry()?)
+            });
+            shared.map(Some)
+        },
+        is_reducible: true,
+    },
+    Aggregate {
+        name: "ST_ConvexHull_Agg",
+        aliases: &[],
+        summary: "The convex hull of a group, in 2D.",
+        example: Example {
+            sql: "ST_ConvexHull_Agg(ST_Point(x, x * x)) FROM range(3) t(x)",
+            result: "POLYGON((0 0,2 4,1 1,0 0))",
+        },
+        kind: PLANAR,
+        combine: |values| {
+            let members = owned(values)?.into_iter().map(|member| member.shape);
+            let all = Geometry::flat(Shape::Collection(members.collect()));
+            processing::convex_hull(Wkb::new(&all.to_wkb())).map(Some)
+        },
+        is_reducible: true,
+    },
+    Aggregate {
+        name: "ST_Polygonize",
+        aliases: &["ST_Polygonize_Agg"],
+        summary: "A GEOMETRYCOLLECTION of the polygons that the lines of a group enclose. \
+            The lines must meet only at their ends; see ST_Node.",
+        example: Example {
+            sql: "ST_Area(ST_Polygonize(g)) FROM (VALUES ('LINESTRING(0 0,2 0,2 2)'), \
+                ('LINESTRING(2 2,0 0)')) t(g)",
+            result: "2",
+        },
+        kind: PLANAR,
+        combine: |values| overlay::polygonize(&owned(values)?).map(Some),
+        is_reducible: false,
     },
 ];
 

@@ -2,14 +2,14 @@
 
 mod accessors;
 mod affine;
-mod constructors;
-mod editors;
-mod extent;
-mod geography;
 mod aggregates;
 mod boxes;
 mod buffers;
 mod clustering;
+mod constructors;
+mod editors;
+mod extent;
+mod geography;
 mod grids;
 mod inputs;
 mod linear_referencing;
