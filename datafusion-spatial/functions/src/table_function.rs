@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::catalog::{TableFunctionArgs, TableFunctionImpl, TableProvider};
-use datafusion::common::Result;
+use datafusion::common::{Result, ScalarValue};
 use datafusion::datasource::ViewTable;
-use datafusion::logical_expr::{Expr, LogicalPlanBuilder, ScalarUDF};
+use datafusion::logical_expr::{Cast, Expr, LogicalPlanBuilder, ScalarUDF, lit};
 
 use crate::typing::type_plan;
 
@@ -16,7 +17,10 @@ pub(crate) struct Unnested(pub Arc<ScalarUDF>);
 impl TableFunctionImpl for Unnested {
     fn call_with_args(&self, args: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
         const ROWS: &str = "rows";
-        let list = self.0.call(args.exprs().to_vec()).alias(ROWS);
+        let list = self
+            .0
+            .call(args.exprs().iter().map(with_cast_restored).collect())
+            .alias(ROWS);
         let options = datafusion::common::UnnestOptions::new().with_preserve_nulls(false);
         let list = LogicalPlanBuilder::new(type_plan(
             LogicalPlanBuilder::empty(true).project([list])?.build()?,
@@ -36,5 +40,20 @@ impl TableFunctionImpl for Unnested {
             type_plan(members.project(columns)?.build()?)?,
             None,
         )))
+    }
+}
+
+/// DataFusion folds the arguments first, which leaves the bytes of the text for `'..'::geometry`.
+fn with_cast_restored(arg: &Expr) -> Expr {
+    match arg {
+        // WKB starts with a 0 or a 1.
+        Expr::Literal(ScalarValue::BinaryView(Some(bytes)), Some(tags))
+            if bytes.first() > Some(&1) =>
+        {
+            let target = tags.add_to_field(Field::new("", DataType::BinaryView, true));
+            let text = lit(String::from_utf8_lossy(bytes).into_owned());
+            Expr::Cast(Cast::new_from_field(Box::new(text), target.into()))
+        }
+        other => other.clone(),
     }
 }
