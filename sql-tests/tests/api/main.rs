@@ -7,6 +7,6 @@ mod join;
 mod join_partitioned;
 mod join_property;
 mod join_types;
-mod point_batch;
 mod odd_values;
+mod point_batch;
 mod session;

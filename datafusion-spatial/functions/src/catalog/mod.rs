@@ -19,9 +19,9 @@ mod pieces;
 mod point_batch;
 mod predicates;
 mod processing;
-mod vertex_editors;
 mod simplify;
 mod validity;
+mod vertex_editors;
 
 use std::sync::LazyLock;
 
