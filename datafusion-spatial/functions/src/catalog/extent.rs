@@ -59,25 +59,27 @@ pub fn functions() -> Vec<Function> {
                 access::range(geom, |coord| coord.y).map(greatest)
             }),
         Function::new("ST_ZMin")
-            .summary("The least Z. NULL if the value is empty, and 0 if it has no Z.")
+            .summary("The least Z, holes aside. NULL if the value is empty, and 0 if it has no Z.")
             .example("ST_ZMin('LINESTRING Z(0 0 1.5,1 1 2.5)')", "1.5")
             .overload("geom", |AnyKind(geom): AnyKind<Wkb>| {
                 access::range(geom, |coord| coord.z).map(least)
             }),
         Function::new("ST_ZMax")
-            .summary("The greatest Z. NULL if the value is empty, and 0 if it has no Z.")
+            .summary(
+                "The greatest Z, holes aside. NULL if the value is empty, and 0 if it has no Z.",
+            )
             .example("ST_ZMax('LINESTRING Z(0 0 1.5,1 1 2.5)')", "2.5")
             .overload("geom", |AnyKind(geom): AnyKind<Wkb>| {
                 access::range(geom, |coord| coord.z).map(greatest)
             }),
         Function::new("ST_MMin")
-            .summary("The least M. NULL if the value is empty or has no M.")
+            .summary("The least M, holes aside. NULL if the value is empty or has no M.")
             .example("ST_MMin('LINESTRING M(0 0 1.5,1 1 2.5)')", "1.5")
             .overload("geom", |AnyKind(geom): AnyKind<Wkb>| {
                 measure_range(geom).map(least)
             }),
         Function::new("ST_MMax")
-            .summary("The greatest M. NULL if the value is empty or has no M.")
+            .summary("The greatest M, holes aside. NULL if the value is empty or has no M.")
             .example("ST_MMax('LINESTRING M(0 0 1.5,1 1 2.5)')", "2.5")
             .overload("geom", |AnyKind(geom): AnyKind<Wkb>| {
                 measure_range(geom).map(greatest)

@@ -106,8 +106,7 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_RemoveRepeatedPoints")
             .summary(
                 "Drops each vertex that repeats the one before, or is within a tolerance of it. \
-                 Lines keep their ends. In a MULTIPOINT all points are compared, and come out \
-                 in order of x.",
+                 Lines keep their ends. In a MULTIPOINT all points are compared.",
             )
             .example(
                 "ST_RemoveRepeatedPoints('LINESTRING(0 0,0 0,1 1)')",

@@ -8,10 +8,7 @@ use crate::{Coord, Shape};
 pub fn boundary(shape: Shape) -> Shape {
     match shape {
         Shape::Point(_) | Shape::MultiPoint(_) => Shape::empty(shape.geometry_type()),
-        Shape::LineString(line) => Shape::MultiPoint(match line[..] {
-            [first, .., last] if !same_place(first, last) => vec![Some(first), Some(last)],
-            _ => Vec::new(),
-        }),
+        Shape::LineString(line) => Shape::MultiPoint(ends(&line).map(Some).collect()),
         Shape::MultiLineString(lines) => Shape::MultiPoint(odd_ends(&lines)),
         Shape::Polygon(rings) => homogenize(Shape::MultiLineString(rings)),
         Shape::MultiPolygon(_) | Shape::Collection(_) => {
@@ -21,21 +18,26 @@ pub fn boundary(shape: Shape) -> Shape {
     }
 }
 
+/// A closed line has none.
+fn ends(line: &[Coord]) -> impl Iterator<Item = Coord> {
+    let pair = match *line {
+        [first, .., last] if !same_place(first, last) => Some([first, last]),
+        _ => None,
+    };
+    pair.into_iter().flatten()
+}
+
 /// The vertices at which an odd number of ends meet. As in PostGIS, Z and M tell vertices apart.
 fn odd_ends(lines: &[Vec<Coord>]) -> Vec<Option<Coord>> {
-    let ends = || {
-        lines
-            .iter()
-            .flat_map(|line| line.first().into_iter().chain(line.last()))
-    };
+    let all = || lines.iter().flat_map(|line| ends(line));
     // Adding zero makes one number of the two zeros.
     let key = |end: &Coord| [end.x, end.y, end.z, end.m].map(|value| (value + 0.0).to_bits());
     let mut is_odd = HashMap::new();
-    for end in ends() {
-        *is_odd.entry(key(end)).or_insert(false) ^= true;
+    for end in all() {
+        *is_odd.entry(key(&end)).or_insert(false) ^= true;
     }
-    ends()
+    all()
         .filter(|end| is_odd.remove(&key(end)) == Some(true))
-        .map(|&end| Some(end))
+        .map(Some)
         .collect()
 }

@@ -1,16 +1,18 @@
-//! The range of a value's ordinates. NaN never widens one.
+//! The range of a value's ordinates. NaN never widens one, and as in PostGIS, nor does a hole.
 
 use crate::GeometryType::{LineString, Polygon};
 use crate::wkb::Writer;
-use crate::{Coord, Dims, Result, Wkb};
+use crate::{Coord, Dims, Rect, Result, Role, Wkb};
 
 /// The least and the greatest of what `pick` takes from the vertices, if there are any.
 #[inline]
 pub fn range(wkb: Wkb, pick: impl Fn(Coord) -> f64) -> Result<Option<(f64, f64)>> {
     let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
-    wkb.for_each_path(|_, path| {
-        for value in path.coords().map(&pick) {
-            (low, high) = (low.min(value), high.max(value));
+    wkb.for_each_path(|role, path| {
+        if role != Role::Hole {
+            for value in path.coords().map(&pick) {
+                (low, high) = (low.min(value), high.max(value));
+            }
         }
     })?;
     Ok((low <= high).then_some((low, high)))
@@ -18,7 +20,7 @@ pub fn range(wkb: Wkb, pick: impl Fn(Coord) -> f64) -> Result<Option<(f64, f64)>
 
 /// The 2D box as a polygon, or as the line or point that it comes to. An empty value is kept.
 pub fn envelope(wkb: Wkb, out: &mut Vec<u8>) -> Result<()> {
-    let bounds = wkb.bounds()?;
+    let bounds = outer_bounds(wkb)?;
     if bounds.is_empty() {
         return wkb.copy(out);
     }
@@ -37,7 +39,7 @@ pub fn envelope(wkb: Wkb, out: &mut Vec<u8>) -> Result<()> {
 
 /// The box, grown on each side by the ordinates of `margin`. An empty value is kept.
 pub fn expand(wkb: Wkb, margin: Coord, out: &mut Vec<u8>) -> Result<()> {
-    let (bounds, dims) = (wkb.bounds()?, wkb.header()?.dims);
+    let (bounds, dims) = (outer_bounds(wkb)?, wkb.header()?.dims);
     if bounds.is_empty() {
         return wkb.copy(out);
     }
@@ -63,6 +65,16 @@ pub fn expand(wkb: Wkb, margin: Coord, out: &mut Vec<u8>) -> Result<()> {
     };
     write_box(low, high, Writer::new(dims, out));
     Ok(())
+}
+
+fn outer_bounds(wkb: Wkb) -> Result<Rect> {
+    let mut bounds = Rect::EMPTY;
+    wkb.for_each_path(|role, path| {
+        if role != Role::Hole {
+            bounds = bounds.union(&Rect::around(path.xys()));
+        }
+    })?;
+    Ok(bounds)
 }
 
 /// The left side has the low Z and M, and the right side the high ones.

@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::limits::check_positions;
-use crate::measure::signed_ring_area;
-use crate::segment::compare;
+use crate::segment::{compare, orientation};
 use crate::{Coord, Result, Ring, Shape};
 
 /// Paths start at their least vertex, shells run clockwise, and members and holes descend.
@@ -72,9 +71,29 @@ fn normalize_ring(ring: &mut Ring, clockwise: bool) {
     if ring.len() < 4 || ring[0].xy() != ring[ring.len() - 1].xy() {
         ring.push(ring[0]);
     }
-    if (signed_ring_area(ring.iter().map(|coord| coord.xy())) > 0.0) == clockwise {
+    if turns_left_at_top(ring) == clockwise {
         ring.reverse();
     }
+}
+
+/// For a ring that crosses itself, this may differ from the sign of its area.
+fn turns_left_at_top(ring: &[Coord]) -> bool {
+    let rises = (1..ring.len()).filter(|&index| ring[index].y > ring[index - 1].y);
+    let Some(top) = rises.max_by(|&a, &b| compare(ring[a].y, ring[b].y)) else {
+        return false;
+    };
+    let (before, arrival) = (ring[top - 1].xy(), ring[top].xy());
+    let mut departure = arrival;
+    for vertex in ring[top..].iter().chain(ring).map(|vertex| vertex.xy()) {
+        if vertex.y < arrival.y {
+            return match departure == arrival {
+                true => orientation(before, arrival, vertex).is_gt(),
+                false => departure.x < arrival.x,
+            };
+        }
+        departure = vertex;
+    }
+    false
 }
 
 fn position(coord: &Coord) -> (f64, f64) {

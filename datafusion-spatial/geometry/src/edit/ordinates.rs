@@ -2,11 +2,22 @@
 
 use std::str::FromStr;
 
-use crate::{Coord, Dims, Error, Result, Wkb, refuse};
+use crate::access::is_empty;
+use crate::wkb::{Header, write};
+use crate::{Coord, Dims, Error, Geometry, GeometryType, Result, Shape, Wkb, refuse};
 
 /// Gives a value just `dims`. A Z or M that it lacks is filled with `z` or `m`.
 pub fn force_dims(wkb: Wkb, dims: Dims, z: f64, m: f64, out: &mut Vec<u8>) -> Result<()> {
-    let own = wkb.header()?.dims;
+    let Header {
+        geometry_type,
+        dims: own,
+        ..
+    } = wkb.header()?;
+    if own != dims && geometry_type >= GeometryType::MultiPoint && is_empty(wkb)? {
+        // As in PostGIS, the empty members go.
+        write(&Geometry::new(dims, Shape::empty(geometry_type)), out);
+        return Ok(());
+    }
     let fill = |coord: Coord| Coord {
         z: if own.z { coord.z } else { z },
         m: if own.m { coord.m } else { m },

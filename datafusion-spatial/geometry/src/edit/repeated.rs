@@ -7,9 +7,12 @@ use crate::{BoxTree, Coord, Rect, Result, Shape, box_distance, point_distance};
 
 /// Drops vertices within `tolerance` of the one kept before, or without one, exact repeats.
 ///
-/// Lines and rings keep their ends and enough vertices. A MULTIPOINT comes out in order of x.
+/// Lines and rings keep their ends and enough vertices. Of near points in a MULTIPOINT the lowest stays.
 pub fn remove_repeated_points(shape: &mut Shape, tolerance: f64) -> Result<()> {
     check_positions(shape)?;
+    if let Shape::MultiLineString(lines) = shape {
+        lines.retain(|line| !line.is_empty());
+    }
     match shape {
         Shape::MultiPoint(points) => *points = spread_points(points, tolerance.max(0.0)),
         Shape::Collection(members) => {
@@ -43,24 +46,23 @@ fn thin(path: &mut Vec<Coord>, least_len: usize, tolerance: f64) {
 }
 
 fn spread_points(points: &[Option<Coord>], tolerance: f64) -> Vec<Option<Coord>> {
-    let mut points: Vec<Coord> = points.iter().flatten().copied().collect();
-    points.sort_by(|a, b| compare(a.x, b.x));
     let boxes: Vec<Rect> = points
         .iter()
-        .map(|point| Rect::around([point.xy()]))
+        .map(|point| Rect::around(point.map(Coord::xy)))
         .collect();
     let tree = BoxTree::sorted(&boxes);
-    let mut is_covered = vec![false; points.len()];
-    let mut kept = Vec::new();
-    for (index, point) in points.into_iter().enumerate() {
-        if !is_covered[index] {
-            kept.push(Some(point));
+    let mut upwards: Vec<usize> = (0..points.len()).collect();
+    upwards.sort_by(|&a, &b| compare(boxes[a].min.y, boxes[b].min.y));
+    let mut kept = points.to_vec();
+    for index in upwards {
+        if kept[index].is_some() {
             let is_near = |other: &Rect| box_distance(other, &boxes[index]) <= tolerance;
             let _ = tree.descend(is_near, |other, _| {
-                is_covered[other] = true;
+                kept[other].take_if(|_| other != index);
                 ControlFlow::<()>::Continue(())
             });
         }
     }
+    kept.retain(Option::is_some);
     kept
 }
