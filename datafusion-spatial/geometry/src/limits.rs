@@ -63,3 +63,16 @@ impl Comparisons {
         Ok(())
     }
 }
+
+/// Refuses a position that is not a longitude and a latitude.
+#[inline]
+pub fn check_lon_lat(xy: Xy) -> Result<()> {
+    if xy.x.abs() <= 180.0 && xy.y.abs() <= 90.0 {
+        return Ok(());
+    }
+    refuse!(
+        "({:?} {:?}) is not a longitude and a latitude in degrees",
+        xy.x,
+        xy.y
+    )
+}

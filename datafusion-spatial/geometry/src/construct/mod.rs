@@ -2,6 +2,8 @@
 
 mod collect;
 mod line;
+mod polygon;
 
 pub use collect::collect;
-pub use line::make_line;
+pub use line::{SEGMENT_LEN, join_two, line_from_multipoint, make_line, segment_between};
+pub use polygon::{make_envelope, make_polygon};

@@ -242,16 +242,21 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn expected(&self, wanted: &str) -> Error {
-        let found: String = self.text[self.at..].chars().take(20).collect();
-        self.invalid(&if found.is_empty() {
-            format!("expected {wanted}, but the text ends")
-        } else {
-            format!("expected {wanted}, but found {found:?}")
-        })
+        self.invalid(&mismatch(wanted, &self.text[self.at..]))
     }
 
     #[cold]
     fn invalid(&self, cause: &str) -> Error {
         Error::new(format!("invalid WKT at character {}: {cause}", self.at + 1))
+    }
+}
+
+/// Says that a parser wanted something other than the `rest` of its text.
+pub(crate) fn mismatch(wanted: &str, rest: &str) -> String {
+    let found: String = rest.chars().take(20).collect();
+    if found.is_empty() {
+        format!("expected {wanted}, but the text ends")
+    } else {
+        format!("expected {wanted}, but found {found:?}")
     }
 }

@@ -1,6 +1,12 @@
 //! Geohashes of any length, as PostGIS writes them.
 
+mod cell;
+mod cover;
+
 use crate::{Rect, Result, Xy, refuse};
+
+pub use cell::{decode, neighbours};
+pub use cover::cover;
 
 /// The longest geohash that is written. Two doubles have run out of digits long before it.
 pub const MAX_CHARS: usize = 1000;
@@ -139,16 +145,18 @@ impl Span {
         (self.low + self.high) / 2.0
     }
 
+    /// The lower half and the upper one.
+    #[inline]
+    fn halves(self) -> [Self; 2] {
+        let middle = self.middle();
+        [(self.low, middle), (middle, self.high)].map(|(low, high)| Self { low, high })
+    }
+
     /// Keeps the half that holds `value`, and returns whether that is the upper one.
     #[inline]
     fn halve_towards(&mut self, value: f64) -> bool {
-        let middle = self.middle();
-        let upper = value >= middle;
-        (self.low, self.high) = if upper {
-            (middle, self.high)
-        } else {
-            (self.low, middle)
-        };
+        let upper = value >= self.middle();
+        *self = self.halves()[usize::from(upper)];
         upper
     }
 

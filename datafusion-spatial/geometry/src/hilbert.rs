@@ -1,0 +1,68 @@
+//! Positions along a Hilbert curve: sort keys that keep near things together.
+
+use crate::{Rect, Xy};
+
+/// A key from 0 to 2^32 - 1 on a curve that fills `frame`. A point outside goes to the nearest edge.
+pub fn key_within(point: Xy, frame: Rect) -> i64 {
+    let last = f64::from(u16::MAX);
+    let column = ((point.x - frame.min.x) * (last / frame.width())) as u16;
+    let row = ((point.y - frame.min.y) * (last / frame.height())) as u16;
+    position(column.into(), row.into(), u16::BITS).cast_signed()
+}
+
+/// A key on a curve through all single-precision floats, which suits coordinates in any unit.
+pub fn key(point: Xy) -> i64 {
+    let rank = |ordinate: f64| {
+        // The sum turns -0 into 0.
+        let bits = (ordinate as f32 + 0.0).to_bits();
+        if ordinate < 0.0 {
+            !(bits | 1 << 31)
+        } else {
+            bits | 1 << 31
+        }
+    };
+    i64::MIN.wrapping_add_unsigned(position(rank(point.x), rank(point.y), u32::BITS))
+}
+
+/// How many cells the curve visits before this one, in a square of `2^bits` cells a side.
+#[inline]
+fn position(mut column: u32, mut row: u32, bits: u32) -> u64 {
+    (0..bits).rev().fold(0, |position, bit| {
+        let (right, upper) = (column >> bit & 1, row >> bit & 1);
+        // The curve is transposed in both lower quarters, and also reversed in the right one.
+        let is_lower = upper.wrapping_sub(1);
+        let turn = (column ^ row ^ right.wrapping_neg()) & is_lower;
+        (column, row) = (column ^ turn, row ^ turn);
+        position << 2 | u64::from((3 * right) ^ upper)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_curve_visits_every_cell_by_single_steps() {
+        let mut cells: Vec<(u32, u32)> = (0..1024).map(|cell| (cell / 32, cell % 32)).collect();
+        cells.sort_by_key(|&(column, row)| position(column, row, 5));
+        for (index, [from, to]) in cells.array_windows().enumerate() {
+            assert_eq!(position(from.0, from.1, 5), index as u64);
+            assert_eq!(from.0.abs_diff(to.0) + from.1.abs_diff(to.1), 1);
+        }
+    }
+
+    #[test]
+    fn keys_in_a_frame_match_duckdb() {
+        let key = |x, y| key_within(Xy { x, y }, Rect::new(0.0, 0.0, 8.0, 8.0));
+        assert_eq!(key(0.0, 5.0), 1_096_111_445);
+        assert_eq!(key(3.0, 5.0), 2_013_265_920);
+        assert_eq!(key(8.0, 5.0), 3_198_855_850);
+        assert_eq!(key(9.0, -1.0), 4_294_967_295);
+    }
+
+    #[test]
+    fn keys_without_a_frame_go_round_the_quadrants() {
+        let corners = [(-7.0, -2.0), (-1e6, 3.0), (0.5, 1e200), (4.0, -4.0)];
+        assert!(corners.map(|corner| key(corner.into())).is_sorted());
+    }
+}
