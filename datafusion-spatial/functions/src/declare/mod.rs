@@ -8,6 +8,7 @@ mod arg;
 mod call;
 mod function;
 mod kernel;
+mod list_output;
 mod output;
 mod param;
 mod rewrite;
