@@ -6,11 +6,14 @@ mod aggregates;
 mod boxes;
 mod buffers;
 mod clustering;
+mod cells;
 mod constructors;
+mod dumps;
 mod editors;
 mod extent;
 mod geography;
 mod grids;
+mod h3;
 mod inputs;
 mod linear_referencing;
 mod measurement;
@@ -21,6 +24,7 @@ mod predicates;
 mod processing;
 mod simplify;
 mod validity;
+mod typed_inputs;
 mod vertex_editors;
 
 use std::sync::LazyLock;
@@ -37,7 +41,11 @@ pub fn functions() -> &'static [Function] {
         [
             constructors::functions(),
             inputs::functions(),
+            typed_inputs::functions(),
             outputs::functions(),
+            dumps::functions(),
+            cells::functions(),
+            h3::functions(),
             accessors::functions(),
             pieces::functions(),
             extent::functions(),
