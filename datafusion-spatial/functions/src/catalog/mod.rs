@@ -18,6 +18,7 @@ mod inputs;
 mod linear_referencing;
 mod measurement;
 mod outputs;
+mod overlay;
 mod pieces;
 mod point_batch;
 mod predicates;
@@ -54,6 +55,7 @@ pub fn functions() -> &'static [Function] {
             affine::functions(),
             measurement::functions(),
             predicates::functions(),
+            overlay::functions(),
             geography::functions(),
             processing::functions(),
             boxes::functions(),

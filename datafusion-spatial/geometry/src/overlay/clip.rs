@@ -18,7 +18,9 @@ const MAX_DEPTH: usize = 50;
 pub fn clip_by_box(geometry: &Geometry, window: Rect) -> Result<Geometry> {
     let parts = parts_of(&geometry.shape)?;
     let bounds = bounds_of(&parts);
-    if parts.is_empty() || window.covers(&bounds) {
+    let is_inside =
+        |Xy { x, y }| window.min.x < x && x < window.max.x && window.min.y < y && y < window.max.y;
+    if parts.is_empty() || is_inside(bounds.min) && is_inside(bounds.max) {
         return Ok(geometry.clone());
     }
     if !window.intersects(&bounds) {
@@ -29,8 +31,6 @@ pub fn clip_by_box(geometry: &Geometry, window: Rect) -> Result<Geometry> {
     }
     check_position(window.min).and(check_position(window.max))?;
     let frame = [window.to_ring()];
-    let is_inside =
-        |Xy { x, y }| window.min.x < x && x < window.max.x && window.min.y < y && y < window.max.y;
     let mut pieces = Pieces::default();
     for part in parts {
         let overlay = || {

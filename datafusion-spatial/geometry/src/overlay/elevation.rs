@@ -12,14 +12,13 @@ pub(super) fn with_heights<'a>(
     grid: Option<Grid>,
 ) -> Geometry {
     let raised: Vec<_> = sources.into_iter().filter(|source| source.dims.z).collect();
-    let terrain = (!raised.is_empty()).then(|| Terrain::new(&raised, grid));
-    shape.for_each_coord_mut(&mut |vertex| {
-        vertex.z = terrain
-            .as_ref()
-            .map_or(0.0, |terrain| terrain.height(vertex.xy()));
-        vertex.m = 0.0;
-    });
-    Geometry::new(terrain.map_or(Dims::XY, |_| Dims::XYZ), shape)
+    if raised.is_empty() {
+        shape.for_each_coord_mut(&mut |vertex| *vertex = vertex.xy().into());
+        return Geometry::flat(shape);
+    }
+    let terrain = Terrain::new(&raised, grid);
+    terrain.lift(&mut shape);
+    Geometry::new(Dims::XYZ, shape)
 }
 
 #[derive(Clone, Copy, Default)]
@@ -85,32 +84,65 @@ impl Terrain {
         3 * third(xy.y - extent.min.y, extent.height()) + third(xy.x - extent.min.x, extent.width())
     }
 
-    /// That of the source vertex here, or else the mean of the segments that pass.
-    fn height(&self, xy: Xy) -> f64 {
+    fn lift(&self, shape: &mut Shape) {
+        let raise = |xy: Xy, neighbour: Xy| Coord {
+            z: self.height(xy, neighbour),
+            ..xy.into()
+        };
+        match shape {
+            Shape::Collection(members) => members.iter_mut().for_each(|member| self.lift(member)),
+            Shape::Point(_) | Shape::MultiPoint(_) => {
+                shape.for_each_coord_mut(&mut |point| *point = raise(point.xy(), point.xy()));
+            }
+            _ => shape.for_each_path_mut(&mut |role, path| {
+                let last = path.len() - 1;
+                for index in 0..=last {
+                    let neighbour = if index < last {
+                        index + 1
+                    } else {
+                        last.saturating_sub(1)
+                    };
+                    path[index] = raise(path[index].xy(), path[neighbour].xy());
+                }
+                if role.is_ring() {
+                    path[last] = path[0];
+                }
+            }),
+        }
+    }
+
+    /// That of the source vertex here, or else the mean of the segments that pass. Of several
+    /// vertices, the one whose segment leads to `neighbour` wins.
+    fn height(&self, xy: Xy, neighbour: Xy) -> f64 {
         let margin = Xy::from((self.tolerance, self.tolerance));
-        let (mut nearest, mut passing) = (None, Mean::default());
-        let _ = self
-            .tree
-            .search::<()>(&Rect::around([xy - margin, xy + margin]), |index| {
-                let [from, to] = self.segments[index];
-                for end in [from, to] {
-                    let rank = (point_distance(end.xy(), xy), index);
-                    if rank.0 <= self.tolerance && nearest.is_none_or(|(best, _)| rank < best) {
-                        nearest = Some((rank, end.z));
-                    }
+        let window = Rect::around([xy - margin, xy + margin]);
+        let (mut best, mut passing) = (None, Mean::default());
+        let _ = self.tree.search::<()>(&window, |index| {
+            let segment = self.segments[index];
+            let leads_elsewhere = self.height_on(segment, neighbour).is_none();
+            for end in segment {
+                let gap = point_distance(end.xy(), xy);
+                let rank = (gap, leads_elsewhere, index);
+                if gap <= self.tolerance && best.is_none_or(|(best, _)| rank < best) {
+                    best = Some((rank, end.z));
                 }
-                let (step, offset) = (to.xy() - from.xy(), xy - from.xy());
-                let along =
-                    (offset.x * step.x + offset.y * step.y) / (step.x * step.x + step.y * step.y);
-                let foot = from.towards(to, along.clamp(0.0, 1.0));
-                if point_distance(foot.xy(), xy) <= self.tolerance {
-                    passing.add(foot.z);
-                }
-                Continue(())
-            });
-        (nearest.map(|(_, z)| z).or(passing.get()))
+            }
+            if let Some(z) = self.height_on(segment, xy) {
+                passing.add(z);
+            }
+            Continue(())
+        });
+        (best.map(|(_, z)| z).or(passing.get()))
             .or(self.ninths[self.ninth(xy)].get())
             .or(self.overall.get())
             .unwrap_or(0.0)
+    }
+
+    /// `None` if the segment does not pass here.
+    fn height_on(&self, [from, to]: [Coord; 2], xy: Xy) -> Option<f64> {
+        let (step, offset) = (to.xy() - from.xy(), xy - from.xy());
+        let along = (offset.x * step.x + offset.y * step.y) / (step.x * step.x + step.y * step.y);
+        let foot = from.towards(to, along.clamp(0.0, 1.0));
+        (point_distance(foot.xy(), xy) <= self.tolerance).then_some(foot.z)
     }
 }

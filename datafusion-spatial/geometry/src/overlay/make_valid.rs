@@ -151,6 +151,9 @@ fn shell_less_holes(rings: &[Ring]) -> Result<Vec<Polygon>> {
     let prepare =
         |polygons: &[Polygon]| Prepared::from_shape(&Shape::MultiPolygon(polygons.to_vec()));
     let shell = enclosed(&rings[0])?;
+    if shell.is_empty() {
+        return Ok(shell);
+    }
     let prepared_shell = prepare(&shell)?;
     let (mut holes, mut strays) = (Vec::new(), Vec::new());
     for ring in &rings[1..] {

@@ -7,7 +7,7 @@ use super::combine::Overlay;
 use super::elevation::with_heights;
 use super::pieces::{Pieces, bounds_of, parts_of, path_bounds};
 use crate::segment::{Segment, rounded_area};
-use crate::{BoxTree, Coord, Geometry, Part, Rect, Result, Shape, point_distance, refuse};
+use crate::{BoxTree, Coord, Geometry, Part, Rect, Result, Shape, refuse};
 
 /// A collection of the pieces. Lines are cut by points, lines or the rings of polygons, and
 /// polygons by lines.
@@ -101,7 +101,7 @@ fn cut_at_points<'a>(line: &[Coord], near: impl Fn(Rect) -> Vec<Part<'a>>) -> Ve
                 _ => None,
             })
             .collect();
-        let offset = |point: &Coord| point_distance(segment.from, point.xy());
+        let offset = |point: &Coord| (point.x - from.x).abs().max((point.y - from.y).abs());
         cuts.sort_by(|a, b| offset(a).total_cmp(&offset(b)));
         cuts.dedup_by_key(|cut| cut.xy());
         for cut in cuts {

@@ -150,6 +150,17 @@ fn a_cascade_agrees_with_one_arrangement() {
 }
 
 #[test]
+fn retraced_lines_count_once() {
+    let mut lattice = Lattice::with_size(9, 3);
+    for _ in 0..30 {
+        let lines = Shape::MultiLineString((0..20).map(|_| lattice.line()).collect());
+        let inputs = [Geometry::flat(lines)];
+        let plain = length(&node(&inputs[0]).unwrap());
+        assert_close(length(&union_all(&inputs).unwrap()), plain, &inputs);
+    }
+}
+
+#[test]
 fn a_sheaf_of_nearly_equal_triangles_unites_to_one() {
     let mut lattice = Lattice::new(4);
     for round in 0..40 {

@@ -13,7 +13,7 @@ use crate::limits::check_result_size;
 use crate::segment::{Contact, Segment, compare, rounded_area};
 use crate::{Result, Xy, refuse};
 
-/// Two rounds are usual, and a sheaf of segments within a rounding error takes about ten.
+/// Two rounds are usual, and a sheaf of segments within a rounding error takes about six.
 const MAX_ROUNDS: usize = 200;
 
 /// Strands whose segments are the same, or else share at most an end.
