@@ -43,6 +43,7 @@ pub mod simplify;
 pub mod testing;
 pub mod tile;
 pub mod tiling;
+pub mod transform;
 pub mod validity;
 pub mod wkb;
 pub mod wkt;

@@ -5,6 +5,7 @@
 mod column;
 mod crs;
 mod declaration;
+mod definition;
 pub mod nested;
 mod options;
 mod spatial_type;

@@ -26,6 +26,7 @@ mod processing;
 mod simplify;
 mod validity;
 mod typed_inputs;
+mod transform;
 mod vertex_editors;
 
 use std::sync::LazyLock;
@@ -64,6 +65,7 @@ pub fn functions() -> &'static [Function] {
             buffers::functions(),
             simplify::functions(),
             linear_referencing::functions(),
+            transform::functions(),
         ]
         .into_iter()
         .flatten()

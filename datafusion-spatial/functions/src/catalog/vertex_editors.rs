@@ -1,9 +1,9 @@
 //! Adding, moving and removing vertices.
 
 use datafusion_spatial_geometry::edit::{self, Grid};
-use datafusion_spatial_geometry::{Coord, Geometry, Result, Wkb};
+use datafusion_spatial_geometry::{Coord, Geometry, Result, Wkb, geography};
 
-use crate::declare::{Function, Output, rewrite};
+use crate::declare::{Function, Geog, Output, rewrite};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -70,7 +70,9 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_Project")
             .summary(
                 "Moves a point by a distance along an azimuth, in radians clockwise from north. \
-                 Given two points, it goes on past the second. NULL if a point is empty.",
+                 Given two points, it goes on past the second. NULL if a point is empty. On a \
+                 GEOGRAPHY it goes so many metres along a geodesic, and an empty point is an \
+                 error.",
             )
             .example("ST_Project('POINT(0 0)', 'POINT(3 4)', 5)", "POINT(6 8)")
             .overload(
@@ -87,11 +89,23 @@ pub fn functions() -> Vec<Function> {
                     let ends = from.to_point()?.zip(to.to_point()?);
                     Ok(ends.map(|(from, to)| moved_to(edit::project_beyond(from, to, distance))))
                 },
+            )
+            .overload(
+                "geog, metres, azimuth",
+                |Geog(point): Geog<Wkb>, metres: f64, azimuth: f64| {
+                    geography::project(point, metres, azimuth).map(Geog)
+                },
+            )
+            .overload(
+                "geog1, geog2, metres",
+                |Geog(from): Geog<Wkb>, Geog(to): Geog<Wkb>, metres: f64| {
+                    Geog(geography::project_beyond(from, to, metres))
+                },
             ),
         Function::new("ST_Segmentize")
             .summary(
                 "Splits each edge into equal pieces of at most a length. Z and M are \
-                 interpolated.",
+                 interpolated. The arcs of a GEOGRAPHY are halved until none has more metres.",
             )
             .example(
                 "ST_Segmentize('LINESTRING(0 0,3 0)', 2)",
@@ -102,6 +116,10 @@ pub fn functions() -> Vec<Function> {
                 |mut geom: Geometry, max_length: f64| {
                     edit::segmentize(&mut geom.shape, max_length).map(|()| geom)
                 },
+            )
+            .overload(
+                "geog, max_metres",
+                |Geog(geog): Geog<Geometry>, metres: f64| Geog(geography::segmentize(geog, metres)),
             ),
         Function::new("ST_RemoveRepeatedPoints")
             .summary(

@@ -51,6 +51,11 @@ impl Default for BufferStyle {
 }
 
 impl BufferStyle {
+    /// Whether the buffer is just the points within the distance.
+    pub(crate) fn is_round(&self) -> bool {
+        (self.cap, self.join, self.side) == (Cap::Round, Join::Round, Side::Both)
+    }
+
     /// The default style with so many segments a quarter circle. Fewer than 1 count as 1.
     pub fn with_quad_segs(count: i64) -> Result<Self> {
         check_result_size(4.0 * count as f64, "vertices")?;

@@ -16,8 +16,8 @@ pub fn area(wkb: Wkb, surface: Surface) -> Result<f64> {
     for path in &body.paths {
         let edges = &body.edges[path.edges.clone()];
         match path.role {
-            Role::Shell => area += ring_area(edges, surface),
-            Role::Hole => area -= ring_area(edges, surface),
+            Role::Shell => area += signed_ring_area(edges, surface).abs(),
+            Role::Hole => area -= signed_ring_area(edges, surface).abs(),
             Role::Point | Role::Line => {}
         }
     }
@@ -27,11 +27,12 @@ pub fn area(wkb: Wkb, surface: Surface) -> Result<f64> {
     Ok(area)
 }
 
-fn ring_area(ring: &[Edge], surface: Surface) -> f64 {
+/// Positive if the smaller side is on the left.
+pub(super) fn signed_ring_area(ring: &[Edge], surface: Surface) -> f64 {
     let mut polygon = PolygonArea::new(surface.geodesic(), Winding::CounterClockwise);
     for vertex in ring.iter().map(|edge| edge.ends()[0].degrees()) {
         polygon.add_point(vertex.y, vertex.x);
     }
     let (_perimeter, signed_area, _vertices) = polygon.compute(true);
-    signed_area.abs()
+    signed_area
 }

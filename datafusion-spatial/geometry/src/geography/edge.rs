@@ -79,6 +79,10 @@ impl Edge {
         }
     }
 
+    pub fn between(from: Xy, to: Xy) -> Result<Self> {
+        Self::point(from).continued_to(to)
+    }
+
     /// The edge that goes on from the end of this one.
     fn continued_to(&self, vertex: Xy) -> Result<Self> {
         let (start, from, to) = (self.ends[1], self.to, Vector::from_degrees(vertex));

@@ -8,9 +8,17 @@
 mod area;
 mod ball_tree;
 mod bounds;
+mod buffer;
+mod centroid;
+mod chart;
+mod course;
 mod covers;
+mod densify;
 mod distance;
 mod edge;
+mod intersection;
+mod length;
+mod linear;
 mod locate;
 mod point_distance;
 mod prepared;
@@ -21,13 +29,22 @@ mod wrap;
 
 pub use area::area;
 pub use bounds::{Bounds, bounds};
+pub use buffer::buffer;
+pub use centroid::{centroid, local_srid};
+pub use course::{azimuth, project, project_beyond};
 pub use covers::{contains, covers};
+pub use densify::{segmentize, tessellate_arcs, tessellate_straight_edges, unwrap_longitudes};
 pub use distance::{closest_points, distance, intersects, is_within_distance};
+pub use intersection::intersection;
+pub use length::{length, perimeter};
+pub use linear::{interpolate_points, locate_point, substring};
 pub use point_distance::{are_points_within_distance, point_distance};
 pub use prepared::PreparedGeography;
 pub use spheroid::Spheroid;
 pub use surface::Surface;
 pub use wrap::{is_in_range, wrap_coordinates, wrap_point};
 
+#[cfg(test)]
+mod construction_tests;
 #[cfg(test)]
 mod tests;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use geographiclib_rs::{Geodesic, InverseGeodesic};
 
+use super::length::sum_lengths;
 use super::{PreparedGeography, closest_points};
-use crate::{Error, Result, refuse};
+use crate::{Error, Result, Wkb, refuse};
 
 /// The series for geodesics lose their precision on a spheroid that is flatter than this.
 const LEAST_INVERSE_FLATTENING: f64 = 10.0;
@@ -16,6 +17,11 @@ const LEAST_INVERSE_FLATTENING: f64 = 10.0;
 pub struct Spheroid(pub(super) Arc<Geodesic>);
 
 impl Spheroid {
+    /// The length of the lines and rings, as by [`super::length`].
+    pub fn length(&self, wkb: Wkb) -> Result<f64> {
+        sum_lengths(wkb, &self.0, |_| true)
+    }
+
     /// The length of the geodesic between the closest points, or `None` if a shape is empty.
     pub fn distance(&self, a: &PreparedGeography, b: &PreparedGeography) -> Option<f64> {
         let (from, to) = closest_points(a, b)?;

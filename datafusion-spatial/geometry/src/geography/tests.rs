@@ -11,7 +11,7 @@ const SURFACES: [Surface; 2] = [Surface::Spheroid, Surface::Sphere];
 const FRAME: &str = "POLYGON((0 0,10 0,10 10,0 10,0 0),(4 4,6 4,6 6,4 6,4 4))";
 const ARCTIC: &str = "POLYGON((0 80,120 80,-120 80,0 80))";
 
-fn parse(wkt: &str) -> Geometry {
+pub(super) fn parse(wkt: &str) -> Geometry {
     wkt.parse().unwrap()
 }
 
@@ -20,7 +20,7 @@ fn prepare(wkt: &str) -> PreparedGeography {
 }
 
 /// Often on or near a pole, the antimeridian, the landmark or its antipode.
-fn random_point(rng: &mut Rng) -> Xy {
+pub(super) fn random_point(rng: &mut Rng) -> Xy {
     let (x, y) = (rng.f64() * 360.0 - 180.0, rng.f64() * 180.0 - 90.0);
     match rng.u8(..10) {
         0 => Xy {
@@ -44,7 +44,7 @@ fn random_metres(rng: &mut Rng) -> f64 {
     10_f64.powf(rng.f64() * 6.9)
 }
 
-fn travel(from: Xy, turns: f64, metres: f64, surface: Surface) -> Xy {
+pub(super) fn travel(from: Xy, turns: f64, metres: f64, surface: Surface) -> Xy {
     let (y, x) = surface
         .geodesic()
         .direct(from.y, from.x, turns * 360.0, metres);

@@ -47,6 +47,11 @@ impl Vector {
         (self - other).length()
     }
 
+    /// The angle between two unit vectors, with all its digits however small or large it is.
+    pub fn angle_with(self, other: Self) -> f64 {
+        2.0 * self.chord_to(other).atan2((self + other).length())
+    }
+
     pub fn normalized(self) -> Option<Self> {
         let length = self.length();
         (length > 0.0).then(|| self * length.recip())

@@ -1,0 +1,135 @@
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use datafusion::arrow::array::{ArrayRef, AsArray};
+use datafusion_spatial_geometry::transform::Transformer;
+use datafusion_spatial_geometry::wkb::point_bytes;
+use datafusion_spatial_geometry::{Geometry, Result, Wkb};
+use datafusion_spatial_types::{Crs, GeometryColumn, Points, WkbBuilder};
+
+use crate::declare::{Arg, Call, CrsText, Function, Output, Param, Srid};
+
+const GEOMETRY: Param = <Geometry as Arg>::PARAM;
+const TEXT: Param = <&str>::PARAM;
+const SIGNATURES: [(&str, &[Param]); 4] = [
+    ("geom, to_srid", &[GEOMETRY, Srid::PARAM]),
+    ("geom, to_crs", &[GEOMETRY, CrsText::PARAM]),
+    ("geom, from_crs, to_srid", &[GEOMETRY, TEXT, Srid::PARAM]),
+    ("geom, from_crs, to_crs", &[GEOMETRY, TEXT, CrsText::PARAM]),
+];
+
+/// The most pairs of systems that a call keeps set up.
+const KEPT_PAIRS: usize = 1024;
+
+pub fn functions() -> Vec<Function> {
+    let function = Function::new("ST_Transform")
+        .summary(
+            "Converts coordinates to another CRS: an SRID, `'EPSG:n'`, a PROJ string, WKT or \
+             PROJJSON. `from_crs` overrides the value's own. Z and M are kept.",
+        )
+        .example(
+            "round(ST_X(ST_Transform(ST_Point(10, 50, 4326), 3857)), 2)",
+            "1113194.91",
+        );
+    let overload = |function: Function, (names, params)| {
+        function
+            .batch_overload(names, params, Geometry::RETURNS, Box::new(transform))
+            .keeps_points()
+    };
+    vec![SIGNATURES.into_iter().fold(function, overload)]
+}
+
+fn transform(call: &Call) -> Result<ArrayRef> {
+    let (column, mut sources) = (&call.columns[0], Sources::new(call));
+    let is_null = |row| call.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+    let rows = (0..call.rows).map(|row| (row, row & column.mask()));
+    match column.shapes()? {
+        GeometryColumn::Points(points) => {
+            let (mut x, mut y) = (vec![0.0; call.rows], vec![0.0; call.rows]);
+            for (row, index) in rows.filter(|&(row, _)| !is_null(row)) {
+                (x[row], y[row]) = sources.of(row)?.point(points.get(index))?.x_y();
+            }
+            let (x, y, nulls) = (x.into(), y.into(), call.nulls.clone());
+            Ok(Points { x, y, nulls }.into_array())
+        }
+        GeometryColumn::Wkb(values) => {
+            let (mut results, mut moved) = (WkbBuilder::with_capacity(call.rows), Vec::new());
+            for (row, index) in rows {
+                if is_null(row) {
+                    results.push_null();
+                    continue;
+                }
+                let (value, transformer) = (Wkb::new(values.value(index)), sources.of(row)?);
+                if let Some(point) = value.as_plain_point() {
+                    results.push_wkb(Wkb::new(&point_bytes(transformer.point(point)?)));
+                } else {
+                    moved.clear();
+                    transformer.value(value, &mut moved)?;
+                    results.push_wkb(Wkb::new(&moved));
+                }
+            }
+            Ok(Arc::new(results.finish()))
+        }
+    }
+}
+
+/// The way from each row's CRS to that of the result.
+struct Sources<'a> {
+    call: &'a Call<'a>,
+    /// Whether `from_crs` is a column.
+    varies: bool,
+    /// With the `from_crs` that it is for.
+    last: Option<(Option<&'a str>, Arc<Transformer>)>,
+}
+
+impl<'a> Sources<'a> {
+    fn new(call: &'a Call<'a>) -> Self {
+        Self {
+            call,
+            varies: matches!(call.columns, [_, from, _] if !from.is_constant),
+            last: None,
+        }
+    }
+
+    #[inline]
+    fn of(&mut self, row: usize) -> Result<&Transformer> {
+        let call = self.call;
+        if self.varies {
+            self.last.take_if(|(text, _)| *text != from_crs(call, row));
+        }
+        let (_, transformer) = match &mut self.last {
+            Some(last) => last,
+            empty => empty.insert((from_crs(call, row), set_up(call, row)?)),
+        };
+        Ok(transformer)
+    }
+}
+
+fn from_crs<'a>(call: &Call<'a>, row: usize) -> Option<&'a str> {
+    match call.columns {
+        [_, from, _] => Some(from.array.as_string_view().value(row & from.mask())),
+        _ => None,
+    }
+}
+
+/// Each pair of systems is set up once a query.
+#[cold]
+fn set_up(call: &Call, row: usize) -> Result<Arc<Transformer>> {
+    type Pairs = Mutex<HashMap<(Crs, Crs), Arc<Transformer>>>;
+    let source = match (from_crs(call, row), &call.columns[0].spatial_type) {
+        (Some(text), _) => Crs::from_text(text),
+        (None, own) => own.as_ref().map_or(Crs::Unknown, |own| own.crs.clone()),
+    };
+    let pair = (source, call.result_crs.clone());
+    let pairs = call.cache.get_or_make(0, &[], || Ok(Pairs::default()))?;
+    let mut pairs = pairs.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = pairs.get(&pair) {
+        return Ok(Arc::clone(known));
+    }
+    let transformer = Arc::new(pair.0.transformer_to(&pair.1)?);
+    if pairs.len() == KEPT_PAIRS {
+        pairs.clear();
+    }
+    pairs.insert(pair, Arc::clone(&transformer));
+    Ok(transformer)
+}
