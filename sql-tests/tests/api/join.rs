@@ -211,8 +211,8 @@ async fn errors_are_those_of_the_nested_loop() {
 async fn a_point_that_needs_one_match_is_not_given_all() {
     let ctx = context();
     squares_and_points(&ctx, 1000).await;
-    let sql =
-        "SELECT count(*) FROM points LEFT SEMI JOIN zones ON ST_DWithin(g, ST_Point(x, y), 5000)";
+    let sql = "SELECT count(*) FROM points
+        WHERE EXISTS (SELECT 1 FROM zones WHERE ST_DWithin(g, ST_Point(x, y), 5000))";
     assert_eq!(rows(&ctx, sql).await, [["2000"]]);
     let report = analyze(&ctx, sql).await;
     assert!(metric(&report, "candidates") < 100_000.0, "{report}");

@@ -178,6 +178,7 @@ async fn planar_predicates() {
         "ST_Relate(b.g, a.g, 'T*F******')",
         "ST_Overlaps(a.g, b.g) IS TRUE",
         "ST_Relate(a.g, b.g) = '212101212'",
+        "a.g && b.g",
     ];
     check_all(0, &[Place::Plane], &conditions).await;
 }
@@ -218,6 +219,8 @@ async fn on_the_globe() {
         "ST_Distance(a.g, ST_GeogPoint(b.x, b.y)) < 60000",
         "ST_DistanceSphere(a.g::geometry, ST_Point(b.x, b.y)) <= 111195.08",
         "ST_DistanceSpheroid(a.g::geometry, b.g::geometry) < a.r * 100000",
+        "a.g && b.g",
+        "ST_BoxesIntersect(a.g, ST_GeogPoint(b.x, b.y))",
     ];
     check_all(30, &[Place::Antimeridian, Place::Pole], &conditions).await;
 }

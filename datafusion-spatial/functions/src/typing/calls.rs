@@ -210,7 +210,7 @@ fn read_literal(mut binding: Binding, values: Vec<&ScalarValue>, otherwise: &Crs
 
 /// Lets `ST_Point(x, y)` hand its columns to the call around it, instead of building WKB.
 fn pass_as_points(arg: &mut Expr) {
-    if !arg.any_column_refs() {
+    if !arg.any_column_refs() && !arg.contains_outer() {
         return;
     }
     let Expr::ScalarFunction(call) = arg else {
