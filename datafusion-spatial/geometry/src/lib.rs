@@ -28,6 +28,7 @@ pub mod index;
 pub mod limits;
 pub mod linear;
 pub mod measure;
+pub mod nearest;
 pub mod overlay;
 pub mod partitioning;
 mod parts;

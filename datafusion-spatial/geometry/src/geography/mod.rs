@@ -19,6 +19,7 @@ mod edge;
 mod intersection;
 mod length;
 mod linear;
+mod enclosure;
 mod locate;
 mod point_distance;
 mod prepared;

@@ -53,7 +53,7 @@ impl Surface {
 
     /// Chords of the unit sphere up to the first surely span at most `metres`, and those from the
     /// second on surely span more.
-    pub(super) fn chord_limits(self, metres: f64) -> (f64, f64) {
+    pub(crate) fn chord_limits(self, metres: f64) -> (f64, f64) {
         const ROUNDING: f64 = 1e-12;
         let chord = |radius: f64| 2.0 * (metres / radius / 2.0).min(FRAC_PI_2).sin();
         let (least, greatest) = self.radii();
