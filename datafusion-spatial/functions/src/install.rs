@@ -8,7 +8,7 @@ use datafusion::optimizer::{AnalyzerRule, OptimizerRule};
 
 use crate::aggregate::SpatialUdaf;
 use crate::catalog::{AGGREGATES, CLUSTERINGS, GRID_NAMES, functions};
-use crate::declare::Returns;
+use crate::declare::{Function, Returns};
 use crate::operators::SpatialExprPlanner;
 use crate::table_function::Unnested;
 use crate::typing::{SpatialTypePlanner, SpatialTyping, Untagged};
@@ -73,6 +73,11 @@ pub fn aggregate_udf(name: &str) -> Option<Arc<AggregateUDF>> {
         .iter()
         .find(|udf| udf.name() == name)
         .cloned()
+}
+
+/// The declaration behind a scalar function, unless it is the host's.
+pub fn declaration_of(udf: &ScalarUDF) -> Option<&'static Function> {
+    SpatialUdf::of(udf).map(|udf| udf.function)
 }
 
 /// Adds the functions, operators, SQL types and the typing pass. A second call changes nothing.

@@ -19,5 +19,5 @@ mod udf;
 pub mod window;
 
 pub use catalog::{AGGREGATES, CLUSTERINGS, functions};
-pub use install::{SCALAR_SUFFIX, aggregate_udf, gives_shape, install, scalar_udf};
+pub use install::{SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf};
 pub use spatial_call::{Relation, SpatialCall};

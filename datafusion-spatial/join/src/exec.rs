@@ -1,6 +1,6 @@
 //! The operator, as the planner sees it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{JoinSide, JoinType, Result, Statistics, internal_err};
@@ -22,6 +22,7 @@ use datafusion_spatial_types::JoinMode;
 use crate::build::{Build, SharedBuild};
 use crate::condition::{INDEXED, PROBE, SpatialCondition};
 use crate::gather::Output;
+use crate::handout::Handout;
 use crate::metrics::{BuildMetrics, ProbeMetrics};
 use crate::plan::JoinPlan;
 use crate::stream::Worker;
@@ -38,8 +39,7 @@ pub struct SpatialJoinExec {
     /// The number of output partitions, if they share out the probe rows among themselves.
     spread: Option<usize>,
     properties: Arc<PlanProperties>,
-    /// Held only until each partition has its copy, so that memory and files go with the streams.
-    build: Mutex<Option<(SharedBuild, Vec<bool>)>>,
+    build: Handout<SharedBuild>,
     metrics: ExecutionPlanMetricsSet,
 }
 
@@ -75,7 +75,7 @@ impl SpatialJoinExec {
             mode,
             spread,
             properties: Arc::new(properties),
-            build: Mutex::new(None),
+            build: Handout::new(),
             metrics: ExecutionPlanMetricsSet::new(),
         })
     }
@@ -91,11 +91,9 @@ impl SpatialJoinExec {
         )
     }
 
-    /// A partition that is executed a second time starts a new run.
     fn build_for(&self, partition: usize, context: &Arc<TaskContext>) -> SharedBuild {
-        let mut run = self.build.lock().unwrap_or_else(PoisonError::into_inner);
-        let current = run.take().filter(|(_, started)| !started[partition]);
-        let (build, mut started) = current.unwrap_or_else(|| {
+        let partitions = self.properties.partitioning.partition_count();
+        self.build.take(partition, partitions, || {
             let build = Build {
                 inputs: self.inputs.clone(),
                 plan: Arc::clone(&self.plan),
@@ -105,14 +103,8 @@ impl SpatialJoinExec {
                 metrics: BuildMetrics::new(&self.metrics, partition),
                 all_metrics: self.metrics.clone(),
             };
-            let started = vec![false; build.output_partitions()];
-            (build.share(), started)
-        });
-        started[partition] = true;
-        if started.contains(&false) {
-            *run = Some((build.clone(), started));
-        }
-        build
+            build.share()
+        })
     }
 }
 

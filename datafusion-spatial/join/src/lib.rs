@@ -7,10 +7,13 @@ mod condition;
 mod exec;
 mod explain;
 mod gather;
+mod handout;
 mod index;
 mod indexed;
+mod logical;
 mod marks;
 mod metrics;
+mod nearest;
 mod note;
 mod operand;
 mod pairing;
@@ -26,4 +29,10 @@ mod stream;
 
 pub use exec::SpatialJoinExec;
 pub use note::NoSpatialIndexExec;
-pub use rule::install;
+
+/// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.
+pub fn install(builder: &mut datafusion::execution::SessionStateBuilder) {
+    logical::install(builder);
+    rule::install(builder);
+    nearest::install(builder);
+}

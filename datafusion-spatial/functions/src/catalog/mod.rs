@@ -17,6 +17,7 @@ mod h3;
 mod inputs;
 mod linear_referencing;
 mod measurement;
+mod nearest;
 mod outputs;
 mod overlay;
 mod pieces;
@@ -66,6 +67,7 @@ pub fn functions() -> &'static [Function] {
             simplify::functions(),
             linear_referencing::functions(),
             transform::functions(),
+            nearest::functions(),
         ]
         .into_iter()
         .flatten()
