@@ -12,6 +12,7 @@ mod catalog;
 pub mod declare;
 mod install;
 mod operators;
+mod origin;
 mod spatial_call;
 mod table_function;
 pub mod typing;
@@ -20,4 +21,5 @@ pub mod window;
 
 pub use catalog::{AGGREGATES, CLUSTERINGS, functions};
 pub use install::{SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf};
+pub use origin::Origin;
 pub use spatial_call::{Relation, SpatialCall};

@@ -7,6 +7,7 @@ use datafusion_spatial_geometry::Predicate;
 use datafusion_spatial_geometry::geography::Surface;
 use datafusion_spatial_types::SpatialType;
 
+use crate::declare::Function;
 use crate::udf::SpatialUdf;
 
 /// What a function says about its first two arguments.
@@ -47,6 +48,22 @@ impl SpatialCall {
     }
 
     pub fn recognise(expr: &Arc<dyn PhysicalExpr>) -> Option<Self> {
+        Self::with_relation(expr, |function| function.relation)
+    }
+
+    /// As [`Self::recognise`], and also for predicates that are stricter than their relation.
+    pub fn implied_by(expr: &Arc<dyn PhysicalExpr>) -> Option<Self> {
+        Self::with_relation(expr, |function| match function.name {
+            "ST_WithinProperly" => Some(Relation::Topological(Predicate::Within)),
+            "ST_OrderingEquals" => Some(Relation::Topological(Predicate::Equals)),
+            _ => function.relation,
+        })
+    }
+
+    fn with_relation(
+        expr: &Arc<dyn PhysicalExpr>,
+        relation: fn(&Function) -> Option<Relation>,
+    ) -> Option<Self> {
         let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
         let binding = SpatialUdf::of(call.fun())?.binding()?;
         let [first, second, rest @ ..] = call.args() else {
@@ -54,7 +71,7 @@ impl SpatialCall {
         };
         Some(Self {
             name: binding.function.name,
-            relation: binding.function.relation?,
+            relation: relation(binding.function)?,
             operands: [Arc::clone(first), Arc::clone(second)],
             types: [binding.arg_types[0].clone()?, binding.arg_types[1].clone()?],
             rest: rest.to_vec(),

@@ -37,6 +37,7 @@ mod predicate;
 mod prepared;
 pub mod processing;
 mod rect;
+pub mod region;
 mod relate;
 pub mod segment;
 pub mod simplify;

@@ -20,6 +20,7 @@ use crate::indexed::{IndexedSide, Loader, Piece, joined};
 use crate::metrics::BuildMetrics;
 use crate::partitioned::Partitions;
 use crate::plan::JoinPlan;
+use crate::probe_region::ProbeRegion;
 use crate::spread::{SharedInput, slices_for};
 
 pub(crate) type SharedBuild = Shared<BoxFuture<'static, Result<Arc<Built>, Arc<DataFusionError>>>>;
@@ -49,6 +50,7 @@ pub(crate) struct Build {
     pub plan: Arc<JoinPlan>,
     pub mode: JoinMode,
     pub spread: Option<usize>,
+    pub probe_region: ProbeRegion,
     pub context: Arc<TaskContext>,
     pub metrics: BuildMetrics,
     pub all_metrics: ExecutionPlanMetricsSet,
@@ -94,6 +96,8 @@ impl Build {
     }
 
     async fn run(self) -> Result<Strategy> {
+        // A recursive query leaves that of its last round.
+        self.probe_region.update(|| None);
         let is_finite = self
             .inputs
             .iter()
@@ -145,6 +149,7 @@ impl Build {
                 }
             }
         }
+        self.probe_region.update(|| loader.region());
         let max_grid_bytes = max_bytes - loader.reservation.size();
         let indexed = loader.finish(max_grid_bytes, &self.metrics).await?;
         Ok(Strategy::Broadcast(indexed))

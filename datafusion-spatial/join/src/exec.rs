@@ -25,6 +25,7 @@ use crate::gather::Output;
 use crate::handout::Handout;
 use crate::metrics::{BuildMetrics, ProbeMetrics};
 use crate::plan::JoinPlan;
+use crate::probe_region::ProbeRegion;
 use crate::stream::Worker;
 
 /// A join of any type on a spatial predicate.
@@ -38,6 +39,7 @@ pub struct SpatialJoinExec {
     pub(crate) mode: JoinMode,
     /// The number of output partitions, if they share out the probe rows among themselves.
     spread: Option<usize>,
+    pub(crate) probe_region: ProbeRegion,
     properties: Arc<PlanProperties>,
     build: Handout<SharedBuild>,
     metrics: ExecutionPlanMetricsSet,
@@ -74,6 +76,7 @@ impl SpatialJoinExec {
             plan: Arc::new(plan),
             mode,
             spread,
+            probe_region: ProbeRegion::default(),
             properties: Arc::new(properties),
             build: Handout::new(),
             metrics: ExecutionPlanMetricsSet::new(),
@@ -82,13 +85,11 @@ impl SpatialJoinExec {
 
     /// The same join with no run-time state, as a recursive query needs for each round.
     fn rebuild(&self, inputs: [Arc<dyn ExecutionPlan>; 2], output: Output) -> Result<Self> {
-        Self::try_new(
-            inputs,
-            self.plan.condition.clone(),
-            output,
-            self.mode,
-            self.spread,
-        )
+        let condition = self.plan.condition.clone();
+        Ok(Self {
+            probe_region: self.probe_region.clone(),
+            ..Self::try_new(inputs, condition, output, self.mode, self.spread)?
+        })
     }
 
     fn build_for(&self, partition: usize, context: &Arc<TaskContext>) -> SharedBuild {
@@ -99,6 +100,7 @@ impl SpatialJoinExec {
                 plan: Arc::clone(&self.plan),
                 mode: self.mode,
                 spread: self.spread,
+                probe_region: self.probe_region.clone(),
                 context: Arc::clone(context),
                 metrics: BuildMetrics::new(&self.metrics, partition),
                 all_metrics: self.metrics.clone(),

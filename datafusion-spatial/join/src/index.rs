@@ -3,7 +3,11 @@
 use std::ops::ControlFlow;
 
 use datafusion::common::Result;
-use datafusion_spatial_geometry::index::{Figure, KeyedBox, KeyedBoxes, Reserve, ShapeIndex};
+use datafusion_spatial_geometry::Predicate;
+use datafusion_spatial_geometry::index::{
+    Figure, KeyedBox, KeyedBoxes, PairTest, Reserve, ShapeIndex,
+};
+use datafusion_spatial_geometry::region::Region;
 
 use crate::condition::{INDEXED, PROBE, SpatialCondition, Term};
 use crate::plan::Values;
@@ -67,6 +71,23 @@ impl TermRows {
     pub fn memory_size(&self) -> usize {
         let figures: usize = self.figures.iter().map(Figure::memory_size).sum();
         figures + size_of_val(&*self.limits) + INDEX_BYTES_PER_ROW * self.figures.len()
+    }
+
+    /// What a probe must meet to match one of these rows, or `None` if it may be anywhere.
+    pub fn region(&self, term: &Term) -> Option<Region> {
+        let is_empty = |figure: &Figure| matches!(figure, Figure::Plane(shape) if shape.is_empty());
+        // Empty values equal each other, and lie in no box.
+        if term.test == PairTest::Plane(Predicate::Equals) && self.figures.iter().any(is_empty) {
+            return None;
+        }
+        let boxes: Vec<_> = (self.figures.iter().enumerate())
+            .flat_map(|(row, figure)| {
+                let limit = self.limits.get(row).copied().unwrap_or(0.0);
+                term.test.boxes(figure, Some(limit))
+            })
+            .filter(|rect| !rect.is_empty())
+            .collect();
+        Some(Region::of_boxes(&boxes, term.test.is_on_globe()))
     }
 
     pub fn append(&mut self, more: Self) {

@@ -8,6 +8,7 @@ use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
 use datafusion::common::{DataFusionError, Result, exec_err};
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_spatial_geometry::region::Region;
 
 use crate::condition::INDEXED;
 use crate::index::{Index, TermRows};
@@ -114,6 +115,11 @@ impl Loader {
             ("", Arc::clone(if is_read { column } else { &placeholder }))
         });
         Ok(RecordBatch::try_from_iter(columns)?)
+    }
+
+    /// What a probe must meet to match one of these rows by the first term.
+    pub fn region(&self) -> Option<Region> {
+        self.terms[0].region(&self.plan.condition.terms[0])
     }
 
     /// Gives up on indexing.

@@ -20,6 +20,7 @@ mod pairing;
 mod partitioned;
 mod plan;
 mod probe;
+mod probe_region;
 mod recognise;
 mod rule;
 mod sides;
@@ -29,6 +30,7 @@ mod stream;
 
 pub use exec::SpatialJoinExec;
 pub use note::NoSpatialIndexExec;
+pub use probe_region::ProbeRegion;
 
 /// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.
 pub fn install(builder: &mut datafusion::execution::SessionStateBuilder) {

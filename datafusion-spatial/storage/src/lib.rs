@@ -3,5 +3,6 @@
 //! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
 
 mod geoparquet;
+pub mod pruning;
 
 pub use geoparquet::{GeoParquetFormat, install};

@@ -11,6 +11,8 @@ extensions_options! {
         pub enable_join: bool, default = true
         /// How a spatial join uses memory: auto, broadcast or partitioned.
         pub join_mode: JoinMode, default = JoinMode::Auto
+        /// Whether scans skip the files, row groups and pages whose boxes rule out a match.
+        pub enable_pruning: bool, default = true
     }
 }
 

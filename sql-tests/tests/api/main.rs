@@ -12,5 +12,6 @@ mod nearest;
 mod nearest_property;
 mod odd_values;
 mod point_batch;
+mod pruning;
 mod random_table;
 mod session;

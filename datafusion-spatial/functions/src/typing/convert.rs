@@ -194,6 +194,20 @@ impl ScalarUDFImpl for Convert {
     }
 }
 
+/// Whether a function is one of the pass's own, and gives its operand's vertices as they are stored.
+///
+/// A GEOGRAPHY that becomes a GEOMETRY does not: its coordinates may have been wrapped.
+pub(crate) fn passes_vertices_on(udf: &ScalarUDF) -> bool {
+    let Some(convert) = udf.inner().downcast_ref::<Convert>() else {
+        return super::retag::Retag::of(udf).is_some();
+    };
+    let is_planar = |source: &FieldRef| {
+        SpatialType::of(source).is_ok_and(|own| own.is_none_or(|own| own.kind == Kind::Geometry))
+    };
+    convert.target.spatial_type.kind == Kind::Geography
+        || convert.source.as_ref().is_some_and(is_planar)
+}
+
 pub(super) fn tagged_literal(value: ScalarValue, field: &Field) -> Expr {
     Expr::Literal(value, Some(FieldMetadata::from(field)))
 }

@@ -83,7 +83,11 @@ impl ScalarUDFImpl for Retag {
     }
 
     /// The tags inside a list or struct are part of its type; this cast copies no values.
-    fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+    fn invoke_with_args(&self, mut args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        // Going through an array would copy a subquery's polygon twice for every batch.
+        if &args.args[0].data_type() == self.field.data_type() {
+            return Ok(args.args.swap_remove(0));
+        }
         Ok(match &args.args[0] {
             ColumnarValue::Array(array) => {
                 ColumnarValue::Array(cast(array, self.field.data_type())?)

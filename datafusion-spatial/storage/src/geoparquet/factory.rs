@@ -11,8 +11,10 @@ use datafusion::execution::SessionStateBuilder;
 
 use super::GeoParquetFormat;
 
-/// Wraps the builder's Parquet factory, whose options stay. A second call changes nothing.
+/// Wraps the builder's Parquet factory, whose options stay, and adds the rules that prune scans.
+/// A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
+    super::scan::install(builder);
     let stock = ParquetFormatFactory::new();
     let factories = builder.file_formats().get_or_insert_default();
     // The first of an extension is the one that the session uses.

@@ -18,6 +18,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{ObjectMeta, ObjectStore};
 
 use super::file::GeoFile;
+use super::scan::CachedFooter;
 use super::table;
 
 /// Reads GeoParquet and Parquet's own spatial types. Other columns are left to [`ParquetFormat`].
@@ -71,7 +72,7 @@ impl FileFormat for GeoParquetFormat {
     async fn create_physical_plan(
         &self,
         state: &dyn Session,
-        scan: FileScanConfig,
+        mut scan: FileScanConfig,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let schema = scan.file_schema();
         if schema.fields().iter().any(|f| nested::holds_spatial(f)) {
@@ -80,6 +81,7 @@ impl FileFormat for GeoParquetFormat {
             let objects = files.map(|file| &file.object_meta).collect();
             table::check_files(schema, &self.read_files(state, &store, objects).await?)?;
         }
+        CachedFooter::attach(&mut scan, state);
         self.parquet.create_physical_plan(state, scan).await
     }
 

@@ -58,3 +58,39 @@ fn parse_column(name: &str, column: &Value) -> Result<GeoColumn> {
         encoding,
     })
 }
+
+/// What the key says of where a column's values lie. A member that makes no sense is left out.
+#[derive(Debug, Default)]
+pub struct Whereabouts {
+    /// xmin, ymin, xmax and ymax of the whole file.
+    pub bbox: Option<[f64; 4]>,
+    /// The paths of the columns that hold the same four for each row.
+    pub covering: Option<[Vec<String>; 4]>,
+    pub only_points: bool,
+}
+
+pub fn whereabouts(text: &str, name: &str) -> Whereabouts {
+    let geo: Value = serde_json::from_str(text).unwrap_or_default();
+    let column = &geo["columns"][name];
+    let bbox = items(&column["bbox"], Value::as_f64).and_then(|bbox| match bbox[..] {
+        [xmin, ymin, xmax, ymax]
+        | [xmin, ymin, _, xmax, ymax, _]
+        | [xmin, ymin, _, _, xmax, ymax, _, _] => Some([xmin, ymin, xmax, ymax]),
+        _ => None,
+    });
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let covering: Option<Vec<_>> = ["xmin", "ymin", "xmax", "ymax"]
+        .into_iter()
+        .map(|side| items(&column["covering"]["bbox"][side], text))
+        .collect();
+    let types = items(&column["geometry_types"], text).unwrap_or_default();
+    Whereabouts {
+        bbox,
+        covering: covering.and_then(|paths| paths.try_into().ok()),
+        only_points: !types.is_empty() && types.iter().all(|name| name.starts_with("Point")),
+    }
+}
+
+fn items<T>(list: &Value, read: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
+    list.as_array()?.iter().map(read).collect()
+}

@@ -1,13 +1,15 @@
 //! Parquet files with typed geometry columns.
 //!
 //! [`file`] reads what one footer says, [`table`] holds the files of a table to one type a column,
-//! and [`format`] puts both behind DataFusion's `FileFormat`. Scans and writes are DataFusion's own.
+//! and [`format`] puts both behind DataFusion's `FileFormat`. [`scan`] steers DataFusion's own
+//! reader past the rows that cannot match.
 
 mod encoding;
 mod factory;
 mod file;
 mod format;
 mod geo_key;
+mod scan;
 mod table;
 
 pub use factory::install;

@@ -1,0 +1,17 @@
+//! Parquet scans that skip what cannot match.
+//!
+//! [`rules`] drops whole files while a query is planned, and puts a [`source`] around each scan that
+//! has hints. For each file, [`boxes`] reads where its rows lie, and [`reader`] hands DataFusion's own
+//! reader the row groups, pages and rows that are left.
+
+mod box_filter;
+mod boxes;
+mod footer;
+mod leaf;
+mod metrics;
+mod reader;
+mod rules;
+mod source;
+
+pub use footer::CachedFooter;
+pub use rules::install;

@@ -1,0 +1,177 @@
+//! The physical optimizer rules that prune Parquet scans.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion::common::Result;
+use datafusion::config::ConfigOptions;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::parquet::{ParquetAccessPlan, ParquetRowSelection};
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig, FileSource, ParquetSource};
+use datafusion::execution::SessionStateBuilder;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
+use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion_spatial_types::SpatialOptions;
+
+use super::CachedFooter;
+use super::boxes::FileBoxes;
+use super::metrics::ScanMetrics;
+use super::source::PruningSource;
+use crate::pruning::{Criteria, Hint, Purpose, with_hints};
+
+/// Adds the rules to the host's own. A second call changes nothing.
+pub fn install(builder: &mut SessionStateBuilder) {
+    let rules = &mut builder.physical_optimizers().get_or_insert_default().rules;
+    let position = |name: &str| rules.iter().position(|rule| rule.name() == name);
+    if position(Pruning::Scans.name()).is_some() {
+        return;
+    }
+    let last = position(SanityCheckPlan::new().name()).unwrap_or(rules.len());
+    let early = position(FilterPushdown::new().name());
+    rules.insert(last, Arc::new(Pruning::Scans));
+    if let Some(before) = early {
+        rules.insert(before + 1, Arc::new(Pruning::Files));
+    }
+}
+
+#[derive(Debug)]
+enum Pruning {
+    /// Drops files before they are divided among the partitions.
+    Files,
+    /// Runs last, so that every other rule sees DataFusion's own source.
+    Scans,
+}
+
+impl PhysicalOptimizerRule for Pruning {
+    fn optimize(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        config: &ConfigOptions,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        if !SpatialOptions::of(config).enable_pruning {
+            return Ok(plan);
+        }
+        with_hints(plan, config, |exec, hints| {
+            let (scan, parquet) = exec.downcast_to_file_source::<ParquetSource>()?;
+            let hints = hints_on_table(parquet, hints);
+            if hints.is_empty() || !is_prunable(scan, parquet) {
+                return None;
+            }
+            let scan = match self {
+                Self::Files => without_files(scan, &hints)?,
+                Self::Scans => with_pruning(scan, parquet, hints, config),
+            };
+            Some(exec.clone().with_data_source(Arc::new(scan)))
+        })
+    }
+
+    fn name(&self) -> &str {
+        match self {
+            Self::Files => "spatial_file_pruning",
+            Self::Scans => "spatial_scan_pruning",
+        }
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+/// The hints about a scan's output, and the filter that it applies itself, over the table's columns.
+fn hints_on_table(parquet: &ParquetSource, hints: &[Hint]) -> Vec<Hint> {
+    let source = |column: usize| Some(Arc::clone(&parquet.projection()?.iter().nth(column)?.expr));
+    let applies_filter = parquet.table_parquet_options().global.pushdown_filters;
+    let filter = parquet.filter().filter(|_| applies_filter);
+    (hints.iter())
+        .filter_map(|hint| hint.below(source))
+        .chain(filter.iter().flat_map(Hint::filters))
+        .filter(Hint::is_spatial)
+        .collect()
+}
+
+/// Only DataFusion can open an encrypted footer, a host's adapter may rename columns, and a host's
+/// own choice of rows stands.
+fn is_prunable(scan: &FileScanConfig, parquet: &ParquetSource) -> bool {
+    let options = parquet.table_parquet_options();
+    let has_rows_chosen = |file: &PartitionedFile| {
+        file.extension::<ParquetAccessPlan>().is_some()
+            || file.extension::<ParquetRowSelection>().is_some()
+    };
+    options.crypto.file_decryption.is_none()
+        && options.crypto.factory_id.is_none()
+        && scan.expr_adapter_factory.is_none()
+        && !files(scan).any(has_rows_chosen)
+}
+
+/// The scan without the files that its filters rule out, if there are any.
+fn without_files(scan: &FileScanConfig, hints: &[Hint]) -> Option<FileScanConfig> {
+    let criteria = Criteria::new(hints);
+    let constraint = Some(criteria.filters()).filter(|own| !own.is_always())?;
+    let may_matter = |file: &&PartitionedFile| {
+        CachedFooter::of(file).is_none_or(|footer| {
+            FileBoxes::new(&footer, scan.file_schema(), criteria.origins())
+                .may_matter(&footer, constraint)
+        })
+    };
+    let narrow =
+        |group: &FileGroup| FileGroup::new(group.iter().filter(may_matter).cloned().collect());
+    let mut pruned = scan.clone();
+    pruned.file_groups = scan.file_groups.iter().map(narrow).collect();
+    let dropped = files(scan).count() - files(&pruned).count();
+    if dropped == 0 {
+        return None;
+    }
+    if pruned.output_partitioning.is_none() {
+        pruned.file_groups.retain(|group| !group.is_empty());
+        if pruned.file_groups.is_empty() {
+            pruned.file_groups.push(FileGroup::default());
+        }
+    }
+    ScanMetrics::new(scan.file_source.metrics(), 0)
+        .files
+        .add_pruned(dropped);
+    Some(pruned)
+}
+
+fn with_pruning(
+    scan: &FileScanConfig,
+    parquet: &ParquetSource,
+    hints: Vec<Hint>,
+    config: &ConfigOptions,
+) -> FileScanConfig {
+    for hint in &hints {
+        if let Purpose::Probe(region) = &hint.purpose {
+            region.request();
+        }
+    }
+    let is_ordered = scan.preserve_order || !scan.output_ordering.is_empty();
+    let mut pruned = scan.clone();
+    pruned.file_source = Arc::new(PruningSource {
+        parquet: parquet.clone(),
+        hints,
+        may_reorder: !is_ordered && scan.output_partitioning.is_none() && reads_whole_files(scan),
+        batch_size: config.execution.batch_size.get(),
+    });
+    pruned
+}
+
+/// A host may give a scan only a part of a file.
+fn reads_whole_files(scan: &FileScanConfig) -> bool {
+    let mut parts: Vec<_> = files(scan).collect();
+    parts.sort_unstable_by_key(|file| file.range());
+    let mut reached = HashMap::new();
+    let is_seamless = parts.iter().all(|file| {
+        let (start, end) = file.range();
+        reached.insert(file.path(), end).unwrap_or(0) == start
+    });
+    is_seamless
+        && parts
+            .iter()
+            .all(|file| reached[file.path()] >= file.object_meta.size)
+}
+
+fn files(scan: &FileScanConfig) -> impl Iterator<Item = &PartitionedFile> {
+    scan.file_groups.iter().flat_map(FileGroup::iter)
+}

@@ -1,0 +1,16 @@
+//! What a scan may leave unread, whatever its format.
+//!
+//! [`with_hints`] finds what the operators above a scan will do with its rows. [`Criteria`] turns
+//! those [`Hint`]s into a [`Constraint`]: the regions that a row must meet if it is to matter. A
+//! format then asks the constraint about the boxes that it stores.
+//!
+//! Boxes only ever skip. The filter, join or sort that a hint came from stays in the plan.
+
+mod constraint;
+mod criteria;
+mod hints;
+mod predicate;
+
+pub use constraint::Constraint;
+pub use criteria::Criteria;
+pub use hints::{Hint, Purpose, with_hints};
