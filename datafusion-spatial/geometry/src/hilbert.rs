@@ -24,6 +24,56 @@ pub fn key(point: Xy) -> i64 {
     i64::MIN.wrapping_add_unsigned(position(rank(point.x), rank(point.y), u32::BITS))
 }
 
+/// A curve that fills the place where most points lie. Strays come after all others.
+#[derive(Debug, Clone, Copy)]
+pub struct FittedCurve {
+    frame: Rect,
+    /// A point outside this is a stray.
+    fence: Rect,
+}
+
+impl FittedCurve {
+    const BITS: u32 = 31;
+    /// At each end of each axis, one point in this many has no say in where the fence stands.
+    const TRIMMED: usize = 20;
+    /// How far the fence is from the other points, in multiples of their extent.
+    const REACH: f64 = 4.0;
+
+    pub fn new(sample: &[Xy]) -> Self {
+        let is_finite = |point: &&Xy| point.x.is_finite() && point.y.is_finite();
+        let finite = sample.iter().filter(is_finite);
+        let middle = |axis: fn(&Xy) -> f64| {
+            let mut values: Vec<_> = finite.clone().map(axis).collect();
+            values.sort_unstable_by(f64::total_cmp);
+            let trimmed = values.len() / Self::TRIMMED;
+            Some((*values.get(trimmed)?, values[values.len() - 1 - trimmed]))
+        };
+        let fence = match middle(|point| point.x).zip(middle(|point| point.y)) {
+            Some(((west, east), (south, north))) => {
+                let reach = Self::REACH * (east - west).max(north - south);
+                Rect::new(west - reach, south - reach, east + reach, north + reach)
+            }
+            None => Rect::EMPTY,
+        };
+        let mut frame = Rect::around(finite.copied().filter(|point| fence.covers_point(*point)));
+        // Cells much longer than wide would make thin pages, which many queries meet.
+        let least = frame.width().max(frame.height()) / 2.0;
+        frame.add(frame.min + Xy { x: least, y: least });
+        Self { frame, fence }
+    }
+
+    pub fn key(&self, point: Xy) -> u64 {
+        if !self.fence.covers_point(point) {
+            return 1 << 63 | key(point).abs_diff(i64::MIN) >> 1;
+        }
+        let last = f64::from(u32::MAX >> (u32::BITS - Self::BITS));
+        let cell = |offset: f64, length: f64| (offset / length * last).clamp(0.0, last) as u32;
+        let offset = point - self.frame.min;
+        let column = cell(offset.x, self.frame.width());
+        position(column, cell(offset.y, self.frame.height()), Self::BITS)
+    }
+}
+
 /// How many cells the curve visits before this one, in a square of `2^bits` cells a side.
 #[inline]
 fn position(mut column: u32, mut row: u32, bits: u32) -> u64 {
@@ -58,6 +108,27 @@ mod tests {
         assert_eq!(key(3.0, 5.0), 2_013_265_920);
         assert_eq!(key(8.0, 5.0), 3_198_855_850);
         assert_eq!(key(9.0, -1.0), 4_294_967_295);
+    }
+
+    #[test]
+    fn strays_do_not_bend_a_fitted_curve() {
+        let at = |cell: u32| Xy::from((f64::from(cell / 32) - 900.0, f64::from(cell % 32) + 500.0));
+        let strays = [(0.0, 0.0), (1e300, -1e300), (f64::INFINITY, 1.0)].map(Xy::from);
+        let mut points: Vec<_> = strays.into_iter().chain((0..1024).map(at)).collect();
+        let curve = FittedCurve::new(&points);
+        points.sort_by_key(|&point| curve.key(point));
+        for [from, to] in points[..1024].array_windows() {
+            assert_eq!((from.x - to.x).abs() + (from.y - to.y).abs(), 1.0);
+        }
+    }
+
+    #[test]
+    fn a_curve_fitted_to_one_place_or_none_still_tells_places_apart() {
+        for sample in [&[][..], &[Xy { x: 1.0, y: 1.0 }; 40]] {
+            let curve = FittedCurve::new(sample);
+            let keys = [(-7.0, -2.0), (-7.0, 3.0), (4.0, 4.0)].map(|at| curve.key(at.into()));
+            assert!(keys.is_sorted_by(|a, b| a < b));
+        }
     }
 
     #[test]

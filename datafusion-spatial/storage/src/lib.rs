@@ -2,7 +2,8 @@
 //!
 //! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
 
+pub mod cluster;
 mod geoparquet;
 pub mod pruning;
 
-pub use geoparquet::{GeoParquetFormat, install};
+pub use geoparquet::{GeoParquetFormat, install, is_covering};

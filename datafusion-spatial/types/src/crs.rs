@@ -87,6 +87,17 @@ impl Crs {
         known.unwrap_or_else(|| Self::Custom(json.to_string().into()))
     }
 
+    /// The `crs` member of GeoParquet metadata: PROJJSON, unless there is only a name or a text.
+    #[doc(hidden)]
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Unknown | Self::PerValue => Value::Null,
+            Self::Srid(srid) => crate::definition::registered(*srid)
+                .unwrap_or_else(|| format!("EPSG:{srid}").into()),
+            Self::Custom(text) => serde_json::from_str(text).unwrap_or_else(|_| (**text).into()),
+        }
+    }
+
     /// Whether coordinates are known to be degrees of longitude and latitude.
     #[doc(hidden)]
     pub fn is_lon_lat(&self) -> bool {

@@ -15,3 +15,4 @@ mod point_batch;
 mod pruning;
 mod random_table;
 mod session;
+mod writing;

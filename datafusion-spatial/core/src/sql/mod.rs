@@ -7,10 +7,12 @@
 //! - The distance operator `<->` in every dialect.
 //! - Spatial values beside NULL or text in VALUES and `coalesce`, and a list column in `ST_Collect`.
 //! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
+//! - `INSERT` into a GeoParquet table needs no value for a covering, even without a column list.
 //! - The schema of a view or of the returned DataFrame has the exact type of every spatial column,
 //!   and a type error is reported before the query is run.
 
 mod describe;
+mod insert;
 mod respell;
 
 use std::fmt;
@@ -67,7 +69,15 @@ pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
 pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
     let (statement, describes_query) = describe::unwrap_query(statement.0);
     let declared = declared_columns(&statement)?;
-    let plan = match stock_plan(&ctx.state(), statement).await? {
+    let state = ctx.state();
+    let stock = match stock_plan(&state, statement.clone()).await {
+        Ok(plan) => plan,
+        Err(error) => match insert::without_coverings(ctx, statement, &error).await {
+            Some(statement) => stock_plan(&state, statement).await?,
+            None => return Err(error),
+        },
+    };
+    let plan = match stock {
         LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(mut table)) => {
             table.input = Arc::new(assign_columns(
                 Arc::unwrap_or_clone(table.input),

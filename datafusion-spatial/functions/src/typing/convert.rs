@@ -194,6 +194,17 @@ impl ScalarUDFImpl for Convert {
     }
 }
 
+/// The conversion of a column, for a plan that is past the typing pass.
+pub fn conversion_udf(source: FieldRef, target: SpatialType) -> ScalarUDF {
+    let mut convert = Convert::new(
+        format!("column '{}'", source.name()),
+        target,
+        Mode::Implicit,
+    );
+    convert.source = Some(source);
+    convert.into()
+}
+
 /// Whether a function is one of the pass's own, and gives its operand's vertices as they are stored.
 ///
 /// A GEOGRAPHY that becomes a GEOMETRY does not: its coordinates may have been wrapped.

@@ -10,6 +10,7 @@ use datafusion::datasource::file_format::{FileFormat, FileFormatFactory};
 use datafusion::execution::SessionStateBuilder;
 
 use super::GeoParquetFormat;
+use super::write::WriteOptions;
 
 /// Wraps the builder's Parquet factory, whose options stay, and adds the rules that prune scans.
 /// A second call changes nothing.
@@ -22,14 +23,16 @@ pub fn install(builder: &mut SessionStateBuilder) {
         .iter()
         .position(|factory| factory.get_ext().eq_ignore_ascii_case(&stock.get_ext()));
     match position.map(|position| &mut factories[position]) {
-        Some(factory) if factory.is::<GeoParquetFactory>() => {}
+        Some(factory) if factory.is::<GeoParquetFactory>() => return,
         Some(factory) => *factory = Arc::new(GeoParquetFactory(Arc::clone(factory))),
         None => factories.push(Arc::new(GeoParquetFactory(Arc::new(stock)))),
     }
+    super::declared::install(builder);
+    super::write::install(builder);
 }
 
 #[derive(Debug)]
-struct GeoParquetFactory(Arc<dyn FileFormatFactory>);
+pub struct GeoParquetFactory(pub Arc<dyn FileFormatFactory>);
 
 impl GetExt for GeoParquetFactory {
     fn get_ext(&self) -> String {
@@ -43,7 +46,13 @@ impl FileFormatFactory for GeoParquetFactory {
         state: &dyn Session,
         options: &HashMap<String, String>,
     ) -> Result<Arc<dyn FileFormat>> {
-        self.0.create(state, options).map(GeoParquetFormat::wrap)
+        let mut others = options.clone();
+        let writing = WriteOptions::take_from(&mut others)?;
+        match GeoParquetFormat::over(self.0.create(state, &others)?.as_ref(), writing) {
+            Some(format) => Ok(format),
+            // A host's own format must refuse the options that it does not know.
+            None => self.0.create(state, options),
+        }
     }
 
     fn default(&self) -> Arc<dyn FileFormat> {

@@ -16,6 +16,7 @@ use object_store::{ObjectMeta, ObjectStore};
 use parquet::basic::LogicalType;
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData};
 
+use super::covering;
 use super::encoding::Encoding;
 use super::geo_key::{self, GEO_KEY, GeoColumn};
 
@@ -26,6 +27,7 @@ pub struct GeoFile {
     /// With the footer's keys as metadata, except `geo`: a query would make that one untrue.
     pub schema: Schema,
     pub columns: HashMap<String, GeoColumn>,
+    pub geo_key: Option<String>,
 }
 
 impl GeoFile {
@@ -45,8 +47,9 @@ impl GeoFile {
             let objects = std::slice::from_ref(object);
             let mut schema =
                 Arc::unwrap_or_clone(as_stored.infer_schema(state, store, objects).await?);
-            let described = match schema.metadata.remove(GEO_KEY) {
-                Some(text) => geo_key::parse(&text)?,
+            let geo_key = schema.metadata.remove(GEO_KEY);
+            let described = match &geo_key {
+                Some(text) => geo_key::parse(text)?,
                 None => HashMap::new(),
             };
 
@@ -84,6 +87,7 @@ impl GeoFile {
                 location: object.location.clone(),
                 schema,
                 columns,
+                geo_key,
             })
         };
         read.await.map_err(|error| match error {
@@ -92,6 +96,13 @@ impl GeoFile {
             }
             other => other.context(format!("cannot read '{}'", object.location)),
         })
+    }
+
+    /// The covering of a geometry column, if it has the form that GeoParquet prescribes.
+    pub fn covering(&self, geometry: &str) -> Option<&Field> {
+        let name = self.columns.get(geometry)?.covering.as_ref()?;
+        let field = self.schema.field_with_name(name).ok();
+        field.filter(|field| covering::fits(field))
     }
 }
 
@@ -123,6 +134,7 @@ fn undescribed_column(
         return Ok(tagged.map(|(spatial_type, encoding)| GeoColumn {
             spatial_type,
             encoding,
+            covering: None,
         }));
     };
     let mut crs = match crs.as_deref() {
@@ -149,6 +161,7 @@ fn undescribed_column(
     Ok(Some(GeoColumn {
         spatial_type: SpatialType::new(*kind, crs),
         encoding: Encoding::Wkb,
+        covering: None,
     }))
 }
 

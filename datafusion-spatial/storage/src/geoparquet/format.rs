@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_schema::SchemaRef;
+use arrow_schema::{Schema, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::Session;
 use datafusion::common::{Result, Statistics};
@@ -19,23 +19,29 @@ use object_store::{ObjectMeta, ObjectStore};
 
 use super::file::GeoFile;
 use super::scan::CachedFooter;
-use super::table;
+use super::write::{self, WriteOptions};
+use super::{declared, table};
 
-/// Reads GeoParquet and Parquet's own spatial types. Other columns are left to [`ParquetFormat`].
+/// Reads and writes GeoParquet and Parquet's own spatial types. Other columns are left to [`ParquetFormat`].
 #[derive(Debug)]
 pub struct GeoParquetFormat {
     parquet: ParquetFormat,
+    writing: WriteOptions,
 }
 
 impl GeoParquetFormat {
     /// Takes over from DataFusion's Parquet format, with its options. Any other is left as it is.
     pub fn wrap(format: Arc<dyn FileFormat>) -> Arc<dyn FileFormat> {
-        match format.downcast_ref::<ParquetFormat>() {
-            Some(stock) => Arc::new(Self {
-                parquet: ParquetFormat::new().with_options(stock.options().clone()),
-            }),
-            None => format,
-        }
+        Self::over(format.as_ref(), WriteOptions::default()).unwrap_or(format)
+    }
+
+    pub(super) fn over(
+        format: &dyn FileFormat,
+        writing: WriteOptions,
+    ) -> Option<Arc<dyn FileFormat>> {
+        let stock = format.downcast_ref::<ParquetFormat>()?;
+        let parquet = ParquetFormat::new().with_options(stock.options().clone());
+        Some(Arc::new(Self { parquet, writing }))
     }
 
     /// The files in the order of their names, which fixes the order of a table's columns.
@@ -74,15 +80,18 @@ impl FileFormat for GeoParquetFormat {
         state: &dyn Session,
         mut scan: FileScanConfig,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let schema = scan.file_schema();
+        let (schema, mut stored) = (scan.file_schema(), Schema::empty());
         if schema.fields().iter().any(|f| nested::holds_spatial(f)) {
             let store = state.runtime_env().object_store(&scan.object_store_url)?;
             let files = scan.file_groups.iter().flat_map(|group| group.iter());
             let objects = files.map(|file| &file.object_meta).collect();
-            table::check_files(schema, &self.read_files(state, &store, objects).await?)?;
+            let files = self.read_files(state, &store, objects).await?;
+            stored = declared::as_stored(schema, &files);
+            table::check_files(&stored, &files)?;
         }
         CachedFooter::attach(&mut scan, state);
-        self.parquet.create_physical_plan(state, scan).await
+        let scan = self.parquet.create_physical_plan(state, scan).await?;
+        declared::with_srids(scan, &stored, state)
     }
 
     fn get_ext(&self) -> String {
@@ -138,9 +147,18 @@ impl FileFormat for GeoParquetFormat {
         sink: FileSinkConfig,
         order: Option<LexRequirement>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        self.parquet
-            .create_writer_physical_plan(input, state, sink, order)
-            .await
+        let options = self.parquet.options();
+        if !write::takes_over(&sink, &self.writing, options)? {
+            let stock = &self.parquet;
+            return stock
+                .create_writer_physical_plan(input, state, sink, order)
+                .await;
+        }
+        let store = state.runtime_env().object_store(&sink.object_store_url)?;
+        let objects = sink.file_group.iter().map(|file| &file.object_meta);
+        let files = self.read_files(state, &store, objects.collect()).await?;
+        table::check_files(&declared::as_stored(&sink.output_schema, &files), &files)?;
+        write::plan(input, sink, order, &files, &self.writing, options)
     }
 
     fn file_source(&self, schema: TableSchema) -> Arc<dyn FileSource> {

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion_spatial_types::{Crs, Kind, SpatialType};
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::covering::SIDES;
 use super::encoding::Encoding;
 
 pub const GEO_KEY: &str = "geo";
@@ -15,6 +16,8 @@ pub const GEO_KEY: &str = "geo";
 pub struct GeoColumn {
     pub spatial_type: SpatialType,
     pub encoding: Encoding,
+    /// The struct whose members bound each value.
+    pub covering: Option<String>,
 }
 
 /// The columns that the key describes, by name.
@@ -53,9 +56,12 @@ fn parse_column(name: &str, column: &Value) -> Result<GeoColumn> {
     let Some(kind) = kind else {
         return invalid("edges");
     };
+    let paths = &column["covering"]["bbox"];
+    let is_root = |root: &&str| SIDES.iter().all(|side| paths[side] == json!([root, side]));
     Ok(GeoColumn {
         spatial_type: SpatialType::new(kind, crs),
         encoding,
+        covering: paths["xmin"][0].as_str().filter(is_root).map(str::to_owned),
     })
 }
 
@@ -79,7 +85,7 @@ pub fn whereabouts(text: &str, name: &str) -> Whereabouts {
         _ => None,
     });
     let text = |value: &Value| value.as_str().map(str::to_owned);
-    let covering: Option<Vec<_>> = ["xmin", "ymin", "xmax", "ymax"]
+    let covering: Option<Vec<_>> = SIDES
         .into_iter()
         .map(|side| items(&column["covering"]["bbox"][side], text))
         .collect();

@@ -2,8 +2,10 @@
 //!
 //! [`file`] reads what one footer says, [`table`] holds the files of a table to one type a column,
 //! and [`format`] puts both behind DataFusion's `FileFormat`. [`scan`] steers DataFusion's own
-//! reader past the rows that cannot match.
+//! reader past the rows that cannot match, and [`write`] makes the files.
 
+mod covering;
+mod declared;
 mod encoding;
 mod factory;
 mod file;
@@ -11,6 +13,8 @@ mod format;
 mod geo_key;
 mod scan;
 mod table;
+mod write;
 
+pub use covering::is_covering;
 pub use factory::install;
 pub use format::GeoParquetFormat;

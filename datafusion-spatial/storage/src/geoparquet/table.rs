@@ -10,14 +10,19 @@ use datafusion::datasource::file_format::parquet::{
 };
 use datafusion_spatial_types::{Crs, Declaration, SpatialType, nested};
 
+use super::covering;
 use super::encoding::Encoding;
 use super::file::GeoFile;
 
 /// The schema that `format` would infer from the files, but with typed geometry columns.
 pub fn merge_schemas(files: &[GeoFile], format: &ParquetFormat) -> Result<Schema> {
     let mut typed: HashMap<&str, (&GeoFile, Field)> = HashMap::new();
+    let mut covered: HashMap<&String, &String> = HashMap::new();
     for file in files {
         for field in file.schema.fields() {
+            if let Some(covering) = file.covering(field.name()) {
+                covered.entry(covering.name()).or_insert(field.name());
+            }
             if file.columns.contains_key(field.name()) {
                 typed
                     .entry(field.name())
@@ -63,7 +68,10 @@ pub fn merge_schemas(files: &[GeoFile], format: &ParquetFormat) -> Result<Schema
         .iter()
         .map(|field| match typed.remove(field.name().as_str()) {
             Some((_, typed)) => Arc::new(typed),
-            None => Arc::clone(field),
+            None => match covered.get(field.name()) {
+                Some(geometry) => Arc::new(covering::marked(field, geometry)),
+                None => Arc::clone(field),
+            },
         })
         .collect();
     Ok(Schema::new_with_metadata(fields, merged.metadata))

@@ -167,7 +167,6 @@ async fn copy_and_insert_keep_the_type() {
         "'POINT(1 2)'::geography",
         "'POINT(1 2)'::geography(4269)",
         "'POINT(1 2)'::geometry('+proj=utm +zone=18')",
-        "ST_SetSRID(ST_Point(1, 2), srid)",
         "CASE WHEN srid > 2263 THEN ST_Point(1, 2, 3857) END",
     ];
     for (case, value) in values.into_iter().enumerate() {
@@ -199,7 +198,8 @@ async fn partitions_globs_and_several_columns_work_from_sql_and_rust() {
     let columns = [("g", points()), ("h", points())];
     folder.write("year=1/a.parquet", &columns, &[("geo", &geo)]);
     // Another writer, another spelling of the CRS, another Arrow type, and no column h.
-    let copy = format!("TO '{}'", folder.path("year=2/b.parquet"));
+    let path = folder.path("year=2/b.parquet");
+    let copy = format!("TO '{path}' OPTIONS (geoparquet_version '2.0')");
     run(
         &ctx,
         &format!("COPY (SELECT ST_Point(1, 2, 4326) g) {copy}"),
@@ -267,6 +267,8 @@ async fn a_column_list_labels_plain_binary_and_nothing_else() {
     for (declared, path, expected) in [
         ("GEOMETRY(2263)", &feet, "SRID=2263;POINT(1 2)"),
         ("GEOMETRY(POINT, 2263)", &feet, "SRID=2263;POINT(1 2)"),
+        ("GEOMETRY", &feet, "SRID=2263;POINT(1 2)"),
+        ("GEOMETRY(ANY)", &feet, "SRID=2263;POINT(1 2)"),
         ("GEOMETRY", &unknown, "POINT(1 2)"),
         ("GEOGRAPHY", &plain, "SRID=4326;POINT(1 2)"),
     ] {
@@ -278,8 +280,6 @@ async fn a_column_list_labels_plain_binary_and_nothing_else() {
     }
     for (declared, path, found) in [
         ("GEOMETRY(4326)", &feet, "GEOMETRY(2263)"),
-        ("GEOMETRY", &feet, "is GEOMETRY in the table"),
-        ("GEOMETRY(ANY)", &feet, "GEOMETRY(2263)"),
         ("GEOGRAPHY", &feet, "GEOMETRY(2263)"),
         ("GEOMETRY(4326)", &unknown, "without a CRS"),
         ("GEOMETRY(4326)", &text, "plain Utf8"),

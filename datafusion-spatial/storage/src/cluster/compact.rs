@@ -1,0 +1,42 @@
+//! Cutting batches into pieces that hold only their own bytes.
+//!
+//! A sort fails on one batch that is too large for the pool, and it counts every buffer that a
+//! batch points into.
+
+use std::sync::Arc;
+
+use arrow_schema::DataType;
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
+use datafusion::arrow::compute::take;
+use datafusion::common::Result;
+
+/// How many of a batch's rows, and at least one, take up about this many bytes.
+pub fn rows_within(batch: &RecordBatch, bytes: usize) -> Result<usize> {
+    let mut total = 0;
+    for column in batch.columns() {
+        let views = column.len() * size_of::<u128>();
+        total += match column.data_type() {
+            DataType::BinaryView => views + column.as_binary_view().total_buffer_bytes_used(),
+            DataType::Utf8View => views + column.as_string_view().total_buffer_bytes_used(),
+            _ => column.to_data().get_slice_memory_size()?,
+        };
+    }
+    Ok((bytes / total.div_ceil(batch.num_rows()).max(1)).max(1))
+}
+
+pub fn pieces(batch: &RecordBatch, rows: usize) -> impl Iterator<Item = Result<RecordBatch>> {
+    (0..batch.num_rows()).step_by(rows).map(move |start| {
+        let end = batch.num_rows().min(start + rows);
+        let indices = UInt32Array::from_iter_values(start as u32..end as u32);
+        let columns = batch.columns().iter().map(|column| -> Result<ArrayRef> {
+            let piece = take(column, &indices, None)?;
+            Ok(match piece.data_type() {
+                DataType::BinaryView => Arc::new(piece.as_binary_view().gc()),
+                DataType::Utf8View => Arc::new(piece.as_string_view().gc()),
+                _ => piece,
+            })
+        });
+        let columns = columns.collect::<Result<_>>()?;
+        Ok(RecordBatch::try_new(batch.schema(), columns)?)
+    })
+}

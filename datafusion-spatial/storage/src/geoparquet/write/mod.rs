@@ -1,0 +1,76 @@
+//! Writing GeoParquet.
+//!
+//! [`layout`] decides what columns a file has, and [`sink`] brings the rows into order. [`files`]
+//! routes them to an [`encoder`] for each folder, and [`staging`] keeps the bytes out of sight
+//! until the whole write has succeeded.
+
+mod data_frame;
+mod encoder;
+mod files;
+mod footer;
+mod hive;
+mod layout;
+mod options;
+mod shapes;
+mod sink;
+mod staging;
+
+use std::sync::Arc;
+
+use datafusion::common::config::TableParquetOptions;
+use datafusion::common::{Result, plan_err};
+use datafusion::datasource::physical_plan::FileSinkConfig;
+use datafusion::datasource::sink::DataSinkExec;
+use datafusion::logical_expr::dml::InsertOp;
+use datafusion::physical_expr::LexRequirement;
+use datafusion::physical_plan::ExecutionPlan;
+
+pub use data_frame::install;
+pub use options::WriteOptions;
+
+use super::file::GeoFile;
+use layout::Layout;
+use sink::GeoParquetSink;
+
+/// Whether a write is one for [`plan`], and not for DataFusion's own writer.
+pub fn takes_over(
+    config: &FileSinkConfig,
+    options: &WriteOptions,
+    parquet: &TableParquetOptions,
+) -> Result<bool> {
+    let crypto = &parquet.crypto;
+    let obstacle = if !config.output_schema.fields().iter().any(layout::is_shapes) {
+        "needs a GEOMETRY or GEOGRAPHY column"
+    } else if crypto.file_encryption.is_some() || crypto.factory_id.is_some() {
+        "cannot be combined with encryption"
+    } else if parquet.global.content_defined_chunking.enabled {
+        "cannot be combined with content-defined chunking"
+    } else {
+        return Ok(config.insert_op == InsertOp::Append);
+    };
+    match options.first_given() {
+        Some(option) => plan_err!("the option {option} {obstacle}"),
+        None => Ok(false),
+    }
+}
+
+/// `existing` has the files of the table, if this is an INSERT.
+pub fn plan(
+    input: Arc<dyn ExecutionPlan>,
+    config: FileSinkConfig,
+    mut order: Option<LexRequirement>,
+    existing: &[GeoFile],
+    options: &WriteOptions,
+    parquet: &TableParquetOptions,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    if options.cluster_by.is_some() {
+        // Only COPY gives a URL. Its order is merely that of the input, and promises nothing.
+        if order.is_some() && config.original_url.is_empty() {
+            return plan_err!("a table cannot have both WITH ORDER and the option cluster_by");
+        }
+        order = None;
+    }
+    let layout = Layout::new(&config, existing, options.version)?;
+    let sink = GeoParquetSink::new(config, layout, order.as_ref(), options, parquet)?;
+    Ok(Arc::new(DataSinkExec::new(input, Arc::new(sink), order)))
+}

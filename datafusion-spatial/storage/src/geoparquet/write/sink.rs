@@ -1,0 +1,267 @@
+//! The operator that writes: it settles the CRS, sorts, and publishes all files or none.
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow_schema::{Schema, SchemaRef};
+use async_trait::async_trait;
+use datafusion::common::config::TableParquetOptions;
+use datafusion::common::{Result, plan_err};
+use datafusion::datasource::physical_plan::FileSinkConfig;
+use datafusion::datasource::sink::DataSink;
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::{LexRequirement, expressions};
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType};
+use futures::{StreamExt, TryStreamExt};
+use parquet::arrow::ArrowSchemaConverter;
+use parquet::file::metadata::SortingColumn;
+use parquet::file::properties::WriterPropertiesBuilder;
+use parquet::schema::types::SchemaDescriptor;
+
+use super::encoder::Template;
+use super::files::{Allowance, Files, Rollover};
+use super::footer;
+use super::hive::Partitions;
+use super::layout::{Column, Layout, is_shapes};
+use super::options::WriteOptions;
+use super::staging::Staging;
+use crate::cluster::{Clustering, Spool, memory_limit};
+
+const FILE_BYTES: usize = 128 << 20;
+
+/// S3 takes no smaller part of an upload.
+const LEAST_PART_BYTES: usize = 5 << 20;
+
+#[derive(Debug)]
+pub struct GeoParquetSink {
+    config: FileSinkConfig,
+    layout: Layout,
+    partitions: Partitions,
+    clustering: Option<Clustering>,
+    order: Option<LexRequirement>,
+    /// `None` if the write goes to one file.
+    file_bytes: Option<usize>,
+    properties: WriterPropertiesBuilder,
+    parquet: TableParquetOptions,
+    metrics: ExecutionPlanMetricsSet,
+}
+
+impl GeoParquetSink {
+    pub fn new(
+        config: FileSinkConfig,
+        layout: Layout,
+        order: Option<&LexRequirement>,
+        options: &WriteOptions,
+        parquet: &TableParquetOptions,
+    ) -> Result<Self> {
+        let schema = &config.output_schema;
+        let names = config.table_partition_cols.iter();
+        let partitions = Partitions::new(schema, names.map(|(name, _)| name.clone()).collect())?;
+        let is_one_file = partitions.columns.is_empty()
+            && (config.file_output_mode).single_file_output(&config.table_paths[0]);
+        if is_one_file && options.target_file_size.is_some() {
+            return plan_err!(
+                "the option target_file_size needs a folder, but '{}' is one file",
+                config.original_url
+            );
+        }
+        let clustering = options.cluster_by.as_deref();
+        let clustering = clustering.map(|name| clustering_by(name, schema, &partitions));
+        Ok(Self {
+            clustering: clustering.transpose()?,
+            config,
+            layout,
+            partitions,
+            order: order.cloned(),
+            file_bytes: (!is_one_file).then(|| options.target_file_size.unwrap_or(FILE_BYTES)),
+            properties: options.properties(parquet)?,
+            parquet: parquet.clone(),
+            metrics: ExecutionPlanMetricsSet::new(),
+        })
+    }
+
+    async fn stage(
+        &self,
+        input: SendableRecordBatchStream,
+        staging: &mut Staging,
+        context: &Arc<TaskContext>,
+    ) -> Result<u64> {
+        let allowance = Allowance::new(context);
+        let mut layout = self.layout.clone();
+        let mut input = settle_srids(&mut layout, input, context).await?;
+        if let Some(clustering) = &self.clustering {
+            input = clustering.sort(input, context).await?;
+        }
+
+        let execution = &context.session_config().options().execution;
+        let rollover = self.file_bytes.map(|bytes| Rollover {
+            bytes,
+            rows: execution.soft_max_rows_per_output_file.get(),
+            extension: self.config.file_extension.clone(),
+        });
+        let mut files = Files::new(self.template(layout)?, rollover, staging, allowance);
+        let root = self.config.table_paths[0].prefix();
+        if self.file_bytes.is_none() {
+            files.start(root)?;
+        }
+        let mut rows = 0;
+        while let Some(batch) = input.try_next().await? {
+            rows += batch.num_rows();
+            for (folder, batch) in self.partitions.split(batch, root)? {
+                // Sorted rows never come back to a folder.
+                if self.clustering.is_some() && !files.is_open(&folder) {
+                    files.close_all().await?;
+                }
+                files.write(&folder, batch).await?;
+            }
+            files.fit_memory().await?;
+        }
+        files.close_all().await?;
+
+        for (name, count) in [
+            ("rows_written", rows),
+            ("bytes_written", files.closed_bytes),
+        ] {
+            let counter = MetricBuilder::new(&self.metrics).global_counter(name);
+            counter.add(count);
+        }
+        Ok(rows as u64)
+    }
+
+    fn template(&self, layout: Layout) -> Result<Template> {
+        let schema = footer::physical_schema(&layout);
+        let parquet_schema = ArrowSchemaConverter::new().convert(&schema)?;
+        let sorting = self.sorting_columns(&layout, &parquet_schema);
+        let mut properties = (self.properties.clone())
+            .set_sorting_columns(Some(sorting).filter(|sorting| !sorting.is_empty()));
+        // To read one page of a column, a reader must read all of its dictionary.
+        for (index, leaf) in parquet_schema.columns().iter().enumerate() {
+            let is_read_by_page = match layout.columns[parquet_schema.get_column_root_idx(index)] {
+                Column::Covering(..) => true,
+                Column::Shapes(_) => self.clustering.is_some(),
+                Column::Copied(..) => false,
+            };
+            let own = (self.parquet.column_specific_options).get(&leaf.path().string());
+            if is_read_by_page && own.is_none_or(|own| own.dictionary_enabled.is_none()) {
+                properties = properties.set_column_dictionary_enabled(leaf.path().clone(), false);
+            }
+        }
+        Ok(Template {
+            layout,
+            schema: Arc::new(schema),
+            parquet_schema,
+            properties: Arc::new(properties.build()),
+            embeds_schema: !self.parquet.global.skip_arrow_metadata,
+            is_parallel: self.parquet.global.allow_single_file_parallelism,
+        })
+    }
+
+    /// The order of the rows, as far as it goes by flat columns that are stored as they come.
+    fn sorting_columns(&self, layout: &Layout, schema: &SchemaDescriptor) -> Vec<SortingColumn> {
+        let keys = self.order.iter().flat_map(|order| order.iter());
+        let keys = keys.map_while(|key| {
+            let column = key.expr.downcast_ref::<expressions::Column>()?;
+            Some((column.index(), key.options?))
+        });
+        keys.filter(|(input, _)| !self.partitions.columns.contains(input))
+            .map_while(|(input, options)| {
+                let leaf = (0..schema.num_columns()).find(|&leaf| {
+                    matches!(&layout.columns[schema.get_column_root_idx(leaf)],
+                        Column::Copied(own, field) if *own == input && !field.data_type().is_nested())
+                })?;
+                Some(SortingColumn {
+                    column_idx: leaf as i32,
+                    descending: options.descending,
+                    nulls_first: options.nulls_first,
+                })
+            })
+            .collect()
+    }
+}
+
+fn clustering_by(name: &str, schema: &Schema, partitions: &Partitions) -> Result<Clustering> {
+    let fields = schema.fields();
+    let found = fields.find(name).or(fields.find(&name.to_lowercase()));
+    let Some((column, field)) = found.filter(|(_, field)| is_shapes(field)) else {
+        let candidates = fields.iter().filter(|field| is_shapes(field));
+        let candidates: Vec<_> = candidates.map(|f| format!("'{}'", f.name())).collect();
+        return plan_err!(
+            "cluster_by must name a GEOMETRY or GEOGRAPHY column ({}), not '{name}'",
+            candidates.join(", ")
+        );
+    };
+    Ok(Clustering {
+        column,
+        field: Arc::clone(field),
+        within: partitions.columns.clone(),
+    })
+}
+
+/// Reads ahead to the first value of each `GEOMETRY(ANY)`, since all files must state its SRID.
+async fn settle_srids(
+    layout: &mut Layout,
+    mut input: SendableRecordBatchStream,
+    context: &TaskContext,
+) -> Result<SendableRecordBatchStream> {
+    if !layout.awaits_srid() {
+        return Ok(input);
+    }
+    let schema = input.schema();
+    let mut spool = Spool::new(&schema, context);
+    let mut has_ended = false;
+    while layout.awaits_srid() {
+        let batch = input.try_next().await?;
+        layout.settle_srids(batch.as_ref())?;
+        match batch {
+            Some(batch) => spool.push(batch)?,
+            None => has_ended = true,
+        }
+    }
+    let rest = futures::stream::iter((!has_ended).then_some(input)).flatten();
+    let batches = spool.read()?.chain(rest);
+    Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
+}
+
+#[async_trait]
+impl DataSink for GeoParquetSink {
+    fn schema(&self) -> &SchemaRef {
+        &self.config.output_schema
+    }
+
+    fn metrics(&self) -> Option<MetricsSet> {
+        Some(self.metrics.clone_inner())
+    }
+
+    async fn write_all(
+        &self,
+        input: SendableRecordBatchStream,
+        context: &Arc<TaskContext>,
+    ) -> Result<u64> {
+        let store = (context.runtime_env()).object_store(&self.config.object_store_url)?;
+        let execution = &context.session_config().options().execution;
+        let affordable = memory_limit(context).map_or(usize::MAX, |limit| limit / 16);
+        let part_bytes =
+            (execution.objectstore_writer_buffer_size).min(affordable.max(LEAST_PART_BYTES));
+        let mut staging = Staging::new(store, part_bytes, self.file_bytes.is_some());
+        let outcome = match self.stage(input, &mut staging, context).await {
+            Ok(rows) => staging.commit().await.map(|()| rows),
+            failure => failure,
+        };
+        if outcome.is_err() {
+            staging.roll_back().await;
+        }
+        outcome
+    }
+}
+
+impl DisplayAs for GeoParquetSink {
+    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "GeoParquetSink(path={}", self.config.table_paths[0])?;
+        if let Some(clustering) = &self.clustering {
+            write!(f, ", cluster_by={}", clustering.field.name())?;
+        }
+        f.write_str(")")
+    }
+}
