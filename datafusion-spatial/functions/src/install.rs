@@ -6,7 +6,7 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
 use datafusion::optimizer::{AnalyzerRule, OptimizerRule};
 
-use crate::aggregate::SpatialUdaf;
+use crate::aggregate::{Analysis, SpatialUdaf};
 use crate::catalog::{AGGREGATES, CLUSTERINGS, GRID_NAMES, functions};
 use crate::declare::{Function, Returns};
 use crate::operators::SpatialExprPlanner;
@@ -50,6 +50,7 @@ static AGGREGATE_UDFS: LazyLock<Vec<Arc<AggregateUDF>>> = LazyLock::new(|| {
     });
     names
         .map(|(aggregate, name)| SpatialUdaf::udf(aggregate, name, None))
+        .chain([Arc::new(Analysis.into())])
         .collect()
 });
 

@@ -19,7 +19,7 @@ pub mod typing;
 mod udf;
 pub mod window;
 
-pub use catalog::{AGGREGATES, CLUSTERINGS, functions};
+pub use catalog::{AGGREGATES, CLUSTERINGS, families, functions};
 pub use install::{SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf};
 pub use origin::Origin;
 pub use spatial_call::{Relation, SpatialCall};

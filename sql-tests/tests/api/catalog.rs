@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use datafusion_spatial_functions::aggregate::Analysis;
 use datafusion_spatial_functions::{AGGREGATES, CLUSTERINGS, functions};
 use datafusion_spatial_sql_tests::{context, rows, run};
 
@@ -37,8 +38,9 @@ fn declarations_are_complete_and_names_unique() {
 async fn every_example_gives_the_result_shown() {
     let ctx = context();
     let mut wrong = Vec::new();
-    let examples = (functions().iter().flat_map(|function| &function.examples))
+    let examples = (functions().flat_map(|function| &function.examples))
         .chain(AGGREGATES.iter().map(|aggregate| &aggregate.example))
+        .chain([&Analysis::EXAMPLE])
         .chain(CLUSTERINGS.iter().map(|clustering| &clustering.example));
     for example in examples {
         let result = rows(&ctx, &format!("SELECT {}", example.sql)).await;
@@ -50,6 +52,21 @@ async fn every_example_gives_the_result_shown() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn every_name_has_a_case_in_the_sql_tests() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("slt");
+    let files = [folder.join("functions"), folder].map(|folder| folder.read_dir().unwrap());
+    let texts = (files.into_iter().flatten())
+        .filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok());
+    let cases = texts.collect::<String>().to_lowercase();
+    let untested: Vec<_> = (functions().map(|function| function.name))
+        .chain(AGGREGATES.iter().map(|aggregate| aggregate.name))
+        .chain(CLUSTERINGS.iter().map(|clustering| clustering.name))
+        .filter(|name| !cases.contains(&format!("{}(", name.to_lowercase())))
+        .collect();
+    assert_eq!(untested, [""; 0]);
 }
 
 #[tokio::test]

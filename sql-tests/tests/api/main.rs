@@ -1,5 +1,6 @@
 //! Rust-level tests, a module a topic. They share one binary, since each links all of DataFusion.
 
+mod aggregates;
 mod catalog;
 mod embedding;
 mod geoparquet;
@@ -14,5 +15,6 @@ mod odd_values;
 mod point_batch;
 mod pruning;
 mod random_table;
+mod reference;
 mod session;
 mod writing;

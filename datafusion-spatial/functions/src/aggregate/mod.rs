@@ -1,6 +1,7 @@
 //! Aggregates of spatial values: their declaration, and their form as DataFusion sees it.
 
 mod accumulator;
+mod analysis;
 mod gathered;
 
 use std::fmt;
@@ -21,6 +22,7 @@ use datafusion_spatial_types::{Kind, SpatialType};
 
 use crate::declare::{Example, ParamType};
 use accumulator::ShapeAccumulator;
+pub use analysis::Analysis;
 
 /// An aggregate from the values of a group that are not NULL, at least one, to one value.
 #[derive(Debug)]
@@ -128,22 +130,23 @@ pub(crate) fn check_operand(name: &str, kind: Option<Kind>, operand: &Field) -> 
     }
 }
 
+/// The exact form is there only for SHOW FUNCTIONS.
+static ONE_ARGUMENT: LazyLock<Signature> = LazyLock::new(|| {
+    Signature::one_of(
+        vec![
+            TypeSignature::Any(1),
+            TypeSignature::Exact(vec![DataType::BinaryView]),
+        ],
+        Volatility::Immutable,
+    )
+});
+
 impl AggregateUDFImpl for SpatialUdaf {
     fn name(&self) -> &str {
         &self.name
     }
 
     fn signature(&self) -> &Signature {
-        // The exact form is there only for SHOW FUNCTIONS.
-        static ONE_ARGUMENT: LazyLock<Signature> = LazyLock::new(|| {
-            Signature::one_of(
-                vec![
-                    TypeSignature::Any(1),
-                    TypeSignature::Exact(vec![DataType::BinaryView]),
-                ],
-                Volatility::Immutable,
-            )
-        });
         &ONE_ARGUMENT
     }
 

@@ -104,8 +104,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     Aggregate {
         name: "ST_Polygonize",
         aliases: &["ST_Polygonize_Agg"],
-        summary: "A GEOMETRYCOLLECTION of the polygons that the lines of a group enclose. \
-            The lines must meet only at their ends; see ST_Node.",
+        summary: "A GEOMETRYCOLLECTION of the polygons that the lines of a group enclose.",
         example: Example {
             sql: "ST_Area(ST_Polygonize(g)) FROM (VALUES ('LINESTRING(0 0,2 0,2 2)'), \
                 ('LINESTRING(2 2,0 0)')) t(g)",

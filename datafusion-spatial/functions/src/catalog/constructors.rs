@@ -70,7 +70,8 @@ fn larger_shapes() -> Vec<Function> {
                 "ST_MakeLine(ST_Point(0, 0), ST_Point(1, 2))",
                 "LINESTRING(0 0,1 2)",
             )
-            .overload("start, end", join_two),
+            .overload("start, end", join_two)
+            .overload("geoms", construct::make_line),
         Function::new("ST_LineFromMultiPoint")
             .summary("A line through the points of a MULTIPOINT.")
             .example(
@@ -93,7 +94,12 @@ fn larger_shapes() -> Vec<Function> {
                     (Some(a), Some(b)) => construct::collect(vec![a, b]).map(Some),
                     (a, b) => Ok(a.or(b)),
                 },
-            ),
+            )
+            .overload("geoms", |geoms: Vec<Geometry>| {
+                (!geoms.is_empty())
+                    .then(|| construct::collect(geoms))
+                    .transpose()
+            }),
         Function::new("ST_MakePolygon")
             .summary("A polygon from a closed line, and a list of closed lines as its holes.")
             .example(

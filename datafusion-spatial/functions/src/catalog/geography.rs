@@ -55,7 +55,7 @@ pub fn functions() -> Vec<Function> {
             .overload("geom", |LonLat(geom): LonLat<Wkb>| geography::area(geom, Surface::Spheroid)),
         Function::new("ST_BufferPoint")
             .summary("A polygon of 100 edges so many metres around a GEOMETRY point of longitude and latitude. Its longitudes run on past ±180.")
-            .example("round(ST_Area_Spheroid(ST_BufferPoint('POINT(180 60)', 10)), 1)", "314.0")
+            .example("round(ST_Area_Spheroid(ST_BufferPoint('POINT(180 60)', 10)), 1)", "314")
             .overload("point, metres", buffer_point),
         Function::new("ST_EstimateSRID")
             .summary("The SRID of the UTM zone that holds the centroid of a GEOMETRY of longitude and latitude, or of UPS near a pole. NULL if it is empty.")

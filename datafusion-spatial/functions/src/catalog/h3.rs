@@ -194,7 +194,7 @@ fn to_shapes() -> Vec<Function> {
 }
 
 /// A function of a spatial value, or of its text or bytes, and a resolution.
-fn of_shape<Cells: 'static, T: Output>(
+pub(super) fn of_shape<Cells: 'static, T: Output>(
     name: &'static str,
     find: fn(Wkb, Edges, i64) -> Result<Cells>,
     spell: fn(Cells) -> T,

@@ -1,28 +1,39 @@
 use datafusion_spatial_geometry::buffer::{BufferStyle, offset_curve};
-use datafusion_spatial_geometry::{Coord, Geometry, Result, Shape, Wkb, linear};
+use datafusion_spatial_geometry::{Coord, Geometry, Result, Shape, Wkb, geography, linear};
 
-use crate::declare::Function;
+use super::measurement::surface;
+use crate::declare::{Function, Geog};
 
 pub fn functions() -> Vec<Function> {
     vec![
         Function::new("ST_LineInterpolatePoint")
             .summary("The point at a fraction, from 0 to 1, of a LINESTRING's 2D length. Z and M are interpolated.")
             .example("ST_AsText(ST_LineInterpolatePoint('LINESTRING(0 0,8 0)', 0.25))", "POINT(2 0)")
-            .overload("line, fraction", |line: Geometry, fraction: f64| linear::interpolate_point(&line, fraction)),
+            .overload("line, fraction", |line: Geometry, fraction: f64| linear::interpolate_point(&line, fraction))
+            .overload("line, fraction, use_spheroid", |Geog(line): Geog<Geometry>, fraction: f64, use_spheroid: Option<bool>| {
+                geography::interpolate_points(line, fraction, false, surface(use_spheroid)).map(Geog)
+            }),
         Function::new("ST_LineInterpolatePoints")
             .summary("The points at every multiple of a fraction of a LINESTRING's 2D length, or only the first if `repeat` is false. One point alone is a POINT.")
             .example("ST_AsText(ST_LineInterpolatePoints('LINESTRING(0 0,8 0)', 0.5))", "MULTIPOINT((4 0),(8 0))")
             .overload("line, fraction, repeat", |line: Geometry, fraction: f64, repeat: Option<bool>| {
                 linear::interpolate_points(&line, fraction, repeat.unwrap_or(true))
+            })
+            .overload("line, fraction, use_spheroid, repeat", |Geog(line): Geog<Geometry>, fraction: f64, use_spheroid: Option<bool>, repeat: Option<bool>| {
+                geography::interpolate_points(line, fraction, repeat.unwrap_or(true), surface(use_spheroid)).map(Geog)
             }),
         Function::new("ST_LineLocatePoint")
             .summary("The fraction of a LINESTRING's 2D length at which it first comes nearest to a point. NULL if either is empty.")
             .example("ST_LineLocatePoint('LINESTRING(0 0,8 0)', 'POINT(2 3)')", "0.25")
-            .overload("line, point", |line: Geometry, point: Wkb| linear::locate_point(&line.shape, point.to_point()?.map(Coord::xy))),
+            .overload("line, point", |line: Geometry, point: Wkb| linear::locate_point(&line.shape, point.to_point()?.map(Coord::xy)))
+            .overload("line, point, use_spheroid", |Geog(line): Geog<Geometry>, Geog(point): Geog<Wkb>, use_spheroid: Option<bool>| {
+                geography::locate_point(line, point.to_point()?.map(Coord::xy), surface(use_spheroid))
+            }),
         Function::new("ST_LineSubstring")
             .summary("The part of a line or lines between two fractions of their 2D length: a point where it has no length, NULL for an empty input. Z and M are interpolated.")
             .example("ST_AsText(ST_LineSubstring('LINESTRING(0 0,4 0,4 4)', 0.25, 0.75))", "LINESTRING(2 0,4 0,4 2)")
-            .overload("line, start_fraction, end_fraction", |line: Geometry, from: f64, to: f64| linear::substring(&line, from, to)),
+            .overload("line, start_fraction, end_fraction", |line: Geometry, from: f64, to: f64| linear::substring(&line, from, to))
+            .overload("line, start_fraction, end_fraction", |Geog(line): Geog<Geometry>, from: f64, to: f64| geography::substring(line, from, to).map(Geog)),
         Function::new("ST_AddMeasure")
             .summary("Gives a line or lines an M that runs evenly by 2D length from one measure to another, in place of any that they had.")
             .example("ST_AsText(ST_AddMeasure('LINESTRING(0 0,1 0,4 0)', 10, 18))", "LINESTRING M (0 0 10,1 0 12,4 0 18)")

@@ -1,4 +1,4 @@
-use datafusion_spatial_geometry::geography::{self, Surface};
+use datafusion_spatial_geometry::geography::{self, PreparedGeography, Surface};
 use datafusion_spatial_geometry::{
     Geometry, Prepared, Result, Shape, Wkb, Xy, closest_points, distance, distance_to_point,
     measure, point_distance, refuse,
@@ -6,6 +6,8 @@ use datafusion_spatial_geometry::{
 
 use crate::Relation;
 use crate::declare::{Function, Geog, GeogOperand, Operand};
+
+type OnGlobe<'a> = Geog<&'a PreparedGeography>;
 
 pub fn functions() -> Vec<Function> {
     [sizes(), directions(), distances(), likenesses()]
@@ -31,14 +33,28 @@ fn sizes() -> Vec<Function> {
             ),
         Function::new("ST_Length")
             .alias("ST_Length2D")
-            .summary("The length of the lines in a value. Polygons count as 0.")
+            .summary(
+                "The length of the lines in a value, in metres for GEOGRAPHY. Polygons count as 0.",
+            )
             .example("ST_Length('LINESTRING(0 0,1.5 2)')", "2.5")
-            .overload("geom", |geom: Wkb| measure::length(geom)),
+            .overload("geom", |geom: Wkb| measure::length(geom))
+            .overload(
+                "geog, use_spheroid",
+                |Geog(geog): Geog<Wkb>, use_spheroid: Option<bool>| {
+                    geography::length(geog, surface(use_spheroid))
+                },
+            ),
         Function::new("ST_Perimeter")
             .alias("ST_Perimeter2D")
-            .summary("The length of the rings of the polygons in a value, holes included.")
+            .summary("The length of a value's rings, holes included, in metres for GEOGRAPHY.")
             .example("ST_Perimeter('POLYGON((0 0,1.5 0,0 0.625,0 0))')", "3.75")
-            .overload("geom", |geom: Wkb| measure::perimeter(geom)),
+            .overload("geom", |geom: Wkb| measure::perimeter(geom))
+            .overload(
+                "geog, use_spheroid",
+                |Geog(geog): Geog<Wkb>, use_spheroid: Option<bool>| {
+                    geography::perimeter(geog, surface(use_spheroid))
+                },
+            ),
         Function::new("ST_3DLength")
             .summary("The length of the lines in a value, with their rise and fall in Z.")
             .example("ST_3DLength('LINESTRING Z(0 0 0,1.5 0 2)')", "2.5")
@@ -70,7 +86,13 @@ fn directions() -> Vec<Function> {
                  NULL if they are the same or either is empty.",
             )
             .example("ST_Azimuth('POINT(0 0)', 'POINT(1 0)') / pi()", "0.5")
-            .overload("origin, target", planar_azimuth),
+            .overload("origin, target", planar_azimuth)
+            .overload(
+                "origin, target",
+                |Geog(origin): Geog<Wkb>, Geog(target): Geog<Wkb>| {
+                    geography::azimuth(origin, target)
+                },
+            ),
         Function::new("ST_Angle")
             .summary(
                 "The clockwise angle in radians at the second of three points, from p1-p2 \
@@ -118,7 +140,13 @@ fn distances() -> Vec<Function> {
             )
             .overload("a, b", |a: &Prepared, b: &Prepared| {
                 closest_points(a, b).map(|(on_a, _)| on_a)
-            }),
+            })
+            .overload(
+                "a, b, use_spheroid",
+                |Geog(a): OnGlobe, Geog(b): OnGlobe, _: Option<bool>| {
+                    geography::closest_points(a, b).map(|(on_a, _)| Geog(on_a))
+                },
+            ),
         Function::new("ST_ShortestLine")
             .summary("The shortest 2D line from a to b. NULL if either is empty.")
             .example(
@@ -127,7 +155,13 @@ fn distances() -> Vec<Function> {
             )
             .overload("a, b", |a: &Prepared, b: &Prepared| {
                 closest_points(a, b).map(line)
-            }),
+            })
+            .overload(
+                "a, b, use_spheroid",
+                |Geog(a): OnGlobe, Geog(b): OnGlobe, _: Option<bool>| {
+                    geography::closest_points(a, b).map(line).map(Geog)
+                },
+            ),
         Function::new("ST_MaxDistance")
             .summary(
                 "The greatest distance from a point of a to one of b. NULL if either is empty.",

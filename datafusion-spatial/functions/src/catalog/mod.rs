@@ -14,6 +14,7 @@ mod extent;
 mod geography;
 mod grids;
 mod h3;
+mod h3_chips;
 mod inputs;
 mod linear_referencing;
 mod measurement;
@@ -38,40 +39,58 @@ pub use aggregates::AGGREGATES;
 pub use clustering::CLUSTERINGS;
 pub(crate) use grids::GRID_NAMES;
 
-/// Every scalar function.
-pub fn functions() -> &'static [Function] {
-    static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
-        [
-            constructors::functions(),
-            inputs::functions(),
-            typed_inputs::functions(),
-            outputs::functions(),
-            dumps::functions(),
-            cells::functions(),
-            h3::functions(),
-            accessors::functions(),
-            pieces::functions(),
-            extent::functions(),
-            editors::functions(),
-            vertex_editors::functions(),
-            affine::functions(),
-            measurement::functions(),
-            predicates::functions(),
-            overlay::functions(),
-            geography::functions(),
-            processing::functions(),
-            boxes::functions(),
-            grids::functions(),
-            validity::functions(),
-            buffers::functions(),
-            simplify::functions(),
-            linear_referencing::functions(),
-            transform::functions(),
-            nearest::functions(),
+/// Functions that the reference lists under one heading.
+pub struct Family {
+    pub title: &'static str,
+    pub functions: Vec<Function>,
+}
+
+pub fn families() -> &'static [Family] {
+    static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
+        let family = |title, files: &[fn() -> Vec<Function>]| Family {
+            title,
+            functions: files.iter().flat_map(|declare| declare()).collect(),
+        };
+        vec![
+            family("Constructors", &[constructors::functions]),
+            family("Reading", &[inputs::functions, typed_inputs::functions]),
+            family("Writing", &[outputs::functions]),
+            family(
+                "Accessors",
+                &[
+                    accessors::functions,
+                    pieces::functions,
+                    extent::functions,
+                    dumps::functions,
+                ],
+            ),
+            family("Editors", &[editors::functions, vertex_editors::functions]),
+            family("Transforms", &[affine::functions, transform::functions]),
+            family("Measures", &[measurement::functions]),
+            family(
+                "Predicates",
+                &[predicates::functions, boxes::functions, nearest::functions],
+            ),
+            family("Overlay", &[overlay::functions]),
+            family(
+                "Processing",
+                &[
+                    processing::functions,
+                    buffers::functions,
+                    simplify::functions,
+                ],
+            ),
+            family("Validity", &[validity::functions]),
+            family("Linear referencing", &[linear_referencing::functions]),
+            family("The globe", &[geography::functions]),
+            family("Grids and cells", &[grids::functions, cells::functions]),
+            family("H3", &[h3::functions, h3_chips::functions]),
         ]
-        .into_iter()
-        .flatten()
-        .collect()
     });
-    &FUNCTIONS
+    &FAMILIES
+}
+
+/// Every scalar function.
+pub fn functions() -> impl Iterator<Item = &'static Function> {
+    families().iter().flat_map(|family| &family.functions)
 }

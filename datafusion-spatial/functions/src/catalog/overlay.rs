@@ -1,7 +1,7 @@
 use datafusion_spatial_geometry::overlay::{self, NO_GRID, Operation, Repair};
-use datafusion_spatial_geometry::{Geometry, Result, Wkb};
+use datafusion_spatial_geometry::{Geometry, Result, Wkb, geography};
 
-use crate::declare::{Function, Parsed};
+use crate::declare::{Function, Geog, Parsed};
 
 const DEFAULT_MAX_VERTICES: i64 = 256;
 
@@ -9,7 +9,8 @@ pub fn functions() -> Vec<Function> {
     vec![
         set_operation("ST_Intersection", Operation::Intersection)
             .summary("What two values share. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
-            .example("ST_AsText(ST_Intersection('LINESTRING(0 0,4 4)', 'LINESTRING(0 4,4 0)'))", "POINT(2 2)"),
+            .example("ST_AsText(ST_Intersection('LINESTRING(0 0,4 4)', 'LINESTRING(0 4,4 0)'))", "POINT(2 2)")
+            .overload("geog1, geog2", |Geog(a): Geog<Geometry>, Geog(b): Geog<Geometry>| geography::intersection(a, b).map(Geog)),
         set_operation("ST_Union", Operation::Union)
             .summary("What is in either of two values, or in any of a list. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_Union('POINT(1 1)', 'LINESTRING(0 0,2 2)'))", "LINESTRING(0 0,2 2)")
@@ -43,6 +44,10 @@ pub fn functions() -> Vec<Function> {
             .overload("geom, maxvertices, gridsize", |geom: Geometry, maxvertices: Option<i64>, gridsize: Option<f64>| {
                 overlay::subdivide(&geom, maxvertices.unwrap_or(DEFAULT_MAX_VERTICES), gridsize.unwrap_or(NO_GRID))
             }),
+        Function::new("ST_Polygonize")
+            .summary("A GEOMETRYCOLLECTION of the polygons that a list of lines encloses.")
+            .example("ST_Area(ST_Polygonize(['LINESTRING(0 0,2 0,2 2)', 'LINESTRING(2 2,0 0)']))", "2")
+            .overload("geoms", |geoms: Vec<Geometry>| (!geoms.is_empty()).then(|| overlay::polygonize(&geoms)).transpose()),
         Function::new("ST_BuildArea")
             .summary("The area that lines and rings enclose, where a ring within another is a hole. NULL if they enclose nothing.")
             .example("ST_AsText(ST_BuildArea('MULTILINESTRING((0 0,0 2),(0 2,2 0,0 0))'))", "POLYGON((0 2,2 0,0 0,0 2))")

@@ -1,7 +1,7 @@
 use datafusion_spatial_geometry::processing::{self, Convergence};
-use datafusion_spatial_geometry::{Geometry, Rect, Result, Wkb, Xy, refuse};
+use datafusion_spatial_geometry::{Geometry, Rect, Result, Wkb, Xy, geography, refuse};
 
-use crate::declare::{Function, Nullable};
+use crate::declare::{Function, Geog, Nullable};
 
 pub fn functions() -> Vec<Function> {
     [centres(), hulls(), tessellations()]
@@ -18,7 +18,11 @@ fn centres() -> Vec<Function> {
                  else of its points. It may lie outside the value.",
             )
             .example("ST_Centroid('POLYGON((0 0,6 0,0 3,0 0))')", "POINT(2 1)")
-            .overload("geom", planar_centroid),
+            .overload("geom", planar_centroid)
+            .overload(
+                "geog, use_spheroid",
+                |Geog(geog): Geog<Wkb>, _: Option<bool>| geography::centroid(geog).map(Geog),
+            ),
         Function::new("ST_PointOnSurface")
             .summary(
                 "A point inside a polygon of a value, or else a vertex near its centre. \

@@ -17,6 +17,7 @@ mod shape_arg;
 pub use arg::{Arg, CrsText, Nullable, Parsed, Srid};
 pub use call::{Call, Column, ConstantCache};
 pub use function::{Example, Function, Overload, ResultCrs};
+pub use list_output::ListItem;
 pub use output::{Output, Returns, WithSrid};
 pub use param::{Param, ParamType};
 pub use rewrite::rewrite;

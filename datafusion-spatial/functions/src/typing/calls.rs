@@ -11,7 +11,7 @@ use datafusion_spatial_types::{Crs, Kind, Layout, SpatialType};
 
 use super::convert::{Convert, Mode, with_own_crs, without_storage_cast};
 use super::unify::{conform, require_tag};
-use crate::aggregate::{Aggregate, SpatialUdaf, check_operand};
+use crate::aggregate::{Aggregate, Analysis, SpatialUdaf, check_operand};
 use crate::declare::{ConstantCache, Function, ParamType, ResultCrs, Returns};
 use crate::udf::{Binding, SpatialUdf, choose_overload};
 
@@ -53,6 +53,9 @@ pub(super) fn bind_aggregate(
     args: &mut [Expr],
     schema: &DFSchema,
 ) -> Result<()> {
+    if let (true, [operand]) = (func.inner().is::<Analysis>(), &mut *args) {
+        convert_operand(Analysis::NAME, Some(Kind::Geometry), operand, schema)?;
+    }
     if let (Some(udaf), [operand]) = (
         SpatialUdaf::of(func).filter(|udaf| udaf.bound_type.is_none()),
         args,

@@ -6,15 +6,15 @@ use datafusion::arrow::datatypes::{Field, FieldRef};
 use datafusion::common::{DFSchema, Result, internal_datafusion_err};
 use datafusion::logical_expr::expr::{Cast, ScalarFunction, TryCast};
 use datafusion::logical_expr::{Expr, ExprSchemable, Operator, WindowFunctionDefinition};
-use datafusion_spatial_types::nested::{children_of, holds_spatial, with_children};
+use datafusion_spatial_types::nested::{children_of, holds_spatial, item_of, with_children};
 use datafusion_spatial_types::{Declaration, Kind, SpatialType};
 
 use super::Untagged;
 use super::calls::{bind_aggregate, bind_call, convert_operand};
 use super::convert::{Convert, Mode, is_storage_cast};
 use super::retag::{Retag, with_innermost};
-use super::unify::{common_field, conform, unify};
-use crate::udf::SpatialUdf;
+use super::unify::{check_relabelling, common_field, conform, unify};
+use crate::udf::{SpatialUdf, is_untagged_bytes};
 use crate::window::ClusteringUdwf;
 
 pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
@@ -147,9 +147,7 @@ fn type_cast(operand: Expr, target: FieldRef, mode: Mode, schema: &DFSchema) -> 
         }
         // As in PostGIS, the text of a value is its EWKB in hex.
         if target.data_type().is_string() {
-            let to_hex = crate::functions()
-                .iter()
-                .find(|function| function.name == "ST_AsHEXEWKB");
+            let to_hex = crate::functions().find(|function| function.name == "ST_AsHEXEWKB");
             let hex = bind_call(
                 to_hex.ok_or_else(|| internal_datafusion_err!("ST_AsHEXEWKB is missing"))?,
                 vec![operand],
@@ -158,10 +156,47 @@ fn type_cast(operand: Expr, target: FieldRef, mode: Mode, schema: &DFSchema) -> 
             return hex.cast_to(target.data_type(), schema);
         }
     }
+    let operand = if holds_spatial(&target) {
+        fit_nested_cast(operand, &target, schema)?
+    } else {
+        operand
+    };
     Ok(match mode {
         Mode::TryCast => Expr::TryCast(TryCast::new_from_field(Box::new(operand), target)),
         _ => Expr::Cast(Cast::new_from_field(Box::new(operand), target)),
     })
+}
+
+/// A cast of a list or struct only relabels what it holds, which must be right as it is.
+fn fit_nested_cast(operand: Expr, target: &FieldRef, schema: &DFSchema) -> Result<Expr> {
+    let item = item_of(target.data_type()).map(|item| Declaration::of(item));
+    if let (Some(mut list), Some(declared)) = (written_list(&operand), item.transpose()?.flatten())
+    {
+        let convert = Convert::new("cast of a list", declared, Mode::Implicit);
+        for value in &mut list.args {
+            *value = convert.clone().apply(std::mem::take(value), schema)?;
+        }
+        let list = type_builtin(list, schema)?;
+        // A bare `GEOMETRY` keeps the CRS of the items, which the list's type must then have too.
+        check_relabelling("cast", &list.to_field(schema)?.1, target)?;
+        return Ok(list);
+    }
+    let own = operand.to_field(schema)?.1;
+    if !is_untagged_bytes(&own) {
+        check_relabelling("cast", &own, target)?;
+    }
+    Ok(operand)
+}
+
+/// The call behind `[a, b]`.
+fn written_list(expr: &Expr) -> Option<ScalarFunction> {
+    match expr {
+        Expr::ScalarFunction(call) if Retag::of(&call.func).is_some() => {
+            written_list(&call.args[0])
+        }
+        Expr::ScalarFunction(call) if call.name() == "make_array" => Some(call.clone()),
+        _ => None,
+    }
 }
 
 fn type_call(mut call: ScalarFunction, schema: &DFSchema) -> Result<Expr> {

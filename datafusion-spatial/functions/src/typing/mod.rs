@@ -42,13 +42,13 @@ pub use sql_types::SpatialTypePlanner;
 pub use untagged::UNTAGGED;
 pub(crate) use untagged::Untagged;
 
-use crate::aggregate::SpatialUdaf;
+use crate::aggregate::{Analysis, SpatialUdaf};
 use crate::udf::SpatialUdf;
 
 /// Types a plan. One with nothing spatial in it comes back as it was.
 pub fn type_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
     if any_node(&plan, |node| {
-        Ok(has_spatial_columns(node) || awaits_typing(node)?)
+        Ok(has_spatial_columns(node) || awaits_typing(node)? || has_analysis(node)?)
     })? {
         plan::type_node(plan, &[])
     } else {
@@ -102,6 +102,17 @@ fn has_spatial_columns(node: &LogicalPlan) -> bool {
         }
         _ => is_spatial(node.schema().fields()),
     }
+}
+
+/// Its operand may be text, and nothing else in the plan spatial.
+fn has_analysis(node: &LogicalPlan) -> Result<bool> {
+    let is_analysis = |expr: &Expr| {
+        Ok(matches!(expr, Expr::AggregateFunction(call) if call.func.inner().is::<Analysis>()))
+    };
+    Ok(
+        node.apply_expressions(|expr| expr.exists(is_analysis).map(stop_if))?
+            == TreeNodeRecursion::Stop,
+    )
 }
 
 fn awaits_typing(node: &LogicalPlan) -> Result<bool> {

@@ -136,16 +136,27 @@ pub(super) fn conform(
         };
     }
     let wanted = with_innermost(&field, common);
-    if !only_relabels(&field, &wanted)? {
-        return plan_err!(
-            "{context}: spatial values inside lists and structs must be of one type; cast them to it, as with ::geometry(4326)"
-        );
-    }
+    require_same_bytes(context, &field, &wanted)?;
     if field.data_type().is_null() {
         Ok(value)
     } else {
         Retag::apply(value, wanted, schema)
     }
+}
+
+/// Refuses a list or struct whose spatial values are not of the types in `wanted`.
+pub(super) fn check_relabelling(context: &str, own: &FieldRef, wanted: &FieldRef) -> Result<()> {
+    common_field(context, [own, wanted])?;
+    require_same_bytes(context, own, wanted)
+}
+
+fn require_same_bytes(context: &str, field: &Field, wanted: &Field) -> Result<()> {
+    if only_relabels(field, wanted)? {
+        return Ok(());
+    }
+    plan_err!(
+        "{context}: spatial values inside lists and structs must be of one type; cast them to it, as with ::geometry(4326)"
+    )
 }
 
 /// Refuses bytes that may be a value of any kind and CRS whose tag was dropped.

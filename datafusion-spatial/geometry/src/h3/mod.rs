@@ -1,5 +1,6 @@
 //! Cells of Uber's H3 grid, on the `h3o` crate.
 
+mod chips;
 mod cover;
 mod outline;
 
@@ -11,6 +12,7 @@ use h3o::{CellIndex, LatLng, Resolution};
 use crate::limits::{check_lon_lat, check_result_size};
 use crate::{Error, Result, Shape, Xy, refuse};
 
+pub use chips::{Chip, chips};
 pub use cover::{Edges, cover, fill};
 
 /// A valid cell. As text it is its id in hexadecimal.

@@ -3,7 +3,7 @@
 use h3o::CellIndex;
 
 use super::degrees;
-use crate::{Coord, Prepared, Rect, Result, Shape, Xy, is_within_distance};
+use crate::{Coord, Geometry, Prepared, Rect, Result, Shape, Xy, is_within_distance, overlay};
 
 /// How far a drawn edge may stray, as a share of its length.
 const STRAY: f64 = 1e-4;
@@ -13,7 +13,7 @@ const MAX_HALVINGS: u32 = 24;
 
 /// Whether a planar shape meets a cell. One that misses it by a hair may count too.
 pub(super) fn meets(shape: &Prepared, cell: CellIndex) -> Result<bool> {
-    let stray = cell.resolution().edge_length_rads().to_degrees() * STRAY;
+    let stray = stray(cell);
     let ring = outline(cell, stray);
     let (bounds, reach) = (Rect::around(ring.iter().copied()), 2.0 * stray);
     // The outline runs on past the antimeridian.
@@ -34,6 +34,24 @@ pub(super) fn meets(shape: &Prepared, cell: CellIndex) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+/// The cell within ±180° of longitude: two polygons if it lies across the antimeridian.
+pub(super) fn on_map(cell: CellIndex) -> Result<Geometry> {
+    let ring = outline(cell, stray(cell));
+    let shifted = |shift: f64| {
+        let ring = ring.iter().map(|xy| Coord::new(xy.x + shift, xy.y));
+        Geometry::flat(Shape::Polygon(vec![ring.collect()]))
+    };
+    if ring.iter().all(|xy| xy.x.abs() <= 180.0) {
+        return Ok(shifted(0.0));
+    }
+    let copies = overlay::union_all(&[-360.0, 0.0, 360.0].map(shifted))?;
+    overlay::clip_by_box(&copies, Rect::new(-180.0, -90.0, 180.0, 90.0))
+}
+
+fn stray(cell: CellIndex) -> f64 {
+    cell.resolution().edge_length_rads().to_degrees() * STRAY
 }
 
 fn outline(cell: CellIndex, stray: f64) -> Vec<Xy> {

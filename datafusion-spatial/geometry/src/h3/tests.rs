@@ -129,3 +129,29 @@ fn rings_near_a_pentagon_add_up_to_the_disk() {
         assert_eq!(rings, disk);
     }
 }
+
+#[test]
+fn chips_add_up_to_the_shape() {
+    for text in [
+        "POLYGON((10 50,14 50,14 53,10 50))",
+        "POLYGON((177 -5,180 -5,180 0,177 0,177 -5))",
+    ] {
+        let bytes = wkb_of(text);
+        for edges in [Edges::Planar, Edges::Spherical] {
+            let area = |bytes: &[u8]| match edges {
+                Edges::Planar => crate::measure::area(Wkb::new(bytes)).unwrap(),
+                Edges::Spherical => {
+                    geography::area(Wkb::new(bytes), geography::Surface::Sphere).unwrap()
+                }
+            };
+            let chips = chips(Wkb::new(&bytes), edges, 4).unwrap();
+            let total: f64 = chips.iter().map(|chip| area(&chip.part.to_wkb())).sum();
+            assert!(
+                (total / area(&bytes) - 1.0).abs() < 1e-7,
+                "{text} {edges:?}"
+            );
+            let cores = chips.iter().filter(|chip| chip.is_core).count();
+            assert!(0 < cores && cores < chips.len());
+        }
+    }
+}
