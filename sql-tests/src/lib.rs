@@ -3,12 +3,16 @@
 //! The helpers panic, naming the statement, when it does not do what the test expects.
 
 mod cells;
+mod flatgeobuf;
+pub mod shapefile;
 
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::physical_plan::displayable;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_spatial::SessionContextExt;
+
+pub use self::flatgeobuf::flatgeobuf;
 
 /// Settings that give the same plans on any machine.
 pub fn config() -> SessionConfig {

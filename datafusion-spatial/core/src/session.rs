@@ -53,6 +53,7 @@ impl SessionStateBuilderExt for SessionStateBuilder {
         let mut builder = with_wkt_formatter(self);
         datafusion_spatial_functions::install(&mut builder);
         datafusion_spatial_storage::install(&mut builder);
+        datafusion_spatial_storage::formats::install(&mut builder);
         datafusion_spatial_join::install(&mut builder);
         builder
     }

@@ -3,6 +3,7 @@
 //! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
 
 pub mod cluster;
+pub mod formats;
 mod geoparquet;
 pub mod pruning;
 

@@ -3,6 +3,7 @@
 mod aggregates;
 mod catalog;
 mod embedding;
+mod formats;
 mod geoparquet;
 mod join;
 mod join_partitioned;

@@ -2,6 +2,7 @@
 
 mod flags;
 mod output;
+mod remote;
 mod scripts;
 mod sources;
 mod taxi;

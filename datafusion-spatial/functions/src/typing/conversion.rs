@@ -1,13 +1,30 @@
 //! Converting an array of text, bytes or spatial values to a declared type.
 
+use std::sync::Arc;
+
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field};
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::common::{Result, exec_datafusion_err, internal_err};
 use datafusion_spatial_geometry::{
     self as geometry, Error, Geometry, GeometryType, Shape, Wkb, geography, refuse, wkt,
 };
 use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType, WkbBuilder, to_wkb_array};
+
+/// Converts the values of a file to the spatial column that a table has for them.
+///
+/// The caller has checked that a CRS in `source` fits. That of each value is checked here.
+pub fn convert_column(array: &ArrayRef, source: &Field, target: &Field) -> Result<ArrayRef> {
+    let Some(declared) = Declaration::of(target)? else {
+        return internal_err!("column '{}' is not spatial", target.name());
+    };
+    let conversion = Conversion {
+        context: &format!("column '{}'", target.name()),
+        target: &declared,
+        is_lenient: false,
+    };
+    Ok(Arc::new(conversion.apply(array, source)?))
+}
 
 pub(super) struct Conversion<'a> {
     /// What an error is blamed on.

@@ -36,6 +36,7 @@ use datafusion_spatial_types::nested::holds_spatial;
 
 pub use assign::assign_columns;
 pub(crate) use calls::invoke_unbound;
+pub use conversion::convert_column;
 pub use convert::conversion_udf;
 pub(crate) use convert::passes_vertices_on;
 pub use sql_types::SpatialTypePlanner;

@@ -63,6 +63,13 @@ impl Hint {
         !super::criteria::origins_of(self).is_empty()
     }
 
+    /// Tells a join that a scan will ask for its region, which it does not make otherwise.
+    pub fn request(&self) {
+        if let Purpose::Probe(region) = &self.purpose {
+            region.request();
+        }
+    }
+
     /// The same hint below an operator, given what each column of its output is there.
     pub fn below(&self, source: impl Fn(usize) -> Option<PhysicalExprRef>) -> Option<Self> {
         let mut is_complete = true;

@@ -8,9 +8,11 @@
 
 mod constraint;
 mod criteria;
+mod explain;
 mod hints;
 mod predicate;
 
 pub use constraint::Constraint;
 pub use criteria::Criteria;
+pub use explain::fmt_hints;
 pub use hints::{Hint, Purpose, with_hints};

@@ -373,7 +373,7 @@ async fn a_hosts_formats_and_their_options_stay() {
         .with_spatial()
         .build();
     let csv = state.get_file_format_factory("csv").unwrap();
-    assert!(csv.is::<CsvFormatFactory>());
+    assert_eq!(format!("{csv:?}").matches("Factory").count(), 2, "{csv:?}");
     let parquet = format!("{:?}", state.get_file_format_factory("parquet"));
     assert_eq!(parquet.matches("GeoParquet").count(), 1, "{parquet}");
 

@@ -19,7 +19,7 @@ use super::CachedFooter;
 use super::boxes::FileBoxes;
 use super::metrics::ScanMetrics;
 use super::source::PruningSource;
-use crate::pruning::{Criteria, Hint, Purpose, with_hints};
+use crate::pruning::{Criteria, Hint, with_hints};
 
 /// Adds the rules to the host's own. A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
@@ -141,11 +141,7 @@ fn with_pruning(
     hints: Vec<Hint>,
     config: &ConfigOptions,
 ) -> FileScanConfig {
-    for hint in &hints {
-        if let Purpose::Probe(region) = &hint.purpose {
-            region.request();
-        }
-    }
+    hints.iter().for_each(Hint::request);
     let is_ordered = scan.preserve_order || !scan.output_ordering.is_empty();
     let mut pruned = scan.clone();
     pruned.file_source = Arc::new(PruningSource {

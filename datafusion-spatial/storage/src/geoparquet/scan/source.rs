@@ -16,7 +16,6 @@ use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::projection::ProjectionExprs;
 use datafusion::physical_plan::DisplayFormatType;
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
-use datafusion_spatial_functions::Origin;
 use futures::{FutureExt, StreamExt, stream};
 use object_store::ObjectStore;
 
@@ -24,7 +23,7 @@ use super::CachedFooter;
 use super::boxes::FileBoxes;
 use super::metrics::ScanMetrics;
 use super::reader::{PruningOpener, Scan};
-use crate::pruning::{Criteria, Hint, Purpose};
+use crate::pruning::{Criteria, Hint, fmt_hints};
 
 /// It is put in place when the plan is otherwise finished, so nothing is pushed down into it.
 #[derive(Clone)]
@@ -38,25 +37,6 @@ pub struct PruningSource {
 }
 
 impl PruningSource {
-    /// The columns whose boxes a hint uses, and what for.
-    fn describe(&self, hint: &Hint) -> Vec<String> {
-        let name = |column| self.table_schema().table_schema().field(column).name();
-        let purpose = match hint.purpose {
-            Purpose::Filter => "filter",
-            Purpose::Probe(_) => "join",
-            Purpose::Nearest(_) => "nearest",
-        };
-        let describe = |origin: &Origin| match *origin {
-            Origin::Shapes(column) => format!("{purpose}({})", name(column)),
-            Origin::Points { x, y } => format!("{purpose}({}, {})", name(x), name(y)),
-        };
-        Criteria::new(std::slice::from_ref(hint))
-            .origins()
-            .iter()
-            .map(describe)
-            .collect()
-    }
-
     /// DataFusion's reader, as a function from a file to its batches.
     fn stock_reader(
         &self,
@@ -141,16 +121,7 @@ impl FileSource for PruningSource {
 
     fn fmt_extra(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
         self.parquet.fmt_extra(format, f)?;
-        let mut uses: Vec<_> = self
-            .hints
-            .iter()
-            .flat_map(|hint| self.describe(hint))
-            .collect();
-        uses.dedup();
-        match format {
-            DisplayFormatType::TreeRender => writeln!(f, "spatial_pruning={}", uses.join(", ")),
-            _ => write!(f, ", spatial_pruning=[{}]", uses.join(", ")),
-        }
+        fmt_hints(&self.hints, self.table_schema().table_schema(), format, f)
     }
 
     fn with_batch_size(&self, batch_size: usize) -> Arc<dyn FileSource> {

@@ -1,0 +1,32 @@
+//! The file formats other than Parquet.
+//!
+//! A [`reader::Reader`] is blocking code that turns one [`file::File`] into batches. [`format`] and
+//! [`source`] make a table of any reader. [`gis`] has the readers of the GIS formats, and [`stock`]
+//! gives spatial columns to DataFusion's own CSV, JSON and Arrow formats.
+
+// Only the GIS formats use all of the skeleton.
+#![cfg_attr(not(feature = "gis-formats"), allow(dead_code))]
+
+mod arrow;
+mod factory;
+mod file;
+mod format;
+#[cfg(feature = "gis-formats")]
+mod gis;
+mod output;
+mod reader;
+mod schema;
+mod source;
+mod stock;
+
+use std::sync::Arc;
+
+use datafusion::execution::SessionStateBuilder;
+
+/// Adds the formats, beside the host's own. A second call changes nothing.
+pub fn install(builder: &mut SessionStateBuilder) {
+    stock::install(builder);
+    factory::install(builder, &["arrows"], |_| Ok(Arc::new(arrow::GeoArrow)));
+    #[cfg(feature = "gis-formats")]
+    gis::install(builder);
+}
