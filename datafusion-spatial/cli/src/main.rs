@@ -7,6 +7,7 @@ mod args;
 mod error;
 mod interrupt;
 mod output;
+mod progress;
 mod repl;
 mod script;
 mod session;

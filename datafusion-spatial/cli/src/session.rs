@@ -1,8 +1,10 @@
 //! The session that the flags describe.
 
+use std::io::{IsTerminal, stderr};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use datafusion::catalog::DynamicFileCatalog;
 use datafusion::error::Result;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::memory_pool::{
@@ -19,6 +21,8 @@ use datafusion_cli::functions::{
 use datafusion_cli::object_storage::StdinCarriesCommands;
 use datafusion_cli::pool_type::PoolType;
 use datafusion_spatial::SessionStateBuilderExt;
+use datafusion_spatial_lake::Activity;
+use datafusion_spatial_lake::delta::DeltaAtUrl;
 
 use crate::args::Args;
 
@@ -35,7 +39,12 @@ pub fn create(args: &Args, stores: Arc<dyn ObjectStoreRegistry>) -> Result<Sessi
         .build();
     let caches = Arc::clone(&state.runtime_env().cache_manager);
 
-    let ctx = SessionContext::new_with_state(state).enable_url_table();
+    // The innermost catalog is asked first.
+    let delta = Arc::new(DeltaAtUrl(Arc::clone(state.runtime_env())));
+    let catalogs = DynamicFileCatalog::new(Arc::clone(state.catalog_list()), delta);
+    let ctx = SessionContext::new_with_state(state);
+    ctx.register_catalog_list(Arc::new(catalogs));
+    let ctx = ctx.enable_url_table();
     let catalogs = Arc::clone(ctx.state_ref().read().catalog_list());
     let catalogs = DynamicObjectStoreCatalog::new(catalogs, ctx.state_weak_ref());
     ctx.register_catalog_list(Arc::new(catalogs));
@@ -63,6 +72,9 @@ fn config(args: &Args) -> Result<SessionConfig> {
     }
     if args.reads_sql_from_stdin() {
         config.set_extension(Arc::new(StdinCarriesCommands));
+    }
+    if stderr().is_terminal() {
+        config.set_extension(Arc::new(Activity::default()));
     }
     Ok(config)
 }

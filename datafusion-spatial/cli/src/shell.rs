@@ -16,6 +16,7 @@ use datafusion_spatial::sql;
 
 use crate::args::Args;
 use crate::error::Stop;
+use crate::progress::ProgressLine;
 use crate::script::{Script, Splitter, Step};
 use crate::stores::{self, Region};
 use crate::{output, session};
@@ -89,17 +90,21 @@ impl Shell {
 
     async fn execute(&self, statement: sql::Statement) -> Result<DataFrame> {
         let mut plan = sql::plan(&self.ctx, statement).await?;
-        let mut retry = None;
+        let mut may_retry = false;
         if let Some(logical) = plan.logical_plan_mut() {
             stores::register(&self.ctx, logical, Region::AsGiven).await?;
-            retry = stores::may_be_in_another_region(logical).then(|| logical.clone());
+            may_retry = stores::may_be_in_another_region(logical);
         }
+        let retry = may_retry.then(|| plan.clone());
+        let _line = ProgressLine::show(&self.ctx);
         match (plan.execute(&self.ctx).await, retry) {
-            (Err(error), Some(mut logical)) if stores::is_from_s3(&error) => {
-                // If AWS cannot name the region either, the first error says more.
-                let located = stores::register(&self.ctx, &mut logical, Region::AskAws).await;
-                located.map_err(|_| error)?;
-                self.ctx.execute_logical_plan(logical).await
+            (Err(error), Some(mut plan)) if stores::is_from_s3(&error) => {
+                if let Some(logical) = plan.logical_plan_mut() {
+                    // If AWS cannot name the region either, the first error says more.
+                    let located = stores::register(&self.ctx, logical, Region::AskAws).await;
+                    located.map_err(|_| error)?;
+                }
+                plan.execute(&self.ctx).await
             }
             (result, _) => result,
         }

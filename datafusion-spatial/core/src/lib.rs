@@ -18,6 +18,9 @@
 
 pub mod expr_fn;
 mod geoparquet;
+#[cfg(feature = "lake")]
+pub mod lake;
+pub mod layout;
 mod session;
 pub mod sql;
 

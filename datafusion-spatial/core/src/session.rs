@@ -54,7 +54,10 @@ impl SessionStateBuilderExt for SessionStateBuilder {
         datafusion_spatial_functions::install(&mut builder);
         datafusion_spatial_storage::install(&mut builder);
         datafusion_spatial_storage::formats::install(&mut builder);
+        datafusion_spatial_storage::layout::install(&mut builder);
         datafusion_spatial_join::install(&mut builder);
+        #[cfg(feature = "lake")]
+        datafusion_spatial_lake::install(&mut builder);
         builder
     }
 }

@@ -29,7 +29,7 @@ mod spread;
 mod stream;
 
 pub use exec::SpatialJoinExec;
-pub use note::NoSpatialIndexExec;
+pub use note::NoteExec;
 pub use probe_region::ProbeRegion;
 
 /// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.

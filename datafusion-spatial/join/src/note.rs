@@ -1,4 +1,4 @@
-//! Telling EXPLAIN why a join on shapes has no index.
+//! Telling EXPLAIN what the optimizer decided, such as why a join on shapes has no index.
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,33 +12,46 @@ use datafusion::physical_plan::{
     ChildStats, DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, StatisticsArgs,
 };
 
-/// Stands above such a join, and passes its rows on untouched.
+/// Stands above the operator that it speaks of, and passes its rows on untouched.
 #[derive(Debug)]
-pub struct NoSpatialIndexExec {
-    pub(crate) join: Arc<dyn ExecutionPlan>,
-    pub(crate) reason: String,
+pub struct NoteExec {
+    name: &'static str,
+    facts: Vec<(&'static str, String)>,
+    input: Arc<dyn ExecutionPlan>,
 }
 
-impl DisplayAs for NoSpatialIndexExec {
+impl NoteExec {
+    pub fn new(
+        name: &'static str,
+        facts: Vec<(&'static str, String)>,
+        input: Arc<dyn ExecutionPlan>,
+    ) -> Self {
+        Self { name, facts, input }
+    }
+}
+
+impl DisplayAs for NoteExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
+        let facts = self.facts.iter().map(|(key, text)| format!("{key}={text}"));
+        let facts: Vec<_> = facts.collect();
         match format {
-            DisplayFormatType::TreeRender => writeln!(f, "reason={}", self.reason),
-            _ => write!(f, "NoSpatialIndexExec: reason={}", self.reason),
+            DisplayFormatType::TreeRender => writeln!(f, "{}", facts.join("\n")),
+            _ => write!(f, "{}: {}", self.name, facts.join(", ")),
         }
     }
 }
 
-impl ExecutionPlan for NoSpatialIndexExec {
+impl ExecutionPlan for NoteExec {
     fn name(&self) -> &str {
-        "NoSpatialIndexExec"
+        self.name
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
-        self.join.properties()
+        self.input.properties()
     }
 
     fn children(&self) -> Vec<&Arc<dyn ExecutionPlan>> {
-        vec![&self.join]
+        vec![&self.input]
     }
 
     fn maintains_input_order(&self) -> Vec<bool> {
@@ -64,13 +77,10 @@ impl ExecutionPlan for NoSpatialIndexExec {
         self: Arc<Self>,
         children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let Ok([join]) = <[_; 1]>::try_from(children) else {
-            return internal_err!("NoSpatialIndexExec has one input");
+        let Ok([input]) = <[_; 1]>::try_from(children) else {
+            return internal_err!("{} has one input", self.name);
         };
-        Ok(Arc::new(Self {
-            join,
-            reason: self.reason.clone(),
-        }))
+        Ok(Arc::new(Self::new(self.name, self.facts.clone(), input)))
     }
 
     fn execute(
@@ -78,7 +88,7 @@ impl ExecutionPlan for NoSpatialIndexExec {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        self.join.execute(partition, context)
+        self.input.execute(partition, context)
     }
 
     fn child_stats_requests(&self, partition: Option<usize>) -> Vec<ChildStats> {

@@ -22,7 +22,7 @@ use crate::gather::Output;
 use crate::pairing::Pairing;
 use crate::recognise::Recogniser;
 use crate::sides::{is_selective, should_swap, spread};
-use crate::{NoSpatialIndexExec, SpatialJoinExec};
+use crate::{NoteExec, SpatialJoinExec};
 
 /// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
@@ -92,9 +92,8 @@ impl PhysicalOptimizerRule for NoteRule {
                 (Some(_), None) if pairing.is_keyed => "the equality key is selective".into(),
                 _ => return Ok(Transformed::no(plan)),
             };
-            Ok(Transformed::yes(
-                Arc::new(NoSpatialIndexExec { join: plan, reason }) as _,
-            ))
+            let note = NoteExec::new("NoSpatialIndexExec", vec![("reason", reason)], plan);
+            Ok(Transformed::yes(Arc::new(note) as _))
         })
         .data()
     }

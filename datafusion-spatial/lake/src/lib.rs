@@ -1,3 +1,34 @@
 //! What needs transactions, all on Delta Lake.
 //!
 //! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
+//!
+//! - [`delta`] reads and writes tables. deltalake-core keeps the log, and the rows go through
+//!   DataFusion's own Parquet scan, so that every rule for that applies.
+//! - [`optimize`] and [`vacuum`] look after a table.
+//! - [`index`] keeps clustered copies of some columns, and reads them in place of a table.
+
+pub mod delta;
+mod file_set;
+pub mod index;
+mod install;
+mod key;
+mod optimize;
+mod progress;
+mod vacuum;
+
+pub use install::install;
+pub use optimize::optimize;
+pub use progress::Activity;
+pub use vacuum::vacuum;
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use datafusion::common::Result;
+
+/// One row of named numbers, as a statement's result.
+fn counts<const N: usize>(values: [(&str, u64); N]) -> Result<RecordBatch> {
+    let column = |value: u64| Arc::new(Int64Array::from(vec![value as i64])) as ArrayRef;
+    let columns = values.map(|(name, value)| (name, column(value)));
+    Ok(RecordBatch::try_from_iter(columns)?)
+}

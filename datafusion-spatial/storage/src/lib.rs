@@ -5,6 +5,11 @@
 pub mod cluster;
 pub mod formats;
 mod geoparquet;
+mod lake;
+pub mod layout;
 pub mod pruning;
 
-pub use geoparquet::{GeoParquetFormat, install, is_covering};
+pub use geoparquet::{
+    CachedFooter, Coverings, GeoParquetFormat, install, is_covering, may_match_boxes,
+};
+pub use lake::{InstalledLake, Lake};

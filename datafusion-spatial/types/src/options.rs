@@ -13,6 +13,12 @@ extensions_options! {
         pub join_mode: JoinMode, default = JoinMode::Auto
         /// Whether scans skip the files, row groups and pages whose boxes rule out a match.
         pub enable_pruning: bool, default = true
+        /// Whether queries read an index in place of a table where that helps.
+        pub enable_indexes: bool, default = true
+        /// The folder or URL under which indexes are kept.
+        pub warehouse: String, default = "spatial-warehouse".to_owned()
+        /// The size of the files of Delta tables and indexes: bytes, or a number with K, M or G.
+        pub target_file_size: String, default = "128M".to_owned()
     }
 }
 

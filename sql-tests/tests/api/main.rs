@@ -10,6 +10,7 @@ mod join_partitioned;
 mod join_property;
 mod join_rewrites;
 mod join_types;
+mod lake;
 mod nearest;
 mod nearest_property;
 mod odd_values;

@@ -6,6 +6,7 @@ mod remote;
 mod scripts;
 mod sources;
 mod taxi;
+mod upkeep;
 
 use std::fs::File;
 use std::process::{Command, Output};

@@ -8,11 +8,15 @@
 //! - Spatial values beside NULL or text in VALUES and `coalesce`, and a list column in `ST_Collect`.
 //! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
 //! - `INSERT` into a GeoParquet table needs no value for a covering, even without a column list.
+//! - With the feature `lake`, `CREATE TABLE .. STORED AS DELTA .. AS`, `OPTIMIZE`, `VACUUM` and the
+//!   statements of indexes.
 //! - The schema of a view or of the returned DataFrame has the exact type of every spatial column,
 //!   and a type error is reported before the query is run.
 
 mod describe;
 mod insert;
+#[cfg(feature = "lake")]
+mod lake;
 mod respell;
 
 use std::fmt;
@@ -34,17 +38,36 @@ use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, t
 
 /// A parsed statement.
 #[derive(Debug, Clone)]
-pub struct Statement(parser::Statement);
+pub struct Statement(Parsed);
+
+#[derive(Debug, Clone)]
+enum Parsed {
+    Stock(Box<parser::Statement>),
+    /// With its text.
+    #[cfg(feature = "lake")]
+    Lake(Box<lake::Statement>, String),
+}
 
 impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        match &self.0 {
+            Parsed::Stock(statement) => statement.fmt(f),
+            #[cfg(feature = "lake")]
+            Parsed::Lake(_, text) => text.fmt(f),
+        }
     }
 }
 
 /// A statement that is planned, but has had no effect yet.
-#[derive(Debug)]
-pub struct Plan(LogicalPlan);
+#[derive(Debug, Clone)]
+pub struct Plan(Planned);
+
+#[derive(Debug, Clone)]
+enum Planned {
+    Stock(Box<LogicalPlan>),
+    #[cfg(feature = "lake")]
+    Lake(lake::Plan),
+}
 
 /// Parses statements separated by semicolons, in the session's dialect.
 pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
@@ -58,16 +81,40 @@ pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
         .with_dialect(dialect.as_ref())
         .with_recursion_limit(options.recursion_limit.into())
         .build()?;
-    Ok(parser
-        .parse_statements()?
-        .into_iter()
-        .map(Statement)
-        .collect())
+    let mut statements = Vec::new();
+    loop {
+        let mut is_delimited = statements.is_empty();
+        while parser.parser.consume_token(&Token::SemiColon) {
+            is_delimited = true;
+        }
+        let next = parser.parser.peek_token();
+        match next.token {
+            Token::EOF => return Ok(statements),
+            _ if !is_delimited => return Ok(parser.parser.expected("end of statement", next)?),
+            _ => {}
+        }
+        #[cfg(feature = "lake")]
+        if let Some((statement, text)) = lake::parse(&mut parser.parser, dialect.as_ref())? {
+            statements.push(Statement(Parsed::Lake(Box::new(statement), text)));
+            continue;
+        }
+        statements.push(Statement(Parsed::Stock(Box::new(
+            parser.parse_statement()?,
+        ))));
+    }
 }
 
 /// Plans a statement and gives its spatial expressions their types.
 pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
-    let (statement, describes_query) = describe::unwrap_query(statement.0);
+    Ok(Plan(match statement.0 {
+        Parsed::Stock(statement) => Planned::Stock(Box::new(typed_plan(ctx, *statement).await?)),
+        #[cfg(feature = "lake")]
+        Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx).await?),
+    }))
+}
+
+async fn typed_plan(ctx: &SessionContext, statement: parser::Statement) -> Result<LogicalPlan> {
+    let (statement, describes_query) = describe::unwrap_query(statement);
     let declared = declared_columns(&statement)?;
     let state = ctx.state();
     let stock = match stock_plan(&state, statement.clone()).await {
@@ -89,11 +136,11 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
         plan @ (LogicalPlan::Explain(_) | LogicalPlan::Statement(_)) => plan,
         plan => type_plan(plan)?,
     };
-    Ok(Plan(if describes_query {
-        describe::of_query(&plan)?
+    if describes_query {
+        describe::of_query(&plan)
     } else {
-        plan
-    }))
+        Ok(plan)
+    }
 }
 
 /// Only the PostgreSQL dialect reads `<->`. The others leave `?|` unused, at the same precedence.
@@ -131,21 +178,34 @@ async fn stock_plan(state: &SessionState, statement: parser::Statement) -> Resul
 }
 
 impl Plan {
-    /// DataFusion's plan, if the statement is one that DataFusion runs.
+    /// DataFusion's plan, if the statement is one that DataFusion runs. For a Delta table that is
+    /// made from a query, it is the plan that would open the table.
     pub fn logical_plan(&self) -> Option<&LogicalPlan> {
-        Some(&self.0)
+        match &self.0 {
+            Planned::Stock(plan) => Some(plan),
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => plan.logical_plan(),
+        }
     }
 
     /// As [`Self::logical_plan`], to change it.
     pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
-        Some(&mut self.0)
+        match &mut self.0 {
+            Planned::Stock(plan) => Some(plan),
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => plan.logical_plan_mut(),
+        }
     }
 
     /// Carries out DDL and settings at once. For a query, running the DataFrame does the work.
     pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
         match self.0 {
-            LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
-            plan => ctx.execute_logical_plan(plan).await,
+            Planned::Stock(plan) => match *plan {
+                LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
+                plan => ctx.execute_logical_plan(plan).await,
+            },
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => Box::pin(plan.execute(ctx)).await,
         }
     }
 }

@@ -48,6 +48,15 @@ impl Extent {
         self.rect == Self::UNKNOWN.rect
     }
 
+    /// The box as it is stored. One across the antimeridian gets all longitudes.
+    pub fn rect(&self) -> Rect {
+        let mut rect = self.rect;
+        if self.is_wrapped() && rect.min.y <= rect.max.y {
+            (rect.min.x, rect.max.x) = (Rect::WORLD.min.x, Rect::WORLD.max.x);
+        }
+        rect
+    }
+
     /// Boxes, either of which may be empty, that hold the values if their edges are straight.
     #[inline]
     pub(super) fn on_plane(&self) -> [Rect; 2] {

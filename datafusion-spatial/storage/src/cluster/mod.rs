@@ -3,6 +3,7 @@
 //! The rows are stored and sampled first, since the curve must be known before any row has a key.
 //! DataFusion's sort does the rest. Both steps spill.
 
+mod columns;
 mod compact;
 mod spool;
 
@@ -26,6 +27,7 @@ use datafusion_spatial_types::to_wkb_array;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 
+pub use columns::sort_by_columns;
 pub(crate) use spool::Spool;
 
 const SAMPLE_ROWS: usize = 1 << 14;
@@ -72,16 +74,9 @@ impl Clustering {
         drop(input);
 
         let curve = FittedCurve::new(&sample.centres);
-        let keyed = Arc::new(self.with_keys(spool.read()?, &schema, curve));
-        let (keyed_schema, key) = (Arc::clone(&keyed.schema), schema.fields().len());
-        let order = self.within.iter().chain([&key]).map(|&index| {
-            let column = Column::new(keyed_schema.field(index).name(), index);
-            PhysicalSortExpr::new(Arc::new(column), SortOptions::new(false, false))
-        });
-        let order = LexOrdering::new(order).ok_or_else(|| internal_datafusion_err!("no key"))?;
-        let source = StreamingTableExec::try_new(keyed_schema, vec![keyed], None, [], false, None)?;
-        let sorted = SortExec::new(order, Arc::new(source))
-            .execute(0, sort_context(context, batch_rows))?
+        let key = schema.fields().len();
+        let sorted = (self.with_keys(spool.read()?, &schema, curve))
+            .sorted(&[&self.within[..], &[key]].concat(), context, batch_rows)?
             .map_ok(move |mut batch| {
                 batch.remove_column(key);
                 batch
@@ -175,6 +170,25 @@ impl Sample {
 struct Keyed {
     schema: SchemaRef,
     batches: Mutex<Option<Batches>>,
+}
+
+impl Keyed {
+    fn sorted(
+        self,
+        columns: &[usize],
+        context: &TaskContext,
+        batch_rows: usize,
+    ) -> Result<SendableRecordBatchStream> {
+        let schema = Arc::clone(&self.schema);
+        let order = columns.iter().map(|&index| {
+            let column = Column::new(schema.field(index).name(), index);
+            PhysicalSortExpr::new(Arc::new(column), SortOptions::new(false, false))
+        });
+        let order = LexOrdering::new(order).ok_or_else(|| internal_datafusion_err!("no key"))?;
+        let rows = vec![Arc::new(self) as _];
+        let source = StreamingTableExec::try_new(schema, rows, None, [], false, None)?;
+        SortExec::new(order, Arc::new(source)).execute(0, sort_context(context, batch_rows))
+    }
 }
 
 impl fmt::Debug for Keyed {

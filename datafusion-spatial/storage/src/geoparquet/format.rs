@@ -21,6 +21,7 @@ use super::file::GeoFile;
 use super::scan::CachedFooter;
 use super::write::{self, WriteOptions};
 use super::{declared, table};
+use crate::InstalledLake;
 
 /// Reads and writes GeoParquet and Parquet's own spatial types. Other columns are left to [`ParquetFormat`].
 #[derive(Debug)]
@@ -90,6 +91,9 @@ impl FileFormat for GeoParquetFormat {
             table::check_files(&stored, &files)?;
         }
         CachedFooter::attach(&mut scan, state);
+        if let Some(lake) = InstalledLake::of(state) {
+            lake.offer_indexes(state, &mut scan).await?;
+        }
         let scan = self.parquet.create_physical_plan(state, scan).await?;
         declared::with_srids(scan, &stored, state)
     }

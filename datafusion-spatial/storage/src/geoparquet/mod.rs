@@ -18,3 +18,7 @@ mod write;
 pub use covering::is_covering;
 pub use factory::install;
 pub use format::GeoParquetFormat;
+pub(crate) use scan::FileBoxes;
+pub use scan::{CachedFooter, may_match_boxes};
+pub use write::Coverings;
+pub(crate) use write::parse_size;

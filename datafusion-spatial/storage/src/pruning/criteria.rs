@@ -109,6 +109,7 @@ impl Criteria {
 
 pub(super) fn origins_of(hint: &Hint) -> Vec<Origin> {
     match hint.purpose {
+        Purpose::Key => Vec::new(),
         Purpose::Probe(_) => Origin::of(&hint.expr).into_iter().collect(),
         Purpose::Nearest(_) => {
             Vec::from_iter(Comparison::recognise_distance(&hint.expr).map(|own| own.origin))

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{JoinSide, JoinType, Result};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::source::DataSourceExec;
@@ -43,6 +43,8 @@ pub enum Purpose {
     Filter,
     /// A spatial join looks it up, and drops the row unless it meets this region.
     Probe(ProbeRegion),
+    /// A hash join looks it up, and drops the row unless it finds it.
+    Key,
     /// A sort keeps the few rows in which it is least. This is the sort's dynamic filter.
     Nearest(PhysicalExprRef),
 }
@@ -94,6 +96,17 @@ pub fn with_hints(
     config: &ConfigOptions,
     mut rewrite: impl FnMut(&DataSourceExec, &[Hint]) -> Option<DataSourceExec>,
 ) -> Result<Plan> {
+    replace_scans(plan, config, |scan, hints| {
+        Ok(rewrite(scan, hints).map(|scan| Arc::new(scan) as Plan))
+    })
+}
+
+/// As [`with_hints`], but any plan may take a scan's place.
+pub fn replace_scans(
+    plan: Plan,
+    config: &ConfigOptions,
+    mut replace: impl FnMut(&DataSourceExec, &[Hint]) -> Result<Option<Plan>>,
+) -> Result<Plan> {
     // A recursive query gives a sort a new filter in each round, which its scan would not see.
     let follows_sorts = config.optimizer.enable_topk_dynamic_filter_pushdown
         && !plan.exists(|node| Ok(node.is::<RecursiveQueryExec>()))?;
@@ -113,18 +126,17 @@ pub fn with_hints(
                     .into_iter()
                     .filter(|hint| match hint.purpose {
                         Purpose::Filter => true,
-                        Purpose::Probe(_) => follows_joins,
+                        Purpose::Probe(_) | Purpose::Key => follows_joins,
                         Purpose::Nearest(_) => follows_sorts,
                     }),
             );
             pending.push(below);
         }
-        Ok(
-            match node.downcast_ref().and_then(|scan| rewrite(scan, &hints)) {
-                Some(scan) => Transformed::yes(Arc::new(scan) as Plan),
-                None => Transformed::no(node),
-            },
-        )
+        let replacement = node.downcast_ref().map(|scan| replace(scan, &hints));
+        Ok(match replacement.transpose()?.flatten() {
+            Some(plan) => Transformed::new(plan, true, TreeNodeRecursion::Jump),
+            None => Transformed::no(node),
+        })
     })
     .data()
 }
@@ -133,6 +145,15 @@ pub fn with_hints(
 fn raised_by(node: &Plan, input: usize) -> Vec<Hint> {
     if let Some(filter) = node.downcast_ref::<FilterExec>() {
         return Hint::filters(filter.predicate()).collect();
+    }
+    if let Some(join) = node.downcast_ref::<HashJoinExec>() {
+        let drops_unmatched = input == 1 && join.join_type().on_lr_is_preserved().1;
+        let keys = join.on().iter().filter(|_| drops_unmatched);
+        let hint = |(_, key): &(_, PhysicalExprRef)| Hint {
+            expr: Arc::clone(key),
+            purpose: Purpose::Key,
+        };
+        return keys.map(hint).collect();
     }
     let hint = if let Some(sort) = node.downcast_ref::<SortExec>() {
         let key = sort.expr().first();

@@ -10,9 +10,11 @@ mod constraint;
 mod criteria;
 mod explain;
 mod hints;
+mod logged;
 mod predicate;
 
 pub use constraint::Constraint;
 pub use criteria::Criteria;
 pub use explain::fmt_hints;
-pub use hints::{Hint, Purpose, with_hints};
+pub use hints::{Hint, Purpose, replace_scans, with_hints};
+pub use logged::LoggedBoxes;

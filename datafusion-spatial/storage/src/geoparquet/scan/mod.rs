@@ -13,5 +13,6 @@ mod reader;
 mod rules;
 mod source;
 
+pub use boxes::FileBoxes;
 pub use footer::CachedFooter;
-pub use rules::install;
+pub use rules::{install, may_match_boxes};

@@ -16,7 +16,7 @@ use datafusion::datasource::physical_plan::parquet::{ParquetAccessPlan, RowGroup
 use datafusion::datasource::physical_plan::{FileOpenFuture, FileOpener, ParquetFileReaderFactory};
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use futures::stream::{self, BoxStream};
-use futures::{FutureExt, StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt, future};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, RowSelection};
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData};
@@ -24,7 +24,7 @@ use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData};
 use super::box_filter::BoxFilter;
 use super::boxes::{FileBoxes, Span};
 use super::metrics::{ScanMetrics, tally};
-use crate::pruning::{Constraint, Criteria};
+use crate::pruning::{Constraint, Criteria, LoggedBoxes};
 
 type Batches = BoxStream<'static, Result<RecordBatch>>;
 
@@ -94,7 +94,15 @@ pub struct PruningOpener(pub Arc<Scan>);
 
 impl FileOpener for PruningOpener {
     fn open(&self, file: PartitionedFile) -> Result<FileOpenFuture> {
-        let reader = FileReader::new(Arc::clone(&self.0), file);
+        let (scan, criteria) = (&self.0, &self.0.criteria);
+        let logged = LoggedBoxes::of(&file, &scan.file_schema, criteria.origins());
+        if logged.is_some_and(|extents| !criteria.current().admits(&extents)) {
+            scan.metrics
+                .files
+                .add_pruned(usize::from(file.range().0 == 0));
+            return Ok(future::ok(stream::empty().boxed()).boxed());
+        }
+        let reader = FileReader::new(Arc::clone(scan), file);
         let open = async move {
             let steps = stream::try_unfold(reader.await?, FileReader::step);
             Ok(steps.try_flatten().boxed())

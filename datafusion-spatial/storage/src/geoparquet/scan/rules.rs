@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use arrow_schema::Schema;
 use datafusion::common::Result;
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::listing::PartitionedFile;
@@ -19,7 +20,7 @@ use super::CachedFooter;
 use super::boxes::FileBoxes;
 use super::metrics::ScanMetrics;
 use super::source::PruningSource;
-use crate::pruning::{Criteria, Hint, with_hints};
+use crate::pruning::{Criteria, Hint, LoggedBoxes, with_hints};
 
 /// Adds the rules to the host's own. A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
@@ -56,12 +57,14 @@ impl PhysicalOptimizerRule for Pruning {
         with_hints(plan, config, |exec, hints| {
             let (scan, parquet) = exec.downcast_to_file_source::<ParquetSource>()?;
             let hints = hints_on_table(parquet, hints);
-            if hints.is_empty() || !is_prunable(scan, parquet) {
-                return None;
-            }
+            let is_prunable = || is_prunable(scan, parquet);
+            // A Delta table has chosen the rows that are not deleted, and its files may still go.
+            let has_log = || files(scan).all(|file| file.extension::<LoggedBoxes>().is_some());
             let scan = match self {
-                Self::Files => without_files(scan, &hints)?,
-                Self::Scans => with_pruning(scan, parquet, hints, config),
+                _ if hints.is_empty() => return None,
+                Self::Files if is_prunable() || has_log() => without_files(scan, &hints)?,
+                Self::Scans if is_prunable() => with_pruning(scan, parquet, hints, config),
+                _ => return None,
             };
             Some(exec.clone().with_data_source(Arc::new(scan)))
         })
@@ -105,16 +108,22 @@ fn is_prunable(scan: &FileScanConfig, parquet: &ParquetSource) -> bool {
         && !files(scan).any(has_rows_chosen)
 }
 
+/// Whether the filters may keep a row of a file, by the boxes that are known without reading any.
+pub fn may_match_boxes(file: &PartitionedFile, schema: &Schema, criteria: &Criteria) -> bool {
+    let (origins, constraint) = (criteria.origins(), criteria.filters());
+    LoggedBoxes::of(file, schema, origins).is_none_or(|extents| constraint.admits(&extents))
+        && CachedFooter::of(file).is_none_or(|footer| {
+            FileBoxes::new(&footer, schema, origins).may_matter(&footer, constraint)
+        })
+}
+
 /// The scan without the files that its filters rule out, if there are any.
 fn without_files(scan: &FileScanConfig, hints: &[Hint]) -> Option<FileScanConfig> {
     let criteria = Criteria::new(hints);
-    let constraint = Some(criteria.filters()).filter(|own| !own.is_always())?;
-    let may_matter = |file: &&PartitionedFile| {
-        CachedFooter::of(file).is_none_or(|footer| {
-            FileBoxes::new(&footer, scan.file_schema(), criteria.origins())
-                .may_matter(&footer, constraint)
-        })
-    };
+    if criteria.filters().is_always() {
+        return None;
+    }
+    let may_matter = |file: &&PartitionedFile| may_match_boxes(file, scan.file_schema(), &criteria);
     let narrow =
         |group: &FileGroup| FileGroup::new(group.iter().filter(may_matter).cloned().collect());
     let mut pruned = scan.clone();

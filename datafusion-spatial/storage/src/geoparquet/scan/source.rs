@@ -23,7 +23,7 @@ use super::CachedFooter;
 use super::boxes::FileBoxes;
 use super::metrics::ScanMetrics;
 use super::reader::{PruningOpener, Scan};
-use crate::pruning::{Criteria, Hint, fmt_hints};
+use crate::pruning::{Criteria, Hint, LoggedBoxes, fmt_hints};
 
 /// It is put in place when the plan is otherwise finished, so nothing is pushed down into it.
 #[derive(Clone)]
@@ -114,7 +114,12 @@ impl FileSource for PruningSource {
                     .map(|span| criteria.remoteness(&span.extents).to_bits())
                     .min()
             });
-            remoteness.unwrap_or(u64::MAX)
+            let logged = || {
+                let schema = self.table_schema().file_schema();
+                let extents = LoggedBoxes::of(file, schema, criteria.origins())?;
+                Some(criteria.remoteness(&extents).to_bits())
+            };
+            remoteness.or_else(logged).unwrap_or(u64::MAX)
         });
         files
     }

@@ -4,6 +4,7 @@
 //! routes them to an [`encoder`] for each folder, and [`staging`] keeps the bytes out of sight
 //! until the whole write has succeeded.
 
+mod coverings;
 mod data_frame;
 mod encoder;
 mod files;
@@ -25,8 +26,9 @@ use datafusion::logical_expr::dml::InsertOp;
 use datafusion::physical_expr::LexRequirement;
 use datafusion::physical_plan::ExecutionPlan;
 
+pub use coverings::Coverings;
 pub use data_frame::install;
-pub use options::WriteOptions;
+pub use options::{WriteOptions, parse_size};
 
 use super::file::GeoFile;
 use layout::Layout;

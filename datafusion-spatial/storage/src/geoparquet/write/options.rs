@@ -93,7 +93,7 @@ impl WriteOptions {
 }
 
 /// Bytes, or a number with K, M or G as in DataFusion's memory limit.
-fn parse_size(text: &str) -> Result<usize> {
+pub fn parse_size(text: &str) -> Result<usize> {
     let upper = text.to_ascii_uppercase().replace(' ', "");
     let size = upper.strip_suffix('B').unwrap_or(&upper);
     (size.parse().ok())

@@ -1,0 +1,193 @@
+//! The statements of Delta tables and indexes, which DataFusion cannot parse or cannot run.
+
+mod parse;
+
+use std::time::Duration;
+
+use datafusion::common::{Column, Result, internal_err, plan_err};
+use datafusion::dataframe::DataFrame;
+use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser;
+use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
+use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName};
+use datafusion_spatial_functions::typing::type_plan;
+use datafusion_spatial_lake::{delta, index};
+
+pub use parse::parse;
+
+use super::stock_plan;
+use crate::{expr_fn, lake};
+
+#[derive(Debug, Clone)]
+pub enum Statement {
+    CreateTableAs {
+        table: Box<parser::Statement>,
+        query: Box<ast::Query>,
+    },
+    Command(Command),
+}
+
+#[derive(Debug, Clone)]
+pub enum Plan {
+    CreateTableAs {
+        /// A `CreateExternalTable`, from which a shell learns of the store.
+        table: Box<LogicalPlan>,
+        query: Box<LogicalPlan>,
+    },
+    Command(Command),
+}
+
+#[derive(Debug, Clone)]
+pub enum Command {
+    Optimize {
+        table: Table,
+        key: Vec<KeyPart>,
+    },
+    Vacuum {
+        table: Table,
+        retain: Option<Duration>,
+    },
+    CreateIndex {
+        name: Ident,
+        if_not_exists: bool,
+        table: Table,
+        key: Vec<KeyPart>,
+        included: Vec<Ident>,
+    },
+    RefreshIndex {
+        name: Ident,
+        is_full: bool,
+    },
+    DropIndex {
+        name: Ident,
+        if_exists: bool,
+    },
+    RestoreIndex(Ident),
+    VacuumIndex(Ident),
+    ShowIndexes,
+}
+
+#[derive(Debug, Clone)]
+pub enum Table {
+    Name(ObjectName),
+    Location(String),
+}
+
+#[derive(Debug, Clone)]
+pub enum KeyPart {
+    Column(Ident),
+    Point(Ident, Ident),
+}
+
+impl Statement {
+    pub async fn plan(self, ctx: &SessionContext) -> Result<Plan> {
+        let (table, query) = match self {
+            Self::Command(command) => return Ok(Plan::Command(command)),
+            Self::CreateTableAs { table, query } => (table, query),
+        };
+        let state = ctx.state();
+        let query = parser::Statement::Statement(Box::new(ast::Statement::Query(query)));
+        let query = type_plan(stock_plan(&state, query).await?)?;
+        if matches!(query, LogicalPlan::Ddl(_) | LogicalPlan::Dml(_)) {
+            return plan_err!("a table can only be made from a query");
+        }
+        Ok(Plan::CreateTableAs {
+            table: Box::new(state.statement_to_plan(*table).await?),
+            query: Box::new(query),
+        })
+    }
+}
+
+impl Plan {
+    pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
+        match self {
+            Self::CreateTableAs { table, .. } => Some(table),
+            Self::Command(_) => None,
+        }
+    }
+
+    pub fn logical_plan(&self) -> Option<&LogicalPlan> {
+        match self {
+            Self::CreateTableAs { table, .. } => Some(table),
+            Self::Command(_) => None,
+        }
+    }
+
+    pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
+        match self {
+            Self::Command(command) => command.run(ctx).await,
+            Self::CreateTableAs { table, query } => match *table {
+                LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) => {
+                    ctx.read_batch(delta::create_as(ctx, &table, &query).await?)
+                }
+                other => internal_err!("{other} does not describe a Delta table"),
+            },
+        }
+    }
+}
+
+impl Command {
+    async fn run(self, ctx: &SessionContext) -> Result<DataFrame> {
+        let state = ctx.state();
+        let normalizes = state.config_options().sql_parser.enable_ident_normalization;
+        let text = |name: Ident| IdentNormalizer::new(normalizes).normalize(name);
+        // Index names are folders, and so are lower case whatever the setting.
+        let index = |name: Ident| IdentNormalizer::new(true).normalize(name);
+        let find = |table: Table| match table {
+            Table::Name(name) => {
+                object_name_to_table_reference(name, normalizes).map(|own| own.to_quoted_string())
+            }
+            Table::Location(location) => Ok(location),
+        };
+        let exprs = |key: Vec<KeyPart>| -> Vec<Expr> {
+            let column = |name| Expr::Column(Column::new_unqualified(text(name)));
+            let exprs = key.into_iter().map(|part| match part {
+                KeyPart::Column(name) => column(name),
+                KeyPart::Point(x, y) => expr_fn::st_point(column(x), column(y)),
+            });
+            exprs.collect()
+        };
+        match self {
+            Self::Optimize { table, key } => {
+                return lake::optimize(ctx, &find(table)?, &exprs(key)).await;
+            }
+            Self::Vacuum { table, retain } => {
+                return lake::vacuum(ctx, &find(table)?, retain).await;
+            }
+            Self::CreateIndex {
+                name,
+                if_not_exists,
+                table,
+                key,
+                included,
+            } => {
+                let (name, table) = (index(name), find(table)?);
+                if !(if_not_exists && index::exists(&state, &name).await?) {
+                    let included: Vec<_> = included.into_iter().map(text).collect();
+                    let included: Vec<_> = included.iter().map(String::as_str).collect();
+                    return lake::create_index(ctx, &name, &table, &exprs(key), &included).await;
+                }
+            }
+            Self::RefreshIndex { name, is_full } => {
+                return match is_full {
+                    true => lake::rebuild_index(ctx, &index(name)).await,
+                    false => lake::refresh_index(ctx, &index(name)).await,
+                };
+            }
+            Self::DropIndex { name, if_exists } => {
+                let name = index(name);
+                if !if_exists || index::exists(&state, &name).await? {
+                    lake::drop_index(ctx, &name).await?;
+                }
+            }
+            Self::RestoreIndex(name) => lake::restore_index(ctx, &index(name)).await?,
+            Self::VacuumIndex(name) => return lake::vacuum_index(ctx, &index(name)).await,
+            Self::ShowIndexes => return lake::show_indexes(ctx).await,
+        }
+        Ok(DataFrame::new(
+            state,
+            LogicalPlanBuilder::empty(false).build()?,
+        ))
+    }
+}

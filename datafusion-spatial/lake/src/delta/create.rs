@@ -1,0 +1,177 @@
+//! Making a table, or replacing one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{Fields, Schema};
+use datafusion::catalog::Session;
+use datafusion::common::{Result, not_impl_err, plan_err};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
+use datafusion_spatial_storage::layout::target_file_size;
+use delta_kernel::engine::arrow_conversion::TryIntoKernel;
+use delta_kernel::table_features::TableFeature;
+use deltalake_core::DeltaTableError;
+use deltalake_core::kernel::{
+    Action, MetadataExt, Protocol, StructType, contains_timestampntz, new_metadata,
+};
+use deltalake_core::protocol::{DeltaOperation, SaveMode};
+use futures::TryStreamExt;
+use object_store::ObjectStoreExt;
+use object_store::path::Path;
+use serde_json::json;
+
+use super::insert::{check_rules, clearing};
+use super::{Columns, Cut, DeltaTable, Fidelity, Log, Snapshot, Writer, folder_url};
+use crate::progress::Task;
+
+/// Tells the files of a creation that was cut short from files that are someone else's.
+const UNFINISHED: &str = "_unfinished";
+
+/// What to do about a table that is at the location already.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IfExists {
+    Fail,
+    Keep,
+    Replace,
+}
+
+/// Writes the rows of a typed query as a table, in one commit, and counts them.
+pub async fn create_from(
+    state: &dyn Session,
+    location: &str,
+    partitioned_by: &[String],
+    query: &LogicalPlan,
+    if_exists: IfExists,
+) -> Result<(DeltaTable, u64)> {
+    // That the first rows have no NULL says nothing of later ones.
+    let fields = query.schema().fields().iter();
+    let fields = fields.map(|field| field.as_ref().clone().with_nullable(true));
+    let schema = Schema::new(fields.collect::<Fields>());
+    let rows = state.create_physical_plan(query).await?;
+    create(state, location, &schema, partitioned_by, rows, if_exists).await
+}
+
+/// The table's columns are named and typed as in `schema`.
+pub(super) async fn create(
+    state: &dyn Session,
+    location: &str,
+    schema: &Schema,
+    partitioned_by: &[String],
+    rows: Arc<dyn ExecutionPlan>,
+    if_exists: IfExists,
+) -> Result<(DeltaTable, u64)> {
+    let log = Log::at(state.runtime_env(), folder_url(location)?)?;
+    let mut columns = Columns::new(schema, partitioned_by, Fidelity::Nearest)?;
+    let taken = format!("there is a Delta table at {} already", log.url);
+    let before = log.latest(None).await?;
+    match (&before, if_exists) {
+        (None, _) => claim_folder(&log).await?,
+        (Some(table), IfExists::Keep) => return Ok((DeltaTable::new(Arc::clone(table)), 0)),
+        (Some(_), IfExists::Fail) => {
+            return plan_err!("{taken}; add to it with INSERT, or use CREATE OR REPLACE");
+        }
+        (Some(table), IfExists::Replace) => {
+            let table = DeltaTable::new(Arc::clone(table));
+            check_rules(
+                table.current_to_write().await?.as_ref(),
+                SaveMode::Overwrite,
+            )?;
+        }
+    }
+    let (operation, defining) = definition(&log, before.as_deref(), &columns, HashMap::new())?;
+
+    // The rows may have their geometry in another layout than WKB.
+    columns.shown = Arc::new(schema.clone());
+    let (task, context) = (Task::start(state, "CREATE TABLE", None), state.task_ctx());
+    let mut writer = Writer::new(&log, &columns, &context)?;
+    let rows = async { Ok(task.writing(task.reading(execute_stream(rows, context)?))) };
+    let cut = Cut::Bytes(target_file_size(state.config_options())?);
+    let count = writer.write(rows, cut).await?;
+
+    let prepare = |latest: Option<&Snapshot>| {
+        let removals = match (&before, latest) {
+            (Some(before), _) => clearing(before, latest)?,
+            (None, Some(_)) => return plan_err!("{taken}, which another writer has just made"),
+            (None, None) => Vec::new(),
+        };
+        Ok([defining.clone(), removals].concat())
+    };
+    (log.commit(before.as_ref(), operation, writer.finish(), prepare)).await?;
+    log.delete(vec![UNFINISHED.into()]).await.ok();
+    Ok((DeltaTable::new(log.existing(None).await?), count))
+}
+
+/// VACUUM would take any other file in a table's folder for a leftover.
+async fn claim_folder(log: &Log) -> Result<()> {
+    let (folder, marker) = (log.folder(), Path::from(UNFINISHED));
+    if let Some(file) = folder.list(None).try_next().await?
+        && log.head(&marker).await?.is_none()
+    {
+        return plan_err!(
+            "a new Delta table needs an empty folder, but {} holds '{}'",
+            log.url,
+            file.location
+        );
+    }
+    folder.put(&marker, Default::default()).await?;
+    Ok(())
+}
+
+/// The commit that gives a table these columns and properties, in place of those it had `before`.
+pub(crate) fn definition(
+    log: &Log,
+    before: Option<&Snapshot>,
+    columns: &Columns,
+    properties: HashMap<String, String>,
+) -> Result<(DeltaOperation, Vec<Action>)> {
+    let schema: StructType = columns.logged.as_ref().try_into_kernel()?;
+    let mut all_properties = match before {
+        Some(before) => before.state.metadata().configuration().clone(),
+        // Readers would otherwise go by the first 32 columns.
+        None => [("delta.dataSkippingNumIndexedCols".into(), "-1".into())].into(),
+    };
+    all_properties.extend(properties);
+    let mut metadata = new_metadata(&schema, &columns.partitioned_by, all_properties)
+        .map_err(DeltaTableError::from)?;
+    if let Some(before) = before {
+        metadata = metadata
+            .with_table_id(before.state.metadata().id().to_owned())
+            .map_err(DeltaTableError::from)?;
+    }
+    let protocol = protocol(&schema, before.map(|own| own.state.protocol()))?;
+    let operation = DeltaOperation::Create {
+        mode: before.map_or(SaveMode::ErrorIfExists, |_| SaveMode::Overwrite),
+        location: log.url.get_url().clone(),
+        protocol: protocol.clone(),
+        metadata: metadata.clone(),
+    };
+    let mut actions = vec![Action::Metadata(metadata)];
+    if before.is_none_or(|before| before.state.protocol() != &protocol) {
+        actions.insert(0, Action::Protocol(protocol));
+    }
+    Ok((operation, actions))
+}
+
+/// The least that a reader must know, but no less than it had to before.
+fn protocol(schema: &StructType, before: Option<&Protocol>) -> Result<Protocol> {
+    let has_local_times = contains_timestampntz(schema.fields());
+    let allows_them = |protocol: &Protocol| {
+        let features = protocol.writer_features().unwrap_or_default();
+        features.contains(&TableFeature::TimestampWithoutTimezone)
+    };
+    let protocol = match before {
+        Some(before) if !has_local_times || allows_them(before) => return Ok(before.clone()),
+        Some(before) if before.min_writer_version() > 2 => {
+            return not_impl_err!("the table's protocol has no timestamps without a time zone");
+        }
+        _ if has_local_times => json!({
+            "minReaderVersion": 3,
+            "minWriterVersion": 7,
+            "readerFeatures": ["timestampNtz"],
+            "writerFeatures": ["appendOnly", "invariants", "timestampNtz"],
+        }),
+        _ => json!({"minReaderVersion": 1, "minWriterVersion": 2}),
+    };
+    Ok(serde_json::from_value(protocol).map_err(DeltaTableError::from)?)
+}

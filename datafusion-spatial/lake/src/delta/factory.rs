@@ -1,0 +1,124 @@
+//! `STORED AS DELTA`, and `FROM 'folder'`.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::catalog::{Session, TableProvider, TableProviderFactory, UrlTableFactory};
+use datafusion::common::{Result, not_impl_err, plan_err};
+use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::logical_expr::{CreateExternalTable, LogicalPlan};
+use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::prelude::SessionContext;
+use datafusion_spatial_storage::layout::column_named;
+
+use super::create::create;
+use super::{DeltaTable, IfExists, Log, create_from, folder_url};
+
+/// Opens a table. Given columns, it makes an empty one if the location has none.
+#[derive(Debug)]
+pub(crate) struct DeltaFactory;
+
+#[async_trait]
+impl TableProviderFactory for DeltaFactory {
+    async fn create(
+        &self,
+        state: &dyn Session,
+        command: &CreateExternalTable,
+    ) -> Result<Arc<dyn TableProvider>> {
+        let (location, declared) = (location_of(command)?, command.schema.inner());
+        let partitions = &command.table_partition_cols;
+        let log = Log::at(state.runtime_env(), folder_url(location)?)?;
+        let mut table = match log.latest(None).await? {
+            Some(snapshot) => DeltaTable::new(snapshot),
+            None if declared.fields().is_empty() => {
+                return plan_err!(
+                    "there is no Delta table at {}; to make one, list its columns or add AS SELECT",
+                    log.url
+                );
+            }
+            None => {
+                let rows = Arc::new(EmptyExec::new(Arc::clone(declared)));
+                (create(state, location, declared, partitions, rows, IfExists::Keep).await?).0
+            }
+        };
+        if !declared.fields().is_empty() {
+            table.columns.declare(declared)?;
+        }
+        let (schema, found) = (table.schema(), &table.columns.partitioned_by);
+        for name in partitions {
+            let field = schema.field(column_named(&schema, name.trim_matches('"'))?);
+            if !found.contains(field.name()) {
+                return plan_err!(
+                    "the Delta table at {} is not partitioned by {name}",
+                    log.url
+                );
+            }
+        }
+        Ok(Arc::new(table))
+    }
+}
+
+/// Writes the rows of a query as a table, and registers it. Gives their count.
+pub async fn create_as(
+    ctx: &SessionContext,
+    command: &CreateExternalTable,
+    query: &LogicalPlan,
+) -> Result<RecordBatch> {
+    let (location, name) = (location_of(command)?, &command.name);
+    if !command.schema.fields().is_empty() {
+        return plan_err!(
+            "a Delta table takes its columns from its query; name and cast them there"
+        );
+    }
+    let if_exists = match (command.or_replace, command.if_not_exists) {
+        (true, _) => IfExists::Replace,
+        (_, true) => IfExists::Keep,
+        _ => IfExists::Fail,
+    };
+    match (ctx.table_exist(name.clone())?, if_exists) {
+        (true, IfExists::Fail) => return plan_err!("table '{name}' already exists"),
+        (true, IfExists::Keep) => return crate::counts([("count", 0)]),
+        _ => {}
+    }
+    let (state, partitions) = (ctx.state(), &command.table_partition_cols);
+    let (table, count) = create_from(&state, location, partitions, query, if_exists).await?;
+    ctx.deregister_table(name.clone())?;
+    ctx.register_table(name.clone(), Arc::new(table))?;
+    crate::counts([("count", count)])
+}
+
+/// Also refuses the clauses that would otherwise be ignored.
+fn location_of(command: &CreateExternalTable) -> Result<&str> {
+    // The others are those of an object store.
+    let is_ours = |key: &&String| key.starts_with("format.") || key.starts_with("delta.");
+    if let Some(key) = command.options.keys().find(is_ours) {
+        return plan_err!("a Delta table has no option '{key}'");
+    }
+    let clauses = [
+        ("WITH ORDER", !command.order_exprs.is_empty()),
+        ("UNBOUNDED", command.unbounded),
+        ("TEMPORARY", command.temporary),
+        ("DEFAULT", !command.column_defaults.is_empty()),
+        ("a key", !command.constraints.is_empty()),
+    ];
+    if let Some((clause, _)) = clauses.iter().find(|(_, is_given)| *is_given) {
+        return not_impl_err!("a Delta table cannot have {clause}");
+    }
+    match &command.locations[..] {
+        [location] => Ok(location),
+        _ => plan_err!("a Delta table has one location"),
+    }
+}
+
+/// Opens `FROM 'folder'` if that is a Delta table, whose files must not be read as plain Parquet.
+#[derive(Debug)]
+pub struct DeltaAtUrl(pub Arc<RuntimeEnv>);
+
+#[async_trait]
+impl UrlTableFactory for DeltaAtUrl {
+    async fn try_new(&self, url: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+        let table = DeltaTable::find(&self.0, url).await?;
+        Ok(table.map(|table| Arc::new(table) as _))
+    }
+}

@@ -1,0 +1,30 @@
+//! Delta tables.
+//!
+//! A [`Log`] gives [`Snapshot`]s and takes commits. Every change first has a [`Writer`] make new
+//! files, which no reader sees, and then names them in one commit.
+
+mod columns;
+mod create;
+mod deletions;
+mod factory;
+mod insert;
+mod log;
+mod snapshot;
+mod statistics;
+mod table;
+mod writer;
+
+pub(crate) use columns::{Columns, Fidelity};
+pub(crate) use create::definition;
+pub use create::{IfExists, create_from};
+pub(crate) use deletions::Deletions;
+pub(crate) use factory::DeltaFactory;
+pub use factory::{DeltaAtUrl, create_as};
+pub(crate) use log::{Log, folder_url};
+pub(crate) use snapshot::{DataFile, Snapshot};
+pub(crate) use statistics::LogStatistics;
+pub use table::DeltaTable;
+pub(crate) use writer::{Cut, Writer};
+
+/// As in `STORED AS DELTA`.
+pub const FORMAT: &str = "DELTA";

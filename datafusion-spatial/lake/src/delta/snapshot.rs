@@ -1,0 +1,245 @@
+//! One version of a table.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use datafusion::catalog::Session;
+use datafusion::common::{Result, ScalarValue, exec_err, not_impl_err};
+use datafusion::datasource::listing::{ListingTableUrl, PartitionedFile};
+use datafusion_spatial_storage::layout::Layout;
+use delta_kernel::expressions::Scalar;
+use delta_kernel::table_features::ColumnMappingMode;
+use deltalake_core::DeltaTableError;
+use deltalake_core::kernel::transaction::PROTOCOL;
+use deltalake_core::kernel::{Action, Add, EagerSnapshot, Remove};
+use deltalake_core::table::config::TablePropertiesExt;
+use object_store::ObjectMeta;
+use object_store::path::Path;
+use url::Url;
+
+use super::{Columns, Deletions, Log, LogStatistics};
+use crate::file_set::{FileSet, LiveRows};
+
+pub(crate) struct Snapshot {
+    pub log: Log,
+    pub state: EagerSnapshot,
+    pub commit_file: Option<ObjectMeta>,
+    pub columns: Columns,
+    pub files: Vec<DataFile>,
+    /// A row for each file, with the structs `min`, `max` and `null_count`.
+    pub statistics: Option<RecordBatch>,
+}
+
+pub(crate) struct DataFile {
+    /// Without its statistics.
+    pub add: Add,
+    /// With those that are deleted.
+    pub rows: Option<usize>,
+}
+
+impl DataFile {
+    pub fn size(&self) -> u64 {
+        self.add.size.max(0) as u64
+    }
+
+    pub fn live_rows(&self) -> Option<usize> {
+        let deleted = self.add.deletion_vector.as_ref();
+        (self.rows?).checked_sub(deleted.map_or(0, |own| own.cardinality as usize))
+    }
+
+    pub fn tag(&self, name: &str) -> Option<&str> {
+        self.add.tags.as_ref()?.get(name)?.as_deref()
+    }
+
+    /// Whether the two have the same rows.
+    pub fn is(&self, other: &Self) -> bool {
+        self.add.path == other.add.path && self.add.deletion_vector == other.add.deletion_vector
+    }
+
+    pub fn removal(&self, data_change: bool) -> Action {
+        Action::Remove(Remove {
+            path: self.add.path.clone(),
+            data_change,
+            deletion_timestamp: Some(Utc::now().timestamp_millis()),
+            extended_file_metadata: Some(true),
+            partition_values: Some(self.add.partition_values.clone()),
+            size: Some(self.add.size),
+            deletion_vector: self.add.deletion_vector.clone(),
+            ..Remove::default()
+        })
+    }
+}
+
+impl Snapshot {
+    pub fn new(log: Log, state: EagerSnapshot, commit_file: Option<ObjectMeta>) -> Result<Self> {
+        (PROTOCOL.can_read_from(&state)).map_err(DeltaTableError::from)?;
+        let files = state.try_log_data()?.into_iter().map(|file| {
+            #[expect(deprecated, reason = "nothing else gives a file's tags")]
+            let add = file.add_action();
+            DataFile {
+                add: Add { stats: None, ..add },
+                rows: file.num_records(),
+            }
+        });
+        let mut snapshot = Self {
+            columns: Columns::of_log(&state.schema(), state.metadata().partition_columns())?,
+            files: files.collect(),
+            statistics: None,
+            log,
+            state,
+            commit_file,
+        };
+        if !snapshot.maps_columns() {
+            snapshot.statistics = Some(snapshot.state.add_actions_table(false)?);
+        }
+        Ok(snapshot)
+    }
+
+    pub fn version(&self) -> u64 {
+        self.state.version()
+    }
+
+    /// How long a file is kept for the readers of earlier versions.
+    pub fn retention(&self) -> Duration {
+        let properties = self.state.table_properties();
+        properties.deleted_file_retention_duration()
+    }
+
+    /// Whether the files know the columns by other names.
+    pub fn maps_columns(&self) -> bool {
+        self.state.table_configuration().column_mapping_mode() != ColumnMappingMode::None
+    }
+
+    /// The name of a column in the files.
+    pub fn stored_name(&self, name: &str) -> String {
+        let mode = self.state.table_configuration().column_mapping_mode();
+        let schema = self.state.schema();
+        (schema
+            .field(name)
+            .map_or(name, |own| own.physical_name(mode)))
+        .to_owned()
+    }
+
+    pub fn check_protocol_for_writing(&self) -> Result<()> {
+        Ok((PROTOCOL.can_write_to(&self.state)).map_err(DeltaTableError::from)?)
+    }
+
+    /// The later version, unless it is of another table or has other columns.
+    pub fn same_table<'a>(&self, later: Option<&'a Self>) -> Result<&'a Self> {
+        let id = |snapshot: &Self| snapshot.state.metadata().id().to_owned();
+        match later {
+            Some(later) if id(later) == id(self) && later.columns == self.columns => Ok(later),
+            _ => exec_err!(
+                "another writer changed the columns of {} or replaced it; nothing was written",
+                self.log.url
+            ),
+        }
+    }
+
+    pub fn partition_value(&self, file: usize, field: &FieldRef) -> Result<ScalarValue> {
+        let values = &self.files[file].add.partition_values;
+        let text = values.get(&self.stored_name(field.name()));
+        let schema = self.state.schema();
+        let logged = schema.field(field.name());
+        let logged = logged.and_then(|own| own.data_type().as_primitive_opt());
+        let (Some(Some(text)), Some(logged)) = (text, logged) else {
+            return ScalarValue::try_from(field.data_type());
+        };
+        let array = (logged.parse_scalar(text)).and_then(|own: Scalar| own.to_array(1));
+        let array = array.map_err(DeltaTableError::from)?;
+        ScalarValue::try_from_array(&array, 0)?.cast_to(field.data_type())
+    }
+
+    /// Some of the files, to be read as `schema`. Its columns get their names in the files.
+    pub fn file_set(
+        self: &Arc<Self>,
+        state: &dyn Session,
+        schema: &Schema,
+        positions: impl IntoIterator<Item = usize>,
+    ) -> Result<FileSet> {
+        let (constants, stored) = self.split(schema);
+        let renamed = |fields: &[FieldRef]| -> Vec<FieldRef> {
+            let rename = |f: &FieldRef| f.as_ref().clone().with_name(self.stored_name(f.name()));
+            fields.iter().map(|field| Arc::new(rename(field))).collect()
+        };
+        let mut options = state.default_table_options().parquet;
+        // Spark's timestamps would overflow as nanoseconds.
+        options.global.coerce_int96 = Some("us".to_owned());
+        let files = positions.into_iter().map(|own| self.file(own, &constants));
+        Ok(FileSet {
+            store: self.log.url.object_store(),
+            file_schema: Arc::new(Schema::new_with_metadata(
+                renamed(&stored),
+                schema.metadata().clone(),
+            )),
+            constants: renamed(&constants),
+            options,
+            files: files.collect::<Result<_>>()?,
+        })
+    }
+
+    pub fn layout(self: &Arc<Self>, schema: &SchemaRef) -> Result<Layout> {
+        let (constants, _) = self.split(schema);
+        let files = (0..self.files.len()).map(|own| self.file(own, &constants));
+        Ok(Layout {
+            schema: Arc::clone(schema),
+            partition_columns: self.columns.partitioned_by.clone(),
+            store: self.log.url.object_store(),
+            files: files.collect::<Result<_>>()?,
+            statistics: Arc::new(LogStatistics::as_written(self, schema)),
+        })
+    }
+
+    /// The partition columns, and the others.
+    fn split(&self, schema: &Schema) -> (Vec<FieldRef>, Vec<FieldRef>) {
+        let fields = schema.fields().iter().cloned();
+        fields.partition(|field| self.columns.partitioned_by.contains(field.name()))
+    }
+
+    fn file(self: &Arc<Self>, position: usize, constants: &[FieldRef]) -> Result<PartitionedFile> {
+        let own = &self.files[position];
+        let values = constants.iter().map(|f| self.partition_value(position, f));
+        let mut file = PartitionedFile::new_from_meta(ObjectMeta {
+            location: self.path_of(&own.add.path)?,
+            last_modified: DateTime::from_timestamp_millis(own.add.modification_time)
+                .unwrap_or_default(),
+            size: own.size(),
+            e_tag: None,
+            version: None,
+        })
+        .with_partition_values(values.collect::<Result<_>>()?)
+        .with_extension(self.boxes_of(position));
+        if let Some(rows) = own.live_rows() {
+            file.extensions.insert(LiveRows(rows));
+        }
+        if let Some(vector) = &own.add.deletion_vector {
+            file.extensions.insert(Deletions {
+                log: self.log.clone(),
+                vector: vector.clone(),
+                rows: own.rows,
+            });
+        }
+        Ok(file)
+    }
+
+    /// A shallow clone names the files of another table by their URLs.
+    fn path_of(&self, logged: &str) -> Result<Path> {
+        let root = &self.log.url;
+        let is_url = |(scheme, _): (&str, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric());
+        if !logged.split_once(":/").is_some_and(is_url) {
+            return Ok(Path::parse(format!("{}/{logged}", root.prefix()))?);
+        }
+        // The log's reader has decoded it already.
+        let url = Url::parse(&logged.replace('%', "%25")).ok();
+        match url
+            .map(|url| ListingTableUrl::try_new(url, None))
+            .transpose()?
+        {
+            Some(url) if url.object_store() == root.object_store() => Ok(url.prefix().clone()),
+            _ => not_impl_err!("{root} has a file in another store: {logged}"),
+        }
+    }
+}

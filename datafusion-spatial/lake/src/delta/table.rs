@@ -1,0 +1,177 @@
+//! A Delta table in a query.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::{DFSchema, Result, not_impl_err, plan_err, project_schema};
+use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::logical_expr::dml::InsertOp;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::{PhysicalExprRef, conjunction};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion_spatial_types::nested;
+
+use super::{Columns, Log, LogStatistics, Snapshot, folder_url, insert};
+use crate::file_set::names_of;
+use crate::index;
+
+/// Each scan reads the version that is the latest when it is planned.
+pub struct DeltaTable {
+    log: Log,
+    pub(super) columns: Columns,
+    known: Mutex<Arc<Snapshot>>,
+}
+
+impl DeltaTable {
+    pub async fn open(runtime: &RuntimeEnv, location: &str) -> Result<Self> {
+        let log = Log::at(runtime, folder_url(location)?)?;
+        log.existing(None).await.map(Self::new)
+    }
+
+    /// As [`Self::open`], but it is no error if the location holds something else.
+    pub(crate) async fn find(runtime: &RuntimeEnv, location: &str) -> Result<Option<Self>> {
+        let Ok(log) = folder_url(location).and_then(|url| Log::at(runtime, url)) else {
+            return Ok(None);
+        };
+        // The location may be a file, which cannot be listed.
+        if !matches!(log.store.is_delta_table_location().await, Ok(true)) {
+            return Ok(None);
+        }
+        Ok(log.latest(None).await?.map(Self::new))
+    }
+
+    pub(super) fn new(snapshot: Arc<Snapshot>) -> Self {
+        Self {
+            log: snapshot.log.clone(),
+            columns: snapshot.columns.clone(),
+            known: Mutex::new(snapshot),
+        }
+    }
+
+    pub(crate) fn log(&self) -> &Log {
+        &self.log
+    }
+
+    pub(crate) fn columns(&self) -> &Columns {
+        &self.columns
+    }
+
+    pub(crate) async fn current(&self) -> Result<Arc<Snapshot>> {
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let before = Arc::clone(&known());
+        let latest = self.log.existing(Some(&before)).await?;
+        if !self.columns.are_among(&latest.columns) {
+            return self.outdated();
+        }
+        *known() = Arc::clone(&latest);
+        Ok(latest)
+    }
+
+    /// As [`Self::current`], if files of these columns may be added to it.
+    pub(crate) async fn current_to_write(&self) -> Result<Arc<Snapshot>> {
+        let latest = self.current().await?;
+        latest.check_protocol_for_writing()?;
+        if latest.maps_columns() {
+            return not_impl_err!("{} has column mapping, and can only be read", self.log.url);
+        }
+        if latest.columns != self.columns {
+            return self.outdated();
+        }
+        Ok(latest)
+    }
+
+    fn outdated<T>(&self) -> Result<T> {
+        plan_err!(
+            "the columns of {} have changed since it was opened; open it again",
+            self.log.url
+        )
+    }
+}
+
+impl fmt::Debug for DeltaTable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DeltaTable({})", self.log.url)
+    }
+}
+
+#[async_trait]
+impl TableProvider for DeltaTable {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.columns.shown)
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        _limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let (snapshot, schema) = (self.current().await?, self.schema());
+        let columns = DFSchema::try_from(Arc::clone(&schema))?;
+        let physical = |filter: &Expr| state.create_physical_expr(filter.clone(), &columns).ok();
+        let predicate = conjunction(filters.iter().filter_map(physical));
+        let verdicts = LogStatistics::may_match(&snapshot, &schema, predicate);
+        let kept = (0..verdicts.len()).filter(|&file| verdicts[file]);
+        let files = snapshot.file_set(state, &schema, kept)?;
+
+        let output = project_schema(&schema, projection)?;
+        let names = names_of(&output);
+        let stored: Vec<_> = names.iter().map(|own| snapshot.stored_name(own)).collect();
+        let stored: Vec<_> = stored.iter().map(String::as_str).collect();
+        let partitions = state.config().target_partitions();
+        let mut scans = files.scans(state, &stored, partitions).await?;
+        if !snapshot.maps_columns() {
+            for scan in &mut scans {
+                index::offer(state, scan).await?;
+            }
+            return files.union(scans, &stored);
+        }
+
+        if let Some(field) = output.fields().iter().find(|f| has_members(f.data_type())) {
+            let name = field.name();
+            return not_impl_err!("cannot read the structs of '{name}' under column mapping");
+        }
+        let renamed = (stored.iter().zip(names).enumerate()).map(|(position, (from, to))| {
+            let column: PhysicalExprRef = Arc::new(Column::new(from, position));
+            (column, to.to_owned())
+        });
+        let input = files.union(scans, &stored)?;
+        Ok(Arc::new(ProjectionExec::try_new(renamed, input)?))
+    }
+
+    async fn insert_into(
+        &self,
+        state: &dyn Session,
+        input: Arc<dyn ExecutionPlan>,
+        operation: InsertOp,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        insert::plan(self, state, input, operation).await
+    }
+}
+
+fn has_members(data_type: &DataType) -> bool {
+    let inner = match data_type {
+        DataType::Struct(_) => return true,
+        DataType::Map(entries, _) => entries.data_type(),
+        other => other,
+    };
+    let mut children = nested::children_of(inner).iter();
+    children.any(|child| has_members(child.data_type()))
+}

@@ -1,0 +1,286 @@
+//! CREATE INDEX and REFRESH INDEX.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::can_cast_types;
+use datafusion::arrow::datatypes::{Field, Schema};
+use datafusion::catalog::Session;
+use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::logical_expr::Expr;
+use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::filter::FilterExec;
+use datafusion::physical_plan::union::UnionExec;
+use datafusion_spatial_storage::layout::{column_named, find_table, is_small, target_file_size};
+use datafusion_spatial_types::{Crs, SpatialType};
+use deltalake_core::kernel::Add;
+use deltalake_core::protocol::{DeltaOperation, SaveMode};
+
+use super::offers::from_files;
+use super::record::{
+    FORMAT_VERSION, Identity, PROPERTY, Record, SOURCE_FILE, SourceFile, encode_schema,
+    source_file_field,
+};
+use super::source::Source;
+use super::warehouse::{Index, Warehouse};
+use crate::delta::{Columns, Cut, Fidelity, Log, Snapshot, Writer, definition};
+use crate::file_set::{FileSet, names_of};
+use crate::key::Key;
+use crate::progress::Task;
+
+/// How often a refresh starts anew because another came first.
+const REFRESH_ATTEMPTS: usize = 5;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Refresh {
+    /// Reads only the source files that are new or changed.
+    Incremental,
+    Full,
+}
+
+pub async fn create(
+    state: &dyn Session,
+    name: &str,
+    table: &str,
+    key: &[Expr],
+    included: &[&str],
+) -> Result<RecordBatch> {
+    let warehouse = Warehouse::of(state)?;
+    let log = warehouse.log(name)?;
+    warehouse.finish_removal(name).await?;
+    match warehouse.find(name).await? {
+        Some(index) if index.record.dropped => {
+            return plan_err!(
+                "index '{name}' exists, but is dropped; bring it back with RESTORE INDEX, or \
+                 remove it with VACUUM INDEX"
+            );
+        }
+        Some(_) => return plan_err!("index '{name}' already exists"),
+        None => {}
+    }
+    let record = describe(state, table, key, included).await?;
+    let schema = record.row_schema()?;
+    let columns = Columns::new(&schema, &[], Fidelity::Exact)?;
+    for (stored, own) in columns.logged.fields().iter().zip(schema.fields()) {
+        if !can_cast_types(stored.data_type(), own.data_type()) {
+            return plan_err!(
+                "cannot index column '{}' of type {}",
+                own.name(),
+                own.data_type()
+            );
+        }
+    }
+
+    let change = Change::new(record.current_files(state).await?, record);
+    let (added, rows) = (change.write(state, "CREATE INDEX", &log, &columns, None)).await?;
+    let properties = [
+        (PROPERTY.to_owned(), change.record.to_text()),
+        // Each commit repeats the record, so replaying many is slow.
+        ("delta.checkpointInterval".to_owned(), "10".to_owned()),
+    ];
+    let (operation, actions) = definition(&log, None, &columns, properties.into())?;
+    let prepare = |latest: Option<&Snapshot>| match latest {
+        Some(_) => plan_err!("index '{name}' already exists: another writer has just made it"),
+        None => Ok(actions.clone()),
+    };
+    log.commit(None, operation, added, prepare).await?;
+    change.report(rows)
+}
+
+/// The record of a new index, as yet without files.
+async fn describe(
+    state: &dyn Session,
+    name: &str,
+    key: &[Expr],
+    included: &[&str],
+) -> Result<Record> {
+    let table = find_table(state, name).await?;
+    let (source, partition_columns) = Source::of(name, table.as_ref())?;
+    let schema = table.schema();
+    let key = Key::new(key, &schema)?;
+    let mut names = Vec::new();
+    for name in included {
+        let name = schema.field(column_named(&schema, name)?).name();
+        if !names.contains(name) && !key.columns().contains(name) {
+            names.push(name.clone());
+        }
+    }
+    let needed: HashSet<_> =
+        (key.columns().iter().chain(&names).chain(&partition_columns)).collect();
+    let fields = schema.fields().iter().filter(|f| needed.contains(f.name()));
+    let fields = fields.map(|field| recorded(field));
+    Ok(Record {
+        format_version: FORMAT_VERSION,
+        table: name.to_owned(),
+        arrow_schema: encode_schema(&Schema::new(fields.collect::<Result<Vec<_>>>()?))?,
+        source,
+        key,
+        included: names,
+        partition_columns,
+        dropped: false,
+        files: Vec::new(),
+    })
+}
+
+fn recorded(field: &Field) -> Result<Field> {
+    let name = field.name();
+    match SpatialType::of(field)? {
+        _ if name == SOURCE_FILE => plan_err!("cannot index a column named '{name}'"),
+        Some(own) if own.crs == Crs::PerValue => {
+            plan_err!("cannot index column '{name}', which has an SRID per value")
+        }
+        Some(_) if !SpatialType::is_stored_form(field) => {
+            plan_err!("cannot index column '{name}', which is not stored as WKB")
+        }
+        Some(own) => Ok(own.field(name)),
+        None => Ok(Field::new(name, field.data_type().clone(), true)),
+    }
+}
+
+pub async fn refresh(state: &dyn Session, name: &str, mode: Refresh) -> Result<RecordBatch> {
+    let warehouse = Warehouse::of(state)?;
+    let mut index = warehouse.get(name).await?;
+    for _ in 1..REFRESH_ATTEMPTS {
+        let error = match refresh_version(state, &index, mode).await {
+            Ok(report) => return Ok(report),
+            Err(error) => error,
+        };
+        let latest = warehouse.get(name).await?;
+        if latest.snapshot.version() == index.snapshot.version() {
+            return Err(error);
+        }
+        index = latest;
+    }
+    refresh_version(state, &index, mode).await
+}
+
+async fn refresh_version(state: &dyn Session, index: &Index, mode: Refresh) -> Result<RecordBatch> {
+    let (snapshot, mut record) = (&index.snapshot, index.record.clone());
+    if record.dropped {
+        return plan_err!("index '{}' is dropped; RESTORE INDEX first", index.name);
+    }
+    if mode == Refresh::Full {
+        record.files.clear();
+    }
+    let change = Change::new(record.current_files(state).await?, record);
+    let mut replaced: Vec<_> = (0..snapshot.files.len()).collect();
+    let mut carried = None;
+    if mode == Refresh::Incremental {
+        if change.new.files.is_empty() && change.gone.is_empty() {
+            return change.report(0);
+        }
+        // Small files go too, or each refresh would leave one more for every query to open.
+        let target = target_file_size(state.config_options())?;
+        replaced.retain(|&own| {
+            is_small(snapshot.files[own].size(), target) || may_hold(snapshot, own, &change.gone)
+        });
+        let schema = change.record.row_schema()?;
+        carried = Some(snapshot.file_set(state, &schema, replaced.iter().copied())?);
+    }
+
+    let (log, columns) = (&snapshot.log, &snapshot.columns);
+    let (added, rows) = (change.write(state, "REFRESH INDEX", log, columns, carried)).await?;
+    let operation = DeltaOperation::Write {
+        mode: SaveMode::Append,
+        partition_by: None,
+        predicate: None,
+    };
+    let prepare = |latest: Option<&Snapshot>| {
+        let restated = index.restated(&change.record, latest)?;
+        // Two full refreshes give the same record.
+        if latest.is_some_and(|latest| latest.version() != snapshot.version()) {
+            return plan_err!("another writer changed index '{}'; try again", index.name);
+        }
+        let removals = replaced
+            .iter()
+            .map(|&own| snapshot.files[own].removal(true));
+        Ok([restated].into_iter().chain(removals).collect())
+    };
+    log.commit(Some(snapshot), operation, added, prepare)
+        .await?;
+    change.report(rows)
+}
+
+/// Whether a file of the index may have rows of any of some source files.
+fn may_hold(snapshot: &Snapshot, file: usize, sorted_ids: &[i64]) -> bool {
+    let bound = |group| snapshot.bound(group, SOURCE_FILE, file).map(|id| id as i64);
+    let first = sorted_ids.partition_point(|&id| id < bound("min").unwrap_or(i64::MIN));
+    (sorted_ids.get(first)).is_some_and(|&id| id <= bound("max").unwrap_or(i64::MAX))
+}
+
+/// What brings an index up to date.
+struct Change {
+    /// As it will be.
+    record: Record,
+    /// The source files to read, with [`SOURCE_FILE`] as a constant.
+    new: FileSet,
+    /// The source files whose rows must go, in order.
+    gone: Vec<i64>,
+}
+
+impl Change {
+    fn new(mut current: FileSet, mut record: Record) -> Self {
+        let first_id = record.files.iter().map(|f| f.id + 1).max().unwrap_or(0);
+        let files = std::mem::take(&mut current.files).into_iter();
+        let files: Vec<_> = (files.map(|f| (Identity::of(&current.store, &f), f))).collect();
+        let present: HashSet<_> = files.iter().map(|(identity, _)| identity).collect();
+        let gone = record
+            .files
+            .extract_if(.., |f| !present.contains(&f.identity));
+        let mut gone: Vec<_> = gone.map(|file| file.id).collect();
+        gone.sort_unstable();
+
+        let known: HashSet<_> = record.files.iter().map(|f| f.identity.clone()).collect();
+        let new = files.into_iter().filter(|(own, _)| !known.contains(own));
+        current.constants.push(source_file_field());
+        for (id, (identity, mut file)) in (first_id..).zip(new) {
+            file.partition_values.push(ScalarValue::from(id));
+            current.files.push(file);
+            record.files.push(SourceFile { id, identity });
+        }
+        Self {
+            record,
+            new: current,
+            gone,
+        }
+    }
+
+    /// Sorts the new rows together with those that stay of the `carried` files of the index.
+    async fn write(
+        &self,
+        state: &dyn Session,
+        label: &'static str,
+        log: &Log,
+        columns: &Columns,
+        carried: Option<FileSet>,
+    ) -> Result<(Vec<Add>, u64)> {
+        let (schema, context) = (self.record.row_schema()?, state.task_ctx());
+        let (names, partitions) = (names_of(&schema), state.config().target_partitions());
+        let mut inputs = vec![self.new.plan(state, &names, partitions).await?];
+        if let Some(carried) = &carried {
+            let rows = carried.plan(state, &names, partitions).await?;
+            let stays = from_files(&schema, &[], &self.gone)?;
+            inputs.push(Arc::new(FilterExec::try_new(stays, rows)?));
+        }
+        let total = [&self.new].into_iter().chain(&carried).map(FileSet::rows);
+        let task = Task::start(state, label, total.sum());
+        let mut writer = Writer::new(log, columns, &context)?;
+        let rows = async {
+            let rows = execute_stream(UnionExec::try_new(inputs)?, Arc::clone(&context))?;
+            let rows = self.record.key.sort(task.reading(rows), &context).await?;
+            Ok(task.writing(rows))
+        };
+        let cut = Cut::Bytes(target_file_size(state.config_options())?);
+        let count = writer.write(rows, cut).await?;
+        Ok((writer.finish(), count))
+    }
+
+    fn report(&self, rows: u64) -> Result<RecordBatch> {
+        crate::counts([
+            ("source_files_added", self.new.files.len() as u64),
+            ("source_files_removed", self.gone.len() as u64),
+            ("rows_written", rows),
+        ])
+    }
+}

@@ -1,0 +1,126 @@
+//! What an index says of itself. It is a property of the Delta table, so it commits with the rows.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use datafusion::arrow::ipc::reader::StreamReader;
+use datafusion::arrow::ipc::writer::StreamWriter;
+use datafusion::common::{Result, exec_datafusion_err, exec_err};
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::execution::object_store::ObjectStoreUrl;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::source::Source;
+use crate::delta::Deletions;
+use crate::key::Key;
+
+pub(super) const PROPERTY: &str = "datafusion-spatial.index";
+pub(super) const FORMAT_VERSION: u64 = 1;
+
+/// The column that has the [`SourceFile::id`] of each row.
+pub(super) const SOURCE_FILE: &str = "__source_file";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub format_version: u64,
+    /// As it was named when the index was made. Only the files decide what an index is used for.
+    pub table: String,
+    pub source: Source,
+    pub key: Key,
+    pub included: Vec<String>,
+    pub partition_columns: Vec<String>,
+    /// All those columns as the table had them: an Arrow IPC stream, in hexadecimal.
+    pub arrow_schema: String,
+    pub dropped: bool,
+    pub files: Vec<SourceFile>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct SourceFile {
+    pub id: i64,
+    #[serde(flatten)]
+    pub identity: Identity,
+}
+
+/// Files with one identity have the same rows.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub path: String,
+    pub size: u64,
+    /// In microseconds since 1970.
+    pub modified: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub etag: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deletion_vector: Option<String>,
+}
+
+impl Identity {
+    pub fn of(store: &ObjectStoreUrl, file: &PartitionedFile) -> Self {
+        let object = &file.object_meta;
+        Self {
+            path: format!("{store}{}", object.location),
+            size: object.size,
+            modified: object.last_modified.timestamp_micros(),
+            // S3 quotes it in some answers and not in others.
+            etag: (object.e_tag.as_ref()).map(|tag| tag.trim_matches('"').to_owned()),
+            deletion_vector: file.extension().map(Deletions::id),
+        }
+    }
+}
+
+impl Record {
+    pub fn parse(text: &str) -> Result<Self> {
+        let damaged = |cause| exec_datafusion_err!("its record is damaged: {cause}");
+        let json: Value = serde_json::from_str(text).map_err(damaged)?;
+        let version = &json["format_version"];
+        if version != FORMAT_VERSION {
+            return exec_err!(
+                "it has format version {version}; this release reads {FORMAT_VERSION}"
+            );
+        }
+        serde_json::from_value(json).map_err(damaged)
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+
+    /// Those of the key, and then the included ones.
+    pub fn columns(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for name in self.key.columns().iter().chain(&self.included) {
+            if !names.contains(&name.as_str()) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    pub fn source_schema(&self) -> Result<SchemaRef> {
+        let bytes = hex::decode(&self.arrow_schema)
+            .map_err(|cause| exec_datafusion_err!("its schema is damaged: {cause}"))?;
+        Ok(StreamReader::try_new(&bytes[..], None)?.schema())
+    }
+
+    /// The index's columns in the table's types, and last [`SOURCE_FILE`].
+    pub fn row_schema(&self) -> Result<SchemaRef> {
+        let source = self.source_schema()?;
+        let mut fields = Vec::new();
+        for name in self.columns() {
+            fields.push(Arc::new(source.field_with_name(name)?.clone()));
+        }
+        fields.push(source_file_field());
+        Ok(Arc::new(Schema::new(fields)))
+    }
+}
+
+pub(super) fn source_file_field() -> FieldRef {
+    Arc::new(Field::new(SOURCE_FILE, DataType::Int64, false))
+}
+
+pub(super) fn encode_schema(schema: &Schema) -> Result<String> {
+    let stream = StreamWriter::try_new(Vec::new(), schema)?;
+    Ok(hex::encode(stream.into_inner()?))
+}

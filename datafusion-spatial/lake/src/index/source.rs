@@ -1,0 +1,139 @@
+//! The table that an index is a copy of.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{FieldRef, Schema};
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::{Result, plan_err};
+use datafusion::datasource::listing::ListingTableUrl;
+use datafusion_spatial_storage::GeoParquetFormat;
+use datafusion_spatial_storage::layout::{as_parquet_folder, list_files};
+use datafusion_spatial_types::SpatialType;
+use serde::{Deserialize, Serialize};
+
+use super::record::Record;
+use crate::delta::DeltaTable;
+use crate::file_set::FileSet;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "format", rename_all = "snake_case")]
+pub(super) enum Source {
+    Delta {
+        url: String,
+    },
+    Parquet {
+        locations: Vec<Location>,
+        extension: String,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Location {
+    url: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    glob: Option<String>,
+}
+
+impl Source {
+    /// Also gives the table's partition columns.
+    pub fn of(name: &str, table: &dyn TableProvider) -> Result<(Self, Vec<String>)> {
+        if let Some(table) = table.downcast_ref::<DeltaTable>() {
+            let url = table.log().url.as_str().to_owned();
+            return Ok((Self::Delta { url }, table.columns().partitioned_by.clone()));
+        }
+        let Some(folder) = as_parquet_folder(table) else {
+            return plan_err!(
+                "an index needs Parquet files or a Delta table, which '{name}' is not"
+            );
+        };
+        let options = folder.options();
+        if !options.format.is::<GeoParquetFormat>() {
+            return plan_err!(
+                "'{name}' would never use an index; open it with register_geoparquet or in SQL"
+            );
+        }
+        let locations = folder.table_paths().iter().map(|url| Location {
+            url: url.as_str().to_owned(),
+            glob: url.get_glob().as_ref().map(ToString::to_string),
+        });
+        let source = Self::Parquet {
+            locations: locations.collect(),
+            extension: options.file_extension.clone(),
+        };
+        let partitions = options.table_partition_cols.iter();
+        Ok((source, partitions.map(|(name, _)| name.clone()).collect()))
+    }
+
+    pub fn urls(&self) -> Result<Vec<ListingTableUrl>> {
+        let parse = |location: &Location| {
+            let url = ListingTableUrl::parse(&location.url)?;
+            match &location.glob {
+                Some(glob) => url.with_glob(glob),
+                None => Ok(url),
+            }
+        };
+        match self {
+            Self::Delta { url } => Ok(vec![ListingTableUrl::parse(url)?]),
+            Self::Parquet { locations, .. } => locations.iter().map(parse).collect(),
+        }
+    }
+}
+
+impl Record {
+    /// The files that the table has now, to be read in the recorded types.
+    pub async fn current_files(&self, state: &dyn Session) -> Result<FileSet> {
+        let schema = self.source_schema()?;
+        let extension = match &self.source {
+            Source::Delta { url } => return self.files_of_delta(state, url, &schema).await,
+            Source::Parquet { extension, .. } => extension,
+        };
+        let urls = self.source.urls()?;
+        let Some(store) = urls.first().map(ListingTableUrl::object_store) else {
+            return plan_err!("'{}' has no location", self.table);
+        };
+        let mut constants = Vec::<FieldRef>::new();
+        for name in &self.partition_columns {
+            constants.push(Arc::new(schema.field_with_name(name)?.clone()));
+        }
+        let stored = schema.fields().iter().filter(|f| !constants.contains(f));
+        let partitions = constants.iter();
+        let partitions = partitions.map(|f| (f.name().clone(), f.data_type().clone()));
+        Ok(FileSet {
+            files: list_files(state, &urls, extension, &partitions.collect::<Vec<_>>()).await?,
+            file_schema: Arc::new(Schema::new(stored.cloned().collect::<Vec<_>>())),
+            options: state.default_table_options().parquet,
+            store,
+            constants,
+        })
+    }
+
+    async fn files_of_delta(
+        &self,
+        state: &dyn Session,
+        url: &str,
+        schema: &Schema,
+    ) -> Result<FileSet> {
+        let table = DeltaTable::open(state.runtime_env(), url).await?;
+        let (snapshot, now) = (table.current().await?, table.schema());
+        if snapshot.maps_columns() {
+            return plan_err!("'{}' has column mapping, and cannot be indexed", self.table);
+        }
+        let mut is_unchanged = table.columns().partitioned_by == self.partition_columns;
+        for recorded in schema.fields() {
+            let found = now.field_with_name(recorded.name()).ok();
+            let found = found.filter(|own| own.data_type() == recorded.data_type());
+            // Plain binary may have been given its type by a column list.
+            is_unchanged &= match found.map(SpatialType::of).transpose()? {
+                Some(own) => own.is_none() || own == SpatialType::of(recorded)?,
+                None => false,
+            };
+        }
+        if !is_unchanged {
+            return plan_err!(
+                "the columns of '{}' have changed; drop and vacuum the index, and create it again",
+                self.table
+            );
+        }
+        snapshot.file_set(state, schema, 0..snapshot.files.len())
+    }
+}

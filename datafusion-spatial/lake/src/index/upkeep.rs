@@ -1,0 +1,136 @@
+//! DROP INDEX, RESTORE INDEX, VACUUM INDEX and SHOW INDEXES.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use datafusion::catalog::Session;
+use datafusion::common::{Result, plan_err};
+use deltalake_core::protocol::DeltaOperation;
+
+use super::record::{Identity, Record};
+use super::warehouse::{Index, Warehouse};
+use crate::delta::Snapshot;
+use crate::vacuum::{clear, report};
+
+/// Whether there is an index of that name that is not dropped.
+pub async fn exists(state: &dyn Session, name: &str) -> Result<bool> {
+    let index = Warehouse::of(state)?.find(name).await?;
+    Ok(index.is_some_and(|index| !index.record.dropped))
+}
+
+pub async fn drop(state: &dyn Session, name: &str) -> Result<()> {
+    set_dropped(state, name, true).await
+}
+
+pub async fn restore(state: &dyn Session, name: &str) -> Result<()> {
+    set_dropped(state, name, false).await
+}
+
+async fn set_dropped(state: &dyn Session, name: &str, dropped: bool) -> Result<()> {
+    let index = Warehouse::of(state)?.get(name).await?;
+    match (index.record.dropped, dropped) {
+        (true, true) => return plan_err!("index '{name}' is dropped already"),
+        (false, false) => return plan_err!("index '{name}' is not dropped"),
+        _ => {}
+    }
+    let record = Record {
+        dropped,
+        ..index.record.clone()
+    };
+    let operation = DeltaOperation::SetTableProperties {
+        properties: [("dropped".to_owned(), dropped.to_string())].into(),
+    };
+    let prepare = |latest: Option<&Snapshot>| Ok(vec![index.restated(&record, latest)?]);
+    let read = &index.snapshot;
+    read.log
+        .commit(Some(read), operation, Vec::new(), prepare)
+        .await
+}
+
+/// Removes a dropped index, or the files that a live one has replaced.
+pub async fn vacuum(state: &dyn Session, name: &str) -> Result<RecordBatch> {
+    let warehouse = Warehouse::of(state)?;
+    if let Some(deleted) = warehouse.finish_removal(name).await? {
+        return report(&deleted);
+    }
+    let index = warehouse.get(name).await?;
+    if index.record.dropped {
+        warehouse.begin_removal(name).await?;
+        return report(&warehouse.finish_removal(name).await?.unwrap_or_default());
+    }
+    report(&clear(&index.snapshot.log, &index.snapshot, Some(Duration::ZERO)).await?)
+}
+
+struct Row {
+    name: String,
+    /// `None` if it cannot be read.
+    index: Option<Arc<Index>>,
+    /// `None` if its table cannot be.
+    stale_share: Option<f64>,
+}
+
+impl Row {
+    fn state(&self) -> &'static str {
+        match &self.index {
+            None => "unreadable",
+            Some(index) if index.record.dropped => "dropped",
+            Some(_) if self.stale_share == Some(0.0) => "fresh",
+            Some(_) => "stale",
+        }
+    }
+}
+
+pub async fn show(state: &dyn Session) -> Result<RecordBatch> {
+    let warehouse = Warehouse::of(state)?;
+    let mut rows = Vec::new();
+    for name in warehouse.names().await? {
+        let Some(index) = warehouse.find(&name).await.transpose().map(Result::ok) else {
+            continue;
+        };
+        let stale_share = match &index {
+            Some(index) => stale_share(state, index).await.ok(),
+            None => None,
+        };
+        rows.push(Row {
+            name,
+            index,
+            stale_share,
+        });
+    }
+    let indexes = || rows.iter().map(|row| row.index.as_deref());
+    let texts = |of: fn(&Record) -> String| -> ArrayRef {
+        Arc::new(StringArray::from_iter(
+            indexes().map(|own| Some(of(&own?.record))),
+        ))
+    };
+    let names = StringArray::from_iter_values(rows.iter().map(|row| &row.name));
+    let states = StringArray::from_iter_values(rows.iter().map(Row::state));
+    let sizes = Int64Array::from_iter(indexes().map(|own| Some(own?.bytes() as i64)));
+    let shares = Float64Array::from_iter(rows.iter().map(|row| row.stale_share));
+    let columns: [(_, ArrayRef); _] = [
+        ("name", Arc::new(names)),
+        ("table", texts(|record| record.table.clone())),
+        ("columns", texts(|record| record.key.to_string())),
+        ("included", texts(|record| record.included.join(", "))),
+        ("state", Arc::new(states)),
+        ("size_bytes", Arc::new(sizes)),
+        ("stale_share", Arc::new(shares)),
+    ];
+    let columns = columns.map(|(name, values)| (name, values, true));
+    Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+}
+
+/// The share of the table's bytes, as it is or as it was if that is more, that do not match.
+async fn stale_share(state: &dyn Session, index: &Index) -> Result<f64> {
+    let current = index.record.current_files(state).await?;
+    let (mut fresh, mut total) = (0, 0);
+    for file in &current.files {
+        total += file.object_meta.size;
+        if index.ids.contains_key(&Identity::of(&current.store, file)) {
+            fresh += file.object_meta.size;
+        }
+    }
+    let total = total.max(index.source_bytes());
+    Ok((total - fresh) as f64 / total.max(1) as f64)
+}
