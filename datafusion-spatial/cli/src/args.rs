@@ -1,7 +1,8 @@
-//! The command line, which is datafusion-cli's.
+//! The command line, which is datafusion-cli's with a few more flags.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Parser;
 use clap::builder::NonEmptyStringValueParser;
@@ -10,6 +11,8 @@ use datafusion_cli::object_storage::is_stdin_location;
 use datafusion_cli::pool_type::PoolType;
 use datafusion_cli::print_format::PrintFormat;
 use datafusion_cli::print_options::MaxRows;
+
+use crate::variables;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -29,6 +32,14 @@ pub struct Args {
     /// The folder that relative paths in SQL start from
     #[arg(short = 'p', long, value_name = "FOLDER")]
     pub data_path: Option<PathBuf>,
+
+    /// Run the files and statements again at this interval, such as 5s, until interrupted
+    #[arg(long, value_name = "INTERVAL", value_parser = humantime::parse_duration)]
+    pub watch: Option<Duration>,
+
+    /// Fill ${NAME} in the SQL with this value; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variables::parse_assignment)]
+    pub set: Vec<(String, String)>,
 
     /// How to print results
     #[arg(long, value_enum, default_value_t = PrintFormat::Automatic)]

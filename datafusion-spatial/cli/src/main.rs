@@ -13,6 +13,8 @@ mod script;
 mod session;
 mod shell;
 mod stores;
+mod variables;
+mod watch;
 
 use std::io::{IsTerminal, stdin};
 use std::process::ExitCode;
@@ -21,6 +23,7 @@ use clap::Parser;
 
 use crate::args::Args;
 use crate::error::Stop;
+use crate::interrupt::Interrupt;
 use crate::script::Script;
 use crate::shell::Shell;
 
@@ -60,14 +63,27 @@ async fn run(args: Args) -> Result<(), Stop> {
         })?;
     }
 
-    let mut shell = Shell::new(&args)?;
     if interactive {
-        return repl::run(&mut shell, &scripts).await;
+        return match args.watch {
+            Some(_) => Err(Stop::Failed(
+                "--watch needs a script to run; give it with -f or -c".into(),
+            )),
+            None => repl::run(&mut Shell::new(&args)?, &scripts).await,
+        };
     }
-    interrupt::exit_on_ctrl_c(&shell.ctx)
+    let interrupt = Interrupt::listen()
         .map_err(|error| Stop::Failed(format!("cannot listen for Ctrl-C: {error}")))?;
-    for script in &scripts {
-        shell.run(script).await?;
+    // A round has a session of its own, so that a script can create its tables each time.
+    let round = async || {
+        let mut shell = Shell::new(&args)?;
+        interrupt.clean_up_after(&shell.ctx);
+        for script in &scripts {
+            shell.run(script).await?;
+        }
+        Ok(())
+    };
+    match args.watch {
+        Some(interval) => watch::run(interval, args.quiet, round).await,
+        None => round().await,
     }
-    Ok(())
 }

@@ -7,9 +7,8 @@ use std::io;
 use std::path::Path;
 
 use datafusion::sql::sqlparser::dialect::Dialect;
-use datafusion::sql::sqlparser::tokenizer::{
-    Location, Token, TokenWithSpan, Tokenizer, Whitespace,
-};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, Whitespace};
+use datafusion_spatial::sql::offset;
 
 use crate::error::Stop;
 
@@ -137,16 +136,6 @@ fn last_leading_comment(tokens: &[TokenWithSpan]) -> Option<&TokenWithSpan> {
             )
         })
         .last()
-}
-
-/// The byte offset of a location, whose line and column count characters from 1.
-fn offset(text: &str, location: Location) -> usize {
-    let lines = text.split_inclusive('\n').take(location.line as usize - 1);
-    let line_start: usize = lines.map(str::len).sum();
-    let columns = text[line_start..]
-        .chars()
-        .take(location.column as usize - 1);
-    line_start + columns.map(char::len_utf8).sum::<usize>()
 }
 
 fn first_line(text: &str) -> &str {

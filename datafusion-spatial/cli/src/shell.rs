@@ -12,13 +12,14 @@ use datafusion_cli::command::{Command, OutputFormat};
 use datafusion_cli::functions::Function;
 use datafusion_cli::object_storage::instrumented::InstrumentedObjectStoreRegistry;
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
-use datafusion_spatial::sql;
+use datafusion_spatial::{SpatialOptions, sql};
 
 use crate::args::Args;
 use crate::error::Stop;
 use crate::progress::ProgressLine;
 use crate::script::{Script, Splitter, Step};
 use crate::stores::{self, Region};
+use crate::variables::Variables;
 use crate::{output, session};
 
 /// Stops a file that includes itself.
@@ -30,6 +31,7 @@ const HELP_TOPICS: &str = "\\h explains SELECT, EXPLAIN, SHOW, CREATE TABLE, CRE
 pub struct Shell {
     pub ctx: SessionContext,
     pub print: PrintOptions,
+    variables: Variables,
 }
 
 impl Shell {
@@ -38,6 +40,7 @@ impl Shell {
         let stores = Arc::new(stores.with_profile_mode(args.object_store_profiling));
         Ok(Self {
             ctx: session::create(args, stores.clone())?,
+            variables: Variables::new(&args.set),
             print: PrintOptions {
                 format: args.format,
                 quiet: args.quiet,
@@ -76,6 +79,7 @@ impl Shell {
     }
 
     async fn statement(&self, text: &str) -> Result<(), Stop> {
+        let text = &(self.variables).fill(text, parser_dialect(self.dialect()).as_ref())?;
         let mut print = self.print.clone();
         if is_report(text) {
             print.maxrows = MaxRows::Unlimited;
@@ -89,7 +93,13 @@ impl Shell {
     }
 
     async fn execute(&self, statement: sql::Statement) -> Result<DataFrame> {
+        let warehouse = SpatialOptions::of(self.ctx.state_ref().read().config_options()).warehouse;
+        // A statement that needs the warehouse will say what is wrong with it.
+        stores::register_if_new(&self.ctx, &warehouse).await.ok();
         let mut plan = sql::plan(&self.ctx, statement).await?;
+        if let Some(location) = plan.stream_location() {
+            stores::register_if_new(&self.ctx, location).await?;
+        }
         let mut may_retry = false;
         if let Some(logical) = plan.logical_plan_mut() {
             stores::register(&self.ctx, logical, Region::AsGiven).await?;

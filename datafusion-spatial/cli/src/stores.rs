@@ -49,6 +49,17 @@ pub async fn register(ctx: &SessionContext, plan: &mut LogicalPlan, region: Regi
     }
 }
 
+/// For a location that comes without options, and so has only the environment's.
+pub async fn register_if_new(ctx: &SessionContext, location: &str) -> Result<()> {
+    match ctx
+        .runtime_env()
+        .object_store(ListingTableUrl::parse(location)?)
+    {
+        Ok(_) => Ok(()),
+        Err(_) => register_location(ctx, location, &Options::new(), Region::AsGiven).await,
+    }
+}
+
 /// Whether the plan opens a table on AWS itself, which can say where a bucket really is.
 pub fn may_be_in_another_region(plan: &LogicalPlan) -> bool {
     let LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) = plan else {

@@ -11,6 +11,7 @@ use datafusion_spatial_storage::layout::Layout;
 use datafusion_spatial_storage::{InstalledLake, Lake};
 
 use crate::delta::{self, DeltaFactory, DeltaTable};
+use crate::derived;
 use crate::index::{self, KnownIndexes};
 
 /// A host's own factory for `STORED AS DELTA` stays. A second call changes nothing.
@@ -34,7 +35,10 @@ impl Lake for DeltaLake {
         state: &dyn Session,
         location: &str,
     ) -> Result<Option<Arc<dyn TableProvider>>> {
-        let table = DeltaTable::find(state.runtime_env(), location).await?;
+        let table = match derived::open(state, location).await? {
+            None => DeltaTable::find(state.runtime_env(), location).await?,
+            named => named,
+        };
         Ok(table.map(|table| Arc::new(table) as _))
     }
 

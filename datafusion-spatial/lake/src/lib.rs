@@ -6,14 +6,18 @@
 //!   DataFusion's own Parquet scan, so that every rule for that applies.
 //! - [`optimize`] and [`vacuum`] look after a table.
 //! - [`index`] keeps clustered copies of some columns, and reads them in place of a table.
+//! - [`derived`] has streaming tables and materialized views.
 
 pub mod delta;
+pub mod derived;
 mod file_set;
 pub mod index;
 mod install;
 mod key;
 mod optimize;
 mod progress;
+mod shelf;
+mod stored;
 mod vacuum;
 
 pub use install::install;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use chrono::{TimeDelta, Utc};
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::arrow::datatypes::Schema;
 use datafusion::catalog::{Session, TableProvider};
@@ -15,14 +16,25 @@ use datafusion_spatial_storage::layout::{
 use datafusion_spatial_types::SpatialType;
 use deltalake_core::kernel::{Action, Add};
 use deltalake_core::protocol::DeltaOperation;
+use object_store::{ObjectMeta, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
-use crate::delta::{Cut, DataFile, DeltaTable, Snapshot, Writer};
+use crate::delta::{Cut, DataFile, DeltaTable, Log, Snapshot, Writer};
+use crate::derived;
 use crate::file_set::names_of;
 use crate::key::Key;
 use crate::progress::Task;
 
 const SORT_TAG: &str = "datafusion-spatial.sort";
+
+/// While a table's folder has this file, refreshes merge nothing, which would make OPTIMIZE fail.
+const RUNNING: &str = "_optimizing";
+
+/// An older such file was left by an OPTIMIZE that was killed.
+const RUNNING_AT_MOST: TimeDelta = TimeDelta::hours(1);
+
+/// How many small files of about one size a refresh lets gather.
+const MERGED_AT: usize = 16;
 
 /// The tag of the files that one OPTIMIZE sorted together.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -73,13 +85,17 @@ pub async fn optimize(state: &dyn Session, name: &str, key: &[Expr]) -> Result<R
     let groups = groups_to_rewrite(&before, sort.as_ref(), file_size);
     let mut after = Arc::clone(&before);
     if !groups.is_empty() {
-        let added = rewrite(state, table, &before, &groups, sort.as_ref(), file_size).await?;
-        let replaced: Vec<_> = groups
-            .iter()
-            .flatten()
-            .map(|&own| &before.files[own])
-            .collect();
-        commit(table, &before, &replaced, added, file_size).await?;
+        let (log, is_streamed) = (table.log(), before.property(derived::PROPERTY).is_some());
+        if is_streamed {
+            log.folder()
+                .put(&RUNNING.into(), Default::default())
+                .await?;
+        }
+        let outcome = replace(state, table, &before, &groups, sort.as_ref(), file_size).await;
+        if is_streamed {
+            log.delete(vec![RUNNING.into()]).await.ok();
+        }
+        outcome?;
         after = table.current().await?;
     }
 
@@ -147,6 +163,55 @@ fn groups_to_rewrite(snapshot: &Snapshot, sort: Option<&Sort>, file_size: u64) -
         !is_done || group.iter().any(has_deletions)
     });
     groups
+}
+
+/// Keeps the files of a table that grows by small appends to a few of each order of size.
+pub(crate) async fn merge_small_files(state: &dyn Session, log: &Log) -> Result<()> {
+    let (read, file_size) = (
+        log.existing(None).await?,
+        target_file_size(state.config_options())?,
+    );
+    let mut sizes = BTreeMap::<_, Vec<_>>::new();
+    for (position, file) in read.files.iter().enumerate() {
+        if is_small(file.size(), file_size) && file.tag(SORT_TAG).is_none() {
+            let order = file.rows.and_then(|own| own.checked_ilog(MERGED_AT));
+            sizes.entry(order).or_default().push(position);
+        }
+    }
+    let mut groups: Vec<_> = sizes
+        .into_values()
+        .filter(|own| own.len() >= MERGED_AT)
+        .collect();
+    let is_recent = |marker: ObjectMeta| Utc::now() - marker.last_modified < RUNNING_AT_MOST;
+    if groups.is_empty() || log.head(&RUNNING.into()).await?.is_some_and(is_recent) {
+        return Ok(());
+    }
+    for group in &mut groups {
+        group.sort_by_key(|&own| read.files[own].add.modification_time);
+    }
+    let table = DeltaTable::new(Arc::clone(&read));
+    match replace(state, &table, &read, &groups, None, file_size).await {
+        // Another writer may have merged them first.
+        Err(_) if log.existing(Some(&read)).await?.version() > read.version() => Ok(()),
+        outcome => outcome,
+    }
+}
+
+async fn replace(
+    state: &dyn Session,
+    table: &DeltaTable,
+    read: &Arc<Snapshot>,
+    groups: &[Vec<usize>],
+    sort: Option<&Sort>,
+    file_size: u64,
+) -> Result<()> {
+    let added = rewrite(state, table, read, groups, sort, file_size).await?;
+    let replaced: Vec<_> = groups
+        .iter()
+        .flatten()
+        .map(|&own| &read.files[own])
+        .collect();
+    commit(table, read, &replaced, added, file_size).await
 }
 
 async fn rewrite(

@@ -11,7 +11,7 @@ use crate::layout::Layout;
 
 #[async_trait]
 pub trait Lake: Send + Sync {
-    /// The Delta table at a location, if there is one.
+    /// The Delta table of that name in the warehouse, or else at that location, if there is one.
     async fn table_at(
         &self,
         state: &dyn Session,

@@ -1,10 +1,12 @@
 //! Runs the shell as a user does.
 
 mod flags;
+mod maps;
 mod output;
 mod remote;
 mod scripts;
 mod sources;
+mod streaming;
 mod taxi;
 mod upkeep;
 

@@ -8,8 +8,8 @@
 //! - Spatial values beside NULL or text in VALUES and `coalesce`, and a list column in `ST_Collect`.
 //! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
 //! - `INSERT` into a GeoParquet table needs no value for a covering, even without a column list.
-//! - With the feature `lake`, `CREATE TABLE .. STORED AS DELTA .. AS`, `OPTIMIZE`, `VACUUM` and the
-//!   statements of indexes.
+//! - With the feature `lake`, `CREATE TABLE .. STORED AS DELTA .. AS`, `OPTIMIZE`, `VACUUM`, the
+//!   statements of indexes, streaming tables and materialized views, and finding the last two by name.
 //! - The schema of a view or of the returned DataFrame has the exact type of every spatial column,
 //!   and a type error is reported before the query is run.
 
@@ -33,7 +33,7 @@ use datafusion::sql::parser::{self, DFParserBuilder};
 use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::dialect_from_str;
 use datafusion::sql::sqlparser::parser::ParserError;
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
 
 /// A parsed statement.
@@ -81,6 +81,12 @@ pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
         .with_dialect(dialect.as_ref())
         .with_recursion_limit(options.recursion_limit.into())
         .build()?;
+    #[cfg(feature = "lake")]
+    let input = lake::Input {
+        text: sql,
+        dialect: dialect.as_ref(),
+        recursion_limit: options.recursion_limit.into(),
+    };
     let mut statements = Vec::new();
     loop {
         let mut is_delimited = statements.is_empty();
@@ -94,7 +100,7 @@ pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
             _ => {}
         }
         #[cfg(feature = "lake")]
-        if let Some((statement, text)) = lake::parse(&mut parser.parser, dialect.as_ref())? {
+        if let Some((statement, text)) = lake::parse(&mut parser.parser, input)? {
             statements.push(Statement(Parsed::Lake(Box::new(statement), text)));
             continue;
         }
@@ -116,6 +122,8 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
 async fn typed_plan(ctx: &SessionContext, statement: parser::Statement) -> Result<LogicalPlan> {
     let (statement, describes_query) = describe::unwrap_query(statement);
     let declared = declared_columns(&statement)?;
+    #[cfg(feature = "lake")]
+    lake::attach_tables(ctx, &statement).await?;
     let state = ctx.state();
     let stock = match stock_plan(&state, statement.clone()).await {
         Ok(plan) => plan,
@@ -197,12 +205,27 @@ impl Plan {
         }
     }
 
+    /// The folder of `STREAM read_files`, for a shell that must register its store.
+    pub fn stream_location(&self) -> Option<&str> {
+        match &self.0 {
+            Planned::Stock(_) => None,
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => plan.stream_location(),
+        }
+    }
+
     /// Carries out DDL and settings at once. For a query, running the DataFrame does the work.
     pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
         match self.0 {
             Planned::Stock(plan) => match *plan {
                 LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
-                plan => ctx.execute_logical_plan(plan).await,
+                plan => {
+                    #[cfg(feature = "lake")]
+                    if lake::drop_attached(ctx, &plan).await? {
+                        return lake::no_rows(ctx);
+                    }
+                    ctx.execute_logical_plan(plan).await
+                }
             },
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => Box::pin(plan.execute(ctx)).await,
@@ -235,4 +258,17 @@ fn declared_columns(statement: &parser::Statement) -> Result<Vec<FieldRef>> {
         ))
     };
     columns.iter().map(declared).collect()
+}
+
+/// The byte offset of a location, whose line and column count characters from 1.
+#[doc(hidden)]
+pub fn offset(text: &str, location: Location) -> usize {
+    let lines = text
+        .split_inclusive('\n')
+        .take(location.line.saturating_sub(1) as usize);
+    let line_start: usize = lines.map(str::len).sum();
+    let columns = text[line_start..]
+        .chars()
+        .take(location.column.saturating_sub(1) as usize);
+    line_start + columns.map(char::len_utf8).sum::<usize>()
 }

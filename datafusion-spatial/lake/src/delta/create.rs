@@ -44,12 +44,16 @@ pub async fn create_from(
     query: &LogicalPlan,
     if_exists: IfExists,
 ) -> Result<(DeltaTable, u64)> {
-    // That the first rows have no NULL says nothing of later ones.
-    let fields = query.schema().fields().iter();
-    let fields = fields.map(|field| field.as_ref().clone().with_nullable(true));
-    let schema = Schema::new(fields.collect::<Fields>());
+    let schema = nullable_schema(query);
     let rows = state.create_physical_plan(query).await?;
     create(state, location, &schema, partitioned_by, rows, if_exists).await
+}
+
+/// That the first rows of a table have no NULL says nothing of later ones.
+pub(crate) fn nullable_schema(query: &LogicalPlan) -> Schema {
+    let fields = query.schema().fields().iter();
+    let fields = fields.map(|field| field.as_ref().clone().with_nullable(true));
+    Schema::new(fields.collect::<Fields>())
 }
 
 /// The table's columns are named and typed as in `schema`.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::Session;
-use datafusion::common::{Result, exec_err, not_impl_err};
+use datafusion::common::{Result, exec_err, not_impl_err, plan_err};
 use datafusion::datasource::sink::{DataSink, DataSinkExec};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::dml::InsertOp;
@@ -20,6 +20,7 @@ use deltalake_core::protocol::{DeltaOperation, SaveMode};
 use deltalake_core::table::config::TablePropertiesExt;
 
 use super::{Columns, Cut, DataFile, DeltaTable, Snapshot, Writer};
+use crate::derived;
 
 pub(super) async fn plan(
     table: &DeltaTable,
@@ -45,6 +46,12 @@ pub(super) async fn plan(
 
 /// Refuses a table with rules that new rows would have to be held to, or that forbid the change.
 pub(super) fn check_rules(snapshot: &Snapshot, mode: SaveMode) -> Result<()> {
+    if snapshot.property(derived::PROPERTY).is_some() {
+        return plan_err!(
+            "{} is a streaming table or materialized view, whose rows come only from its query",
+            snapshot.log.url
+        );
+    }
     let (state, schema) = (&snapshot.state, snapshot.state.schema());
     let invariants = schema.get_invariants().map_err(DeltaTableError::from)?;
     let generated = (schema.get_generated_columns()).map_err(DeltaTableError::from)?;

@@ -25,6 +25,9 @@ use super::Snapshot;
 /// Each attempt that fails is another writer's commit.
 const COMMIT_ATTEMPTS: usize = 200;
 
+/// Clearing the log lists all of it, so only some commits do.
+const COMMITS_PER_CLEARING: u64 = 10;
+
 /// A location as the URL of a folder. No character in it is a wildcard.
 pub(crate) fn folder_url(location: &str) -> Result<ListingTableUrl> {
     let invalid = || plan_datafusion_err!("'{location}' is not a valid location");
@@ -131,9 +134,18 @@ impl Log {
             };
             actions.extend(added.iter().cloned().map(Action::Add));
             let before = latest.as_ref().map(|own| &own.state as &dyn TableReference);
-            let commit = CommitBuilder::from(CommitProperties::default().with_max_retries(0))
-                .with_actions(actions)
-                .build(before, Arc::clone(&self.store), operation.clone());
+            let mut properties = CommitProperties::default().with_max_retries(0);
+            if latest
+                .as_ref()
+                .is_none_or(|own| own.version() % COMMITS_PER_CLEARING != 0)
+            {
+                properties = properties.with_cleanup_expired_logs(Some(false));
+            }
+            let commit = CommitBuilder::from(properties).with_actions(actions).build(
+                before,
+                Arc::clone(&self.store),
+                operation.clone(),
+            );
             match commit.into_prepared_commit_future().await?.await {
                 Ok(housekeeping) => {
                     // The commit stands, even if its checkpoint or the clearing of the log fails.

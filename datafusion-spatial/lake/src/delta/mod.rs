@@ -15,8 +15,8 @@ mod table;
 mod writer;
 
 pub(crate) use columns::{Columns, Fidelity};
-pub(crate) use create::definition;
 pub use create::{IfExists, create_from};
+pub(crate) use create::{definition, nullable_schema};
 pub(crate) use deletions::Deletions;
 pub(crate) use factory::DeltaFactory;
 pub use factory::{DeltaAtUrl, create_as};

@@ -102,6 +102,10 @@ impl Snapshot {
         self.state.version()
     }
 
+    pub fn property(&self, name: &str) -> Option<&str> {
+        (self.state.metadata().configuration().get(name)).map(String::as_str)
+    }
+
     /// How long a file is kept for the readers of earlier versions.
     pub fn retention(&self) -> Duration {
         let properties = self.state.table_properties();

@@ -17,6 +17,7 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion_spatial_types::nested;
 
 use super::{Columns, Log, LogStatistics, Snapshot, folder_url, insert};
+use crate::derived::Kind;
 use crate::file_set::names_of;
 use crate::index;
 
@@ -25,6 +26,8 @@ pub struct DeltaTable {
     log: Log,
     pub(super) columns: Columns,
     known: Mutex<Arc<Snapshot>>,
+    /// What it is, if a session has it only because the warehouse does.
+    pub(crate) attached_as: Option<Kind>,
 }
 
 impl DeltaTable {
@@ -45,11 +48,12 @@ impl DeltaTable {
         Ok(log.latest(None).await?.map(Self::new))
     }
 
-    pub(super) fn new(snapshot: Arc<Snapshot>) -> Self {
+    pub(crate) fn new(snapshot: Arc<Snapshot>) -> Self {
         Self {
             log: snapshot.log.clone(),
             columns: snapshot.columns.clone(),
             known: Mutex::new(snapshot),
+            attached_as: None,
         }
     }
 
@@ -61,14 +65,17 @@ impl DeltaTable {
         &self.columns
     }
 
+    /// The version that was read last.
+    pub(crate) fn known(&self) -> Arc<Snapshot> {
+        Arc::clone(&self.known.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
     pub(crate) async fn current(&self) -> Result<Arc<Snapshot>> {
-        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let before = Arc::clone(&known());
-        let latest = self.log.existing(Some(&before)).await?;
+        let latest = self.log.existing(Some(&self.known())).await?;
         if !self.columns.are_among(&latest.columns) {
             return self.outdated();
         }
-        *known() = Arc::clone(&latest);
+        *self.known.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&latest);
         Ok(latest)
     }
 

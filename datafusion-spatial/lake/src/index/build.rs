@@ -19,8 +19,7 @@ use deltalake_core::protocol::{DeltaOperation, SaveMode};
 
 use super::offers::from_files;
 use super::record::{
-    FORMAT_VERSION, Identity, PROPERTY, Record, SOURCE_FILE, SourceFile, encode_schema,
-    source_file_field,
+    FORMAT_VERSION, Identity, PROPERTY, Record, SOURCE_FILE, SourceFile, source_file_field,
 };
 use super::source::Source;
 use super::warehouse::{Index, Warehouse};
@@ -28,6 +27,7 @@ use crate::delta::{Columns, Cut, Fidelity, Log, Snapshot, Writer, definition};
 use crate::file_set::{FileSet, names_of};
 use crate::key::Key;
 use crate::progress::Task;
+use crate::stored::encode_schema;
 
 /// How often a refresh starts anew because another came first.
 const REFRESH_ATTEMPTS: usize = 5;
@@ -47,8 +47,8 @@ pub async fn create(
     included: &[&str],
 ) -> Result<RecordBatch> {
     let warehouse = Warehouse::of(state)?;
-    let log = warehouse.log(name)?;
-    warehouse.finish_removal(name).await?;
+    let log = warehouse.shelf.log(name)?;
+    warehouse.shelf.finish_removal(name).await?;
     match warehouse.find(name).await? {
         Some(index) if index.record.dropped => {
             return plan_err!(

@@ -57,7 +57,7 @@ pub(crate) async fn offer(state: &dyn Session, scan: &mut FileScanConfig) -> Res
 async fn offers(state: &dyn Session, scan: &FileScanConfig) -> Result<Vec<Result<Offer, String>>> {
     let warehouse = Warehouse::of(state)?;
     let mut offers = Vec::new();
-    for name in warehouse.names().await? {
+    for name in warehouse.shelf.names().await? {
         let offer = match warehouse.find(&name).await {
             Ok(Some(index)) if concerns(&index, scan) => consider(state, index, scan).await,
             Ok(_) => continue,

@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
-use datafusion::arrow::ipc::reader::StreamReader;
-use datafusion::arrow::ipc::writer::StreamWriter;
-use datafusion::common::{Result, exec_datafusion_err, exec_err};
+use datafusion::common::Result;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::source::Source;
 use crate::delta::Deletions;
 use crate::key::Key;
+use crate::stored::{decode_schema, parse_record};
 
 pub(super) const PROPERTY: &str = "datafusion-spatial.index";
 pub(super) const FORMAT_VERSION: u64 = 1;
@@ -72,15 +70,7 @@ impl Identity {
 
 impl Record {
     pub fn parse(text: &str) -> Result<Self> {
-        let damaged = |cause| exec_datafusion_err!("its record is damaged: {cause}");
-        let json: Value = serde_json::from_str(text).map_err(damaged)?;
-        let version = &json["format_version"];
-        if version != FORMAT_VERSION {
-            return exec_err!(
-                "it has format version {version}; this release reads {FORMAT_VERSION}"
-            );
-        }
-        serde_json::from_value(json).map_err(damaged)
+        parse_record(text, FORMAT_VERSION)
     }
 
     pub fn to_text(&self) -> String {
@@ -99,9 +89,7 @@ impl Record {
     }
 
     pub fn source_schema(&self) -> Result<SchemaRef> {
-        let bytes = hex::decode(&self.arrow_schema)
-            .map_err(|cause| exec_datafusion_err!("its schema is damaged: {cause}"))?;
-        Ok(StreamReader::try_new(&bytes[..], None)?.schema())
+        decode_schema(&self.arrow_schema)
     }
 
     /// The index's columns in the table's types, and last [`SOURCE_FILE`].
@@ -118,9 +106,4 @@ impl Record {
 
 pub(super) fn source_file_field() -> FieldRef {
     Arc::new(Field::new(SOURCE_FILE, DataType::Int64, false))
-}
-
-pub(super) fn encode_schema(schema: &Schema) -> Result<String> {
-    let stream = StreamWriter::try_new(Vec::new(), schema)?;
-    Ok(hex::encode(stream.into_inner()?))
 }

@@ -51,13 +51,19 @@ async fn set_dropped(state: &dyn Session, name: &str, dropped: bool) -> Result<(
 /// Removes a dropped index, or the files that a live one has replaced.
 pub async fn vacuum(state: &dyn Session, name: &str) -> Result<RecordBatch> {
     let warehouse = Warehouse::of(state)?;
-    if let Some(deleted) = warehouse.finish_removal(name).await? {
+    if let Some(deleted) = warehouse.shelf.finish_removal(name).await? {
         return report(&deleted);
     }
     let index = warehouse.get(name).await?;
     if index.record.dropped {
-        warehouse.begin_removal(name).await?;
-        return report(&warehouse.finish_removal(name).await?.unwrap_or_default());
+        warehouse.shelf.begin_removal(name).await?;
+        return report(
+            &warehouse
+                .shelf
+                .finish_removal(name)
+                .await?
+                .unwrap_or_default(),
+        );
     }
     report(&clear(&index.snapshot.log, &index.snapshot, Some(Duration::ZERO)).await?)
 }
@@ -84,7 +90,7 @@ impl Row {
 pub async fn show(state: &dyn Session) -> Result<RecordBatch> {
     let warehouse = Warehouse::of(state)?;
     let mut rows = Vec::new();
-    for name in warehouse.names().await? {
+    for name in warehouse.shelf.names().await? {
         let Some(index) = warehouse.find(&name).await.transpose().map(Result::ok) else {
             continue;
         };

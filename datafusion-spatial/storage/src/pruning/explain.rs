@@ -21,7 +21,7 @@ pub fn fmt_hints(
     for hint in hints {
         let purpose = match hint.purpose {
             Purpose::Filter => "filter",
-            Purpose::Probe(_) => "join",
+            Purpose::Probe(_) | Purpose::Key => "join",
             Purpose::Nearest(_) => "nearest",
         };
         for origin in origins_of(hint) {

@@ -6,6 +6,7 @@ mod index_property;
 mod log;
 mod metrics_property;
 mod optimize;
+mod streaming;
 
 use std::path::PathBuf;
 

@@ -1,11 +1,16 @@
-//! The statements of Delta tables and indexes, which DataFusion cannot parse or cannot run.
+//! The statements of Delta tables, indexes and derived tables, which DataFusion cannot parse or cannot run.
 
+mod derived;
 mod parse;
+mod parse_derived;
+mod read_files;
+mod words;
 
 use std::time::Duration;
 
 use datafusion::common::{Column, Result, internal_err, plan_err};
 use datafusion::dataframe::DataFrame;
+use datafusion::execution::SessionState;
 use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser;
@@ -14,8 +19,11 @@ use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName};
 use datafusion_spatial_functions::typing::type_plan;
 use datafusion_spatial_lake::{delta, index};
 
+pub use derived::{attach_tables, drop_attached};
 pub use parse::parse;
+pub use words::Input;
 
+use self::derived::{Derived, folder_name};
 use super::stock_plan;
 use crate::{expr_fn, lake};
 
@@ -66,6 +74,7 @@ pub enum Command {
     RestoreIndex(Ident),
     VacuumIndex(Ident),
     ShowIndexes,
+    Derived(Derived),
 }
 
 #[derive(Debug, Clone)]
@@ -86,12 +95,10 @@ impl Statement {
             Self::Command(command) => return Ok(Plan::Command(command)),
             Self::CreateTableAs { table, query } => (table, query),
         };
+        let query = as_statement(query);
+        attach_tables(ctx, &query).await?;
         let state = ctx.state();
-        let query = parser::Statement::Statement(Box::new(ast::Statement::Query(query)));
-        let query = type_plan(stock_plan(&state, query).await?)?;
-        if matches!(query, LogicalPlan::Ddl(_) | LogicalPlan::Dml(_)) {
-            return plan_err!("a table can only be made from a query");
-        }
+        let query = typed_query(&state, query).await?;
         Ok(Plan::CreateTableAs {
             table: Box::new(state.statement_to_plan(*table).await?),
             query: Box::new(query),
@@ -99,7 +106,29 @@ impl Statement {
     }
 }
 
+fn as_statement(query: Box<ast::Query>) -> parser::Statement {
+    parser::Statement::Statement(Box::new(ast::Statement::Query(query)))
+}
+
+async fn typed_query(state: &SessionState, query: parser::Statement) -> Result<LogicalPlan> {
+    match type_plan(stock_plan(state, query).await?)? {
+        LogicalPlan::Ddl(_) | LogicalPlan::Dml(_) => {
+            plan_err!("a table can only be made from a query")
+        }
+        query => Ok(query),
+    }
+}
+
 impl Plan {
+    pub fn stream_location(&self) -> Option<&str> {
+        match self {
+            Self::Command(Command::Derived(Derived::Create(own))) => {
+                Some(own.stream.as_ref()?.location())
+            }
+            _ => None,
+        }
+    }
+
     pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
         match self {
             Self::CreateTableAs { table, .. } => Some(table),
@@ -132,8 +161,6 @@ impl Command {
         let state = ctx.state();
         let normalizes = state.config_options().sql_parser.enable_ident_normalization;
         let text = |name: Ident| IdentNormalizer::new(normalizes).normalize(name);
-        // Index names are folders, and so are lower case whatever the setting.
-        let index = |name: Ident| IdentNormalizer::new(true).normalize(name);
         let find = |table: Table| match table {
             Table::Name(name) => {
                 object_name_to_table_reference(name, normalizes).map(|own| own.to_quoted_string())
@@ -162,7 +189,7 @@ impl Command {
                 key,
                 included,
             } => {
-                let (name, table) = (index(name), find(table)?);
+                let (name, table) = (folder_name(name), find(table)?);
                 if !(if_not_exists && index::exists(&state, &name).await?) {
                     let included: Vec<_> = included.into_iter().map(text).collect();
                     let included: Vec<_> = included.iter().map(String::as_str).collect();
@@ -171,23 +198,32 @@ impl Command {
             }
             Self::RefreshIndex { name, is_full } => {
                 return match is_full {
-                    true => lake::rebuild_index(ctx, &index(name)).await,
-                    false => lake::refresh_index(ctx, &index(name)).await,
+                    true => lake::rebuild_index(ctx, &folder_name(name)).await,
+                    false => lake::refresh_index(ctx, &folder_name(name)).await,
                 };
             }
             Self::DropIndex { name, if_exists } => {
-                let name = index(name);
+                let name = folder_name(name);
                 if !if_exists || index::exists(&state, &name).await? {
                     lake::drop_index(ctx, &name).await?;
                 }
             }
-            Self::RestoreIndex(name) => lake::restore_index(ctx, &index(name)).await?,
-            Self::VacuumIndex(name) => return lake::vacuum_index(ctx, &index(name)).await,
+            Self::RestoreIndex(name) => lake::restore_index(ctx, &folder_name(name)).await?,
+            Self::VacuumIndex(name) => return lake::vacuum_index(ctx, &folder_name(name)).await,
             Self::ShowIndexes => return lake::show_indexes(ctx).await,
+            Self::Derived(statement) => {
+                if let Some(rows) = statement.run(ctx).await? {
+                    return ctx.read_batch(rows);
+                }
+            }
         }
-        Ok(DataFrame::new(
-            state,
-            LogicalPlanBuilder::empty(false).build()?,
-        ))
+        no_rows(ctx)
     }
+}
+
+pub fn no_rows(ctx: &SessionContext) -> Result<DataFrame> {
+    Ok(DataFrame::new(
+        ctx.state(),
+        LogicalPlanBuilder::empty(false).build()?,
+    ))
 }

@@ -3,36 +3,27 @@
 use std::time::Duration;
 
 use datafusion::common::Result;
-use datafusion::sql::parser::DFParserBuilder;
-use datafusion::sql::sqlparser::dialect::Dialect;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Span, Token, TokenWithSpan};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 use datafusion_spatial_lake::delta;
 
-use super::{Command, KeyPart, Statement, Table};
+use super::words::{Input, is_word, take};
+use super::{Command, KeyPart, Statement, Table, parse_derived};
 
 const SECONDS_IN_HOUR: f64 = 3600.0;
 
 /// The next statement and its text, if it is one of ours. Otherwise the parser stays where it is.
-pub fn parse(parser: &mut Parser, dialect: &dyn Dialect) -> Result<Option<(Statement, String)>> {
+pub fn parse(parser: &mut Parser, input: Input) -> Result<Option<(Statement, String)>> {
     let start = parser.index();
-    let Some(statement) = statement(parser, dialect)? else {
-        return Ok(None);
-    };
-    let tokens = (start..parser.index()).map(|own| match &parser.token_at(own).token {
-        Token::SingleQuotedString(text) => format!("'{}'", text.replace('\'', "''")),
-        Token::Word(word) => word.to_ident(Span::empty()).to_string(),
-        Token::QuestionPipe => "<->".to_owned(),
-        other => other.to_string(),
-    });
-    Ok(Some((
-        statement,
-        tokens.collect::<String>().trim().to_owned(),
-    )))
+    let statement = statement(parser, input)?;
+    Ok(statement.map(|own| (own, input.text_since(parser, start))))
 }
 
-fn statement(parser: &mut Parser, dialect: &dyn Dialect) -> Result<Option<Statement>> {
+fn statement(parser: &mut Parser, input: Input) -> Result<Option<Statement>> {
+    if let Some(derived) = parse_derived::statement(parser, input)? {
+        return Ok(Some(Statement::Command(Command::Derived(derived))));
+    }
     if let Some(length) = tokens_before_query(parser) {
         let mut head: Vec<_> = (0..length).map(|_| parser.next_token()).collect();
         // DataFusion knows the clauses only of an external table.
@@ -41,7 +32,7 @@ fn statement(parser: &mut Parser, dialect: &dyn Dialect) -> Result<Option<Statem
         {
             head.insert(table, TokenWithSpan::wrap(Token::make_keyword("EXTERNAL")));
         }
-        let mut head = DFParserBuilder::new(head).with_dialect(dialect).build()?;
+        let mut head = input.parser(head)?;
         parser.expect_keyword_is(Keyword::AS)?;
         return Ok(Some(Statement::CreateTableAs {
             table: Box::new(head.parse_statement()?),
@@ -182,19 +173,4 @@ fn hours(parser: &mut Parser) -> Result<Duration, ParserError> {
         Some(period) if take(parser, &["HOURS"]) || take(parser, &["HOUR"]) => Ok(period),
         Some(_) => parser.expected("HOURS", parser.peek_token()),
     }
-}
-
-/// Consumes these words, if all of them come next. Not all are keywords of the parser.
-fn take(parser: &mut Parser, words: &[&str]) -> bool {
-    let mut expected = words.iter().enumerate();
-    let is_next = expected.all(|(ahead, word)| is_word(parser.peek_nth_token_ref(ahead), word));
-    if is_next {
-        words.iter().for_each(|_| parser.advance_token());
-    }
-    is_next
-}
-
-fn is_word(token: &TokenWithSpan, text: &str) -> bool {
-    matches!(&token.token, Token::Word(word)
-        if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(text))
 }

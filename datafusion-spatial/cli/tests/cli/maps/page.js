@@ -1,0 +1,48 @@
+// Uses a map page as a person would, and reports what it then shows.
+
+const place = () => document.querySelector(".areas path").getBoundingClientRect();
+const middle = (box) => ({ clientX: box.x + box.width / 2, clientY: box.y + box.height / 2 });
+
+function send(Event, type, details) {
+  const target = document.elementFromPoint(details.clientX, details.clientY);
+  target.dispatchEvent(new Event(type, { bubbles: true, cancelable: true, ...details }));
+}
+
+function shownAt(clientX, clientY) {
+  send(PointerEvent, "pointermove", { clientX, clientY });
+  const shown = document.getElementById("values");
+  return shown.hidden ? null : shown.innerText;
+}
+
+function report(seen) {
+  const bytes = new TextEncoder().encode(JSON.stringify(seen));
+  const textContent = [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  document.body.append(Object.assign(document.createElement("pre"), { id: "seen", textContent }));
+}
+
+function explore() {
+  const { x, y, width, height } = document.getElementById("map").getBoundingClientRect();
+  const seen = {
+    title: document.title,
+    scripts: document.scripts.length,
+    north: shownAt(x + width / 2, y + height / 4),
+    south: shownAt(x + width / 2, y + (3 * height) / 4),
+    outside: shownAt(x + 2, y + 2),
+    colors: new Set([...document.querySelectorAll(".areas path")].map((own) => getComputedStyle(own).fill)).size,
+  };
+  const [first, at] = [place(), middle(place())];
+  send(WheelEvent, "wheel", { ...at, deltaY: -300 });
+  const zoomed = place();
+  send(PointerEvent, "pointerdown", at);
+  send(PointerEvent, "pointermove", { clientX: at.clientX + 40, clientY: at.clientY - 30 });
+  send(PointerEvent, "pointerup", at);
+  seen.zoomed = Math.round(zoomed.width / first.width);
+  seen.panned = [place().x - zoomed.x, place().y - zoomed.y].map(Math.round);
+  report(seen);
+}
+
+function zoomAndAwaitReload() {
+  if (window.name) return report({ zoomed: Math.round(place().width / Number(window.name)) });
+  window.name = place().width;
+  send(WheelEvent, "wheel", { ...middle(place()), deltaY: -300 });
+}

@@ -1,0 +1,166 @@
+//! The statements of streaming tables and materialized views.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::catalog::{TableFunctionArgs, TableFunctionImpl, TableProvider};
+use datafusion::common::{Result, TableReference, internal_err, plan_err};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser;
+use datafusion::sql::planner::IdentNormalizer;
+use datafusion::sql::sqlparser::ast::{Ident, Query};
+use datafusion_spatial_lake::derived::{self, Definition, Kind, Mode};
+
+use super::read_files::{FUNCTION, ReadFiles};
+use super::{Command, Statement, as_statement, typed_query};
+use crate::sql::{Parsed, parse};
+
+#[derive(Debug, Clone)]
+pub enum Derived {
+    Create(Box<Create>),
+    Refresh {
+        name: Ident,
+        kind: Option<Kind>,
+        is_full: bool,
+    },
+    Drop {
+        name: Ident,
+        kind: Kind,
+        if_exists: bool,
+    },
+    Show(Kind),
+}
+
+#[derive(Debug, Clone)]
+pub struct Create {
+    pub definition: Definition,
+    /// A call of [`FUNCTION`] without arguments stands for the stream.
+    pub query: Box<Query>,
+    /// A materialized view has none.
+    pub stream: Option<ReadFiles>,
+}
+
+/// Names are folders, and so are lower case whatever the setting.
+pub fn folder_name(name: Ident) -> String {
+    IdentNormalizer::new(true).normalize(name)
+}
+
+impl Derived {
+    pub async fn run(self, ctx: &SessionContext) -> Result<Option<RecordBatch>> {
+        match self {
+            Self::Create(create) => create.run(ctx).await.map(Some),
+            Self::Refresh {
+                name,
+                kind,
+                is_full,
+            } => {
+                let (state, name) = (ctx.state(), folder_name(name));
+                let text = derived::statement_of(&state, &name, kind).await?;
+                let Some(Parsed::Lake(statement, _)) = parse(&state, &text)?.pop().map(|own| own.0)
+                else {
+                    return internal_err!("'{name}' was not made by '{text}'");
+                };
+                let Statement::Command(Command::Derived(Self::Create(mut create))) = *statement
+                else {
+                    return internal_err!("'{name}' was not made by '{text}'");
+                };
+                create.definition.name = name;
+                create.definition.mode = if is_full { Mode::Full } else { Mode::Refresh };
+                create.run(ctx).await.map(Some)
+            }
+            Self::Drop {
+                name,
+                kind,
+                if_exists,
+            } => {
+                derived::drop(ctx, &folder_name(name), kind, if_exists).await?;
+                Ok(None)
+            }
+            Self::Show(kind) => derived::show(&ctx.state(), kind).await.map(Some),
+        }
+    }
+}
+
+impl Create {
+    async fn run(self, ctx: &SessionContext) -> Result<RecordBatch> {
+        let query = as_statement(self.query);
+        attach_tables(ctx, &query).await?;
+        let state = ctx.state();
+        let Some(stream) = self.stream else {
+            let query = typed_query(&state, query).await?;
+            return derived::refresh_view(ctx, &self.definition, &query).await;
+        };
+        let source = stream.source(&state).await?;
+        let plan = |files| {
+            let (mut state, query) = (state.clone(), query.clone());
+            state.register_udtf(FUNCTION, Arc::new(Files(files)));
+            Box::pin(async move { typed_query(&state, query).await }) as _
+        };
+        derived::refresh_stream(ctx, &self.definition, &source, &plan).await
+    }
+}
+
+#[derive(Debug)]
+struct Files(Arc<dyn TableProvider>);
+
+impl TableFunctionImpl for Files {
+    fn call_with_args(&self, arguments: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
+        match arguments.exprs() {
+            [] => Ok(Arc::clone(&self.0)),
+            _ => plan_err!("{FUNCTION} must follow STREAM"),
+        }
+    }
+}
+
+/// Has the session know the tables of the warehouse that a statement names, or may list.
+pub async fn attach_tables(ctx: &SessionContext, statement: &parser::Statement) -> Result<()> {
+    let state = ctx.state();
+    let names = state.resolve_table_references(statement)?;
+    if names
+        .iter()
+        .any(|own| own.schema() == Some("information_schema"))
+    {
+        // A warehouse that is out of reach has nothing to list.
+        derived::attach_all(ctx, &state).await.ok();
+    }
+    for name in names
+        .iter()
+        .filter_map(|own| in_default_schema(&state, own))
+    {
+        if !state.table_functions().contains_key(name) {
+            derived::attach(ctx, &state, name).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives whether the plan is a `DROP TABLE` or `DROP VIEW` of a table of the warehouse, which would
+/// only be found again if the session just forgot it.
+pub async fn drop_attached(ctx: &SessionContext, plan: &LogicalPlan) -> Result<bool> {
+    let (name, wanted) = match plan {
+        LogicalPlan::Ddl(DdlStatement::DropTable(own)) => (&own.name, None),
+        LogicalPlan::Ddl(DdlStatement::DropView(own)) => (&own.name, Some(Kind::MaterializedView)),
+        _ => return Ok(false),
+    };
+    if let Some(name) = in_default_schema(&ctx.state(), name)
+        && let Some(kind) = derived::attached_kind(ctx, name).await?
+    {
+        derived::drop(ctx, name, wanted.unwrap_or(kind), true).await?;
+        return Ok(true);
+    }
+    Ok(false)
+}
+
+fn in_default_schema<'a>(state: &SessionState, name: &'a TableReference) -> Option<&'a str> {
+    let defaults = &state.config_options().catalog;
+    let is_default = name
+        .catalog()
+        .is_none_or(|own| own == defaults.default_catalog)
+        && name
+            .schema()
+            .is_none_or(|own| own == defaults.default_schema);
+    // A host may have a session without the default schema.
+    (is_default && state.schema_for_ref(name.clone()).is_ok()).then(|| name.table())
+}

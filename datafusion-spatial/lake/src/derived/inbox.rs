@@ -1,0 +1,180 @@
+//! The folder that a streaming table reads, and some of its files as a table.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::catalog::streaming::StreamingTable;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::{Result, plan_err};
+use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion::physical_plan::streaming::PartitionStream;
+use datafusion_spatial_storage::formats::arrivals::{Arrivals, Malformed};
+use futures::{StreamExt, TryStreamExt, future, stream};
+use object_store::ObjectMeta;
+
+use super::Source;
+
+/// How programs end the name of a file that they are still writing.
+const TEMPORARY_ENDINGS: [&str; 9] = [
+    ".tmp",
+    ".temp",
+    ".part",
+    ".partial",
+    ".filepart",
+    ".crdownload",
+    ".swp",
+    "._copying_",
+    "~",
+];
+const SYSTEM_FILES: [&str; 2] = ["thumbs.db", "desktop.ini"];
+
+pub(super) struct Inbox {
+    pub url: ListingTableUrl,
+    pub arrivals: Arrivals,
+}
+
+pub(super) struct Arrival {
+    /// Within the folder.
+    pub path: String,
+    pub object: ObjectMeta,
+}
+
+/// The columns that are read.
+#[derive(Debug, Clone)]
+pub(super) struct Reading {
+    pub in_files: SchemaRef,
+    pub in_query: SchemaRef,
+}
+
+impl Reading {
+    pub fn new(in_files: SchemaRef, names: Option<&[String]>) -> Self {
+        let mut fields: Vec<_> = in_files
+            .fields()
+            .iter()
+            .map(|f| f.as_ref().clone())
+            .collect();
+        for (field, name) in fields.iter_mut().zip(names.into_iter().flatten()) {
+            field.set_name(name);
+        }
+        let in_query = Arc::new(Schema::new(fields));
+        Self { in_files, in_query }
+    }
+}
+
+impl Inbox {
+    pub fn new(state: &Arc<SessionState>, source: &Source) -> Result<Self> {
+        let url = ListingTableUrl::parse(&source.location)?;
+        // The store would list a mistyped folder as empty.
+        if url.scheme() == "file" && !url.get_url().to_file_path().is_ok_and(|own| own.is_dir()) {
+            return plan_err!(
+                "read_files needs a folder, which '{}' is not",
+                source.location
+            );
+        }
+        let arrivals = Arrivals {
+            state: Arc::clone(state),
+            store: url.object_store(),
+            format: source.format,
+        };
+        Ok(Self { url, arrivals })
+    }
+
+    /// In the order of their paths. A file without bytes is taken to be one that is being written.
+    pub async fn list(&self) -> Result<Vec<Arrival>> {
+        let runtime = Session::runtime_env(self.arrivals.state.as_ref());
+        let mut objects = runtime
+            .object_store(&self.url)?
+            .list(Some(self.url.prefix()));
+        let mut files = Vec::new();
+        while let Some(object) = objects.try_next().await? {
+            let parts = self
+                .url
+                .strip_prefix(&object.location)
+                .into_iter()
+                .flatten();
+            let parts: Vec<_> = parts.collect();
+            if object.size > 0
+                && !parts.iter().any(|own| is_ignored(own))
+                && self.url.contains(&object.location, false)
+            {
+                let path = parts.join("/");
+                files.push(Arrival { path, object });
+            }
+        }
+        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
+    }
+
+    /// What is wrong with a file, if anything.
+    pub async fn check(&self, file: &ObjectMeta, reading: &Reading) -> Result<Option<String>> {
+        let batches = self.arrivals.read(file, &reading.in_files);
+        match batches.try_for_each(|_| future::ok(())).await {
+            Ok(()) => Ok(None),
+            Err(error) => match Malformed::behind(&error) {
+                Some(malformed) => Ok(Some(malformed.cause.clone())),
+                None => Err(error),
+            },
+        }
+    }
+
+    pub fn table(&self, files: &[Arrival], reading: &Reading) -> Result<Arc<dyn TableProvider>> {
+        let count = self.arrivals.state.config().target_partitions();
+        let share = |files: &[Arrival]| -> Arc<dyn PartitionStream> {
+            Arc::new(Share {
+                arrivals: self.arrivals.clone(),
+                files: files.iter().map(|own| own.object.clone()).collect(),
+                reading: reading.clone(),
+            })
+        };
+        let shares = match files {
+            [] => vec![share(files)],
+            _ => files
+                .chunks(files.len().div_ceil(count))
+                .map(share)
+                .collect(),
+        };
+        let schema = Arc::clone(&reading.in_query);
+        Ok(Arc::new(StreamingTable::try_new(schema, shares)?))
+    }
+}
+
+fn is_ignored(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.starts_with(['.', '_', '~'])
+        || TEMPORARY_ENDINGS.iter().any(|own| name.ends_with(own))
+        || SYSTEM_FILES.contains(&name.as_str())
+}
+
+/// The files of one partition.
+#[derive(Debug)]
+struct Share {
+    arrivals: Arrivals,
+    files: Vec<ObjectMeta>,
+    reading: Reading,
+}
+
+impl PartitionStream for Share {
+    fn schema(&self) -> &SchemaRef {
+        &self.reading.in_query
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let (arrivals, Reading { in_files, in_query }) =
+            (self.arrivals.clone(), self.reading.clone());
+        let batches = stream::iter(self.files.clone())
+            .flat_map(move |file| arrivals.read(&file, &in_files))
+            .map(move |batch| {
+                Ok(RecordBatch::try_new(
+                    Arc::clone(&in_query),
+                    batch?.columns().to_vec(),
+                )?)
+            });
+        Box::pin(RecordBatchStreamAdapter::new(
+            Arc::clone(self.schema()),
+            batches,
+        ))
+    }
+}

@@ -1,0 +1,31 @@
+//! What the records of indexes and derived tables have in common.
+
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::ipc::reader::StreamReader;
+use datafusion::arrow::ipc::writer::StreamWriter;
+use datafusion::common::{Result, exec_datafusion_err, exec_err};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Reads a JSON object, if its `format_version` is the one given.
+pub(crate) fn parse_record<T: DeserializeOwned>(text: &str, format_version: u64) -> Result<T> {
+    let damaged = |cause| exec_datafusion_err!("its record is damaged: {cause}");
+    let json: Value = serde_json::from_str(text).map_err(damaged)?;
+    let version = &json["format_version"];
+    if version != format_version {
+        return exec_err!("it has format version {version}; this release reads {format_version}");
+    }
+    serde_json::from_value(json).map_err(damaged)
+}
+
+/// An Arrow IPC stream without rows, in hexadecimal.
+pub(crate) fn encode_schema(schema: &Schema) -> Result<String> {
+    let stream = StreamWriter::try_new(Vec::new(), schema)?;
+    Ok(hex::encode(stream.into_inner()?))
+}
+
+pub(crate) fn decode_schema(text: &str) -> Result<SchemaRef> {
+    let bytes = hex::decode(text)
+        .map_err(|cause| exec_datafusion_err!("its schema is damaged: {cause}"))?;
+    Ok(StreamReader::try_new(&bytes[..], None)?.schema())
+}

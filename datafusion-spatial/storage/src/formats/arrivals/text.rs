@@ -1,0 +1,89 @@
+//! What JSON and CSV have in common: records that begin on a line, and cells of text.
+
+use std::fmt;
+use std::io::{BufRead, BufReader};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, SchemaRef};
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
+use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
+
+use crate::formats::file::File;
+use crate::formats::output::conform;
+use crate::formats::reader::{Cause, Outcome};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+#[derive(Debug)]
+pub struct BadLine {
+    line: u64,
+    cause: String,
+}
+
+pub fn bad_line(line: u64, cause: impl fmt::Display) -> Cause {
+    let cause = cause.to_string();
+    Box::new(BadLine { line, cause })
+}
+
+impl fmt::Display for BadLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.cause)
+    }
+}
+
+impl std::error::Error for BadLine {}
+
+pub trait Records {
+    /// Holds up to `count` further records in place of the last ones, and gives their lines.
+    fn advance(&mut self, count: usize) -> Outcome<Vec<u64>>;
+
+    /// The wanted columns of some of the records that it holds. All but nested ones are text.
+    fn cells(&self, records: Range<usize>) -> Outcome<RecordBatch>;
+}
+
+pub fn open(file: &File) -> Outcome<impl BufRead + use<>> {
+    let compression = file.path().extension().and_then(|own| own.parse().ok());
+    let compression = compression.unwrap_or(FileCompressionType::UNCOMPRESSED);
+    let mut input = BufReader::new(compression.convert_read(file.stream(0..file.size())?)?);
+    if input.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+        input.consume(BYTE_ORDER_MARK.len());
+    }
+    Ok(input)
+}
+
+pub fn read(
+    mut records: impl Records,
+    schema: &SchemaRef,
+    batch_size: usize,
+    send: &dyn Fn(RecordBatch) -> Outcome,
+) -> Outcome {
+    loop {
+        let lines = records.advance(batch_size)?;
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let convert = |range| typed(&records.cells(range)?, schema);
+        let batch = convert(0..lines.len()).map_err(|cause| {
+            let alone = |own: usize| Some(bad_line(lines[own], convert(own..own + 1).err()?));
+            (0..lines.len()).find_map(alone).unwrap_or(cause)
+        })?;
+        send(batch)?;
+    }
+}
+
+/// A strict cast, so that 1.5 is no integer and a number is no timestamp of some guessed unit.
+fn typed(cells: &RecordBatch, schema: &SchemaRef) -> Outcome<RecordBatch> {
+    let trimmed = |column: &ArrayRef, wanted: &DataType| match column.as_string_view_opt() {
+        Some(texts) if !wanted.is_string() => {
+            let filled = texts.iter().map(|cell| cell.map(str::trim));
+            let filled = filled.map(|cell| cell.filter(|text| !text.is_empty()));
+            Arc::new(filled.collect::<StringViewArray>())
+        }
+        _ => Arc::clone(column),
+    };
+    let columns = cells.columns().iter().zip(schema.fields());
+    let columns = columns.map(|(column, wanted)| trimmed(column, wanted.data_type()));
+    let fields = cells.schema_ref().fields().iter().map(AsRef::as_ref);
+    conform(schema, cells.num_rows(), columns.zip(fields).map(Some))
+}
