@@ -4,6 +4,7 @@
 
 mod cells;
 mod flatgeobuf;
+pub mod random_table;
 pub mod shapefile;
 
 use datafusion::arrow::datatypes::SchemaRef;

@@ -41,6 +41,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME=VALUE", value_parser = variables::parse_assignment)]
     pub set: Vec<(String, String)>,
 
+    /// Run the queries that read files on the cluster whose scheduler is at df://host:port
+    #[arg(long, value_name = "URL")]
+    pub cluster: Option<String>,
+
     /// How to print results
     #[arg(long, value_enum, default_value_t = PrintFormat::Automatic)]
     pub format: PrintFormat,

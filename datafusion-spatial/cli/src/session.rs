@@ -21,22 +21,28 @@ use datafusion_cli::functions::{
 use datafusion_cli::object_storage::StdinCarriesCommands;
 use datafusion_cli::pool_type::PoolType;
 use datafusion_spatial::SessionStateBuilderExt;
+use datafusion_spatial_cluster::with_cluster;
 use datafusion_spatial_lake::Activity;
 use datafusion_spatial_lake::delta::DeltaAtUrl;
 
 use crate::args::Args;
 
+/// The cores of this machine say nothing of a cluster's. Ballista's own client has the same default.
+const CLUSTER_PARTITIONS: usize = 16;
+
 pub fn create(args: &Args, stores: Arc<dyn ObjectStoreRegistry>) -> Result<SessionContext> {
-    let state = SessionStateBuilder::new()
+    let builder = SessionStateBuilder::new()
         .with_config(config(args)?)
         .with_runtime_env(
             runtime(args)
                 .with_object_store_registry(stores)
                 .build_arc()?,
         )
-        .with_default_features()
-        .with_spatial()
-        .build();
+        .with_default_features();
+    let state = match &args.cluster {
+        Some(url) => with_cluster(builder, url)?.build(),
+        None => builder.with_spatial().build(),
+    };
     let caches = Arc::clone(&state.runtime_env().cache_manager);
 
     // The innermost catalog is asked first.
@@ -66,6 +72,11 @@ fn config(args: &Args) -> Result<SessionConfig> {
     }
     if std::env::var_os("DATAFUSION_FORMAT_NULL").is_none() {
         config.options_mut().format.null = "NULL".to_owned();
+    }
+    if args.cluster.is_some()
+        && std::env::var_os("DATAFUSION_EXECUTION_TARGET_PARTITIONS").is_none()
+    {
+        config = config.with_target_partitions(CLUSTER_PARTITIONS);
     }
     if let Some(rows) = args.batch_size {
         config = config.with_batch_size(rows.get());

@@ -3,7 +3,7 @@ use std::sync::{Arc, LazyLock};
 
 use datafusion::catalog::TableFunction;
 use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
+use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 use datafusion::optimizer::{AnalyzerRule, OptimizerRule};
 
 use crate::aggregate::{Analysis, SpatialUdaf};
@@ -74,6 +74,14 @@ pub fn aggregate_udf(name: &str) -> Option<Arc<AggregateUDF>> {
         .iter()
         .find(|udf| udf.name() == name)
         .cloned()
+}
+
+/// The window function with this lower-case name.
+pub fn window_udf(name: &str) -> Option<Arc<WindowUDF>> {
+    CLUSTERINGS
+        .iter()
+        .map(ClusteringUdwf::udf)
+        .find(|udf| udf.name() == name)
 }
 
 /// The declaration behind a scalar function, unless it is the host's.

@@ -13,6 +13,7 @@ pub mod declare;
 mod install;
 mod operators;
 mod origin;
+pub mod portable;
 mod spatial_call;
 mod table_function;
 pub mod typing;
@@ -20,6 +21,8 @@ mod udf;
 pub mod window;
 
 pub use catalog::{AGGREGATES, CLUSTERINGS, families, functions};
-pub use install::{SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf};
+pub use install::{
+    SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf, window_udf,
+};
 pub use origin::Origin;
 pub use spatial_call::{Relation, SpatialCall};

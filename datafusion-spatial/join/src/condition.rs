@@ -24,6 +24,8 @@ pub(crate) struct SpatialCondition {
     pub terms: Vec<Term>,
     /// Each over the schema of its own input. Their equality is also in the join's filter.
     pub keys: Vec<[Arc<dyn PhysicalExpr>; 2]>,
+    /// All that the join asks of a pair, over the columns of both inputs.
+    pub whole: Arc<dyn PhysicalExpr>,
 }
 
 /// A call with one operand from each input.
@@ -56,18 +58,6 @@ pub(crate) enum LimitForm {
 }
 
 impl SpatialCondition {
-    pub fn swap(mut self) -> Self {
-        for term in &mut self.terms {
-            term.operands.reverse();
-            term.first = 1 - term.first;
-            if let Some(limit) = &mut term.limit {
-                limit.side = limit.side.map(|side| 1 - side);
-            }
-        }
-        self.keys.iter_mut().for_each(|key| key.reverse());
-        self
-    }
-
     /// The one term, if the cell grid can answer the whole condition.
     pub fn grid_term(&self) -> Option<&Term> {
         let ([term], []) = (self.terms.as_slice(), self.keys.as_slice()) else {

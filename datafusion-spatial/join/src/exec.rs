@@ -24,6 +24,7 @@ use crate::condition::{INDEXED, PROBE, SpatialCondition};
 use crate::gather::Output;
 use crate::handout::Handout;
 use crate::metrics::{BuildMetrics, ProbeMetrics};
+use crate::one_partition::one_partition;
 use crate::plan::JoinPlan;
 use crate::probe_region::ProbeRegion;
 use crate::stream::Worker;
@@ -37,12 +38,30 @@ pub struct SpatialJoinExec {
     pub(crate) inputs: [Arc<dyn ExecutionPlan>; 2],
     pub(crate) plan: Arc<JoinPlan>,
     pub(crate) mode: JoinMode,
-    /// The number of output partitions, if they share out the probe rows among themselves.
-    spread: Option<usize>,
+    pub(crate) sharing: Sharing,
     pub(crate) probe_region: ProbeRegion,
     properties: Arc<PlanProperties>,
     build: Handout<SharedBuild>,
     metrics: ExecutionPlanMetricsSet,
+}
+
+/// What the output partitions of a join have in common.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    Index,
+    /// There are so many, and they also share out the probe rows among themselves.
+    Spread(usize),
+    /// Each joins its own partition of both inputs, which a cluster has shuffled by place.
+    Nothing,
+}
+
+impl Sharing {
+    fn spread(self) -> Option<usize> {
+        match self {
+            Self::Spread(partitions) => Some(partitions),
+            _ => None,
+        }
+    }
 }
 
 impl SpatialJoinExec {
@@ -51,7 +70,7 @@ impl SpatialJoinExec {
         condition: SpatialCondition,
         output: Output,
         mode: JoinMode,
-        spread: Option<usize>,
+        sharing: Sharing,
     ) -> Result<Self> {
         let [indexed, probe] = &inputs;
         let (emission, boundedness) = match output.singles(INDEXED) {
@@ -62,7 +81,9 @@ impl SpatialJoinExec {
             Some(_) => (EmissionType::Final, probe.boundedness()),
             None => (probe.pipeline_behavior(), probe.boundedness()),
         };
-        let partitions = spread.unwrap_or(probe.output_partitioning().partition_count());
+        let partitions = sharing
+            .spread()
+            .unwrap_or(probe.output_partitioning().partition_count());
         let properties = PlanProperties::new(
             equivalences(&inputs, &output)?,
             Partitioning::UnknownPartitioning(partitions),
@@ -75,7 +96,7 @@ impl SpatialJoinExec {
             inputs,
             plan: Arc::new(plan),
             mode,
-            spread,
+            sharing,
             probe_region: ProbeRegion::default(),
             properties: Arc::new(properties),
             build: Handout::new(),
@@ -88,7 +109,7 @@ impl SpatialJoinExec {
         let condition = self.plan.condition.clone();
         Ok(Self {
             probe_region: self.probe_region.clone(),
-            ..Self::try_new(inputs, condition, output, self.mode, self.spread)?
+            ..Self::try_new(inputs, condition, output, self.mode, self.sharing)?
         })
     }
 
@@ -99,7 +120,7 @@ impl SpatialJoinExec {
                 inputs: self.inputs.clone(),
                 plan: Arc::clone(&self.plan),
                 mode: self.mode,
-                spread: self.spread,
+                spread: self.sharing.spread(),
                 probe_region: self.probe_region.clone(),
                 context: Arc::clone(context),
                 metrics: BuildMetrics::new(&self.metrics, partition),
@@ -160,13 +181,16 @@ impl ExecutionPlan for SpatialJoinExec {
 
     fn input_distribution_requirements(&self) -> InputDistributionRequirements {
         InputDistributionRequirements::new(vec![
-            Distribution::SinglePartition,
+            match self.sharing {
+                Sharing::Nothing => Distribution::UnspecifiedDistribution,
+                _ => Distribution::SinglePartition,
+            },
             Distribution::UnspecifiedDistribution,
         ])
     }
 
     fn benefits_from_input_partitioning(&self) -> Vec<bool> {
-        vec![false, self.spread.is_none()]
+        vec![false, self.sharing == Sharing::Index]
     }
 
     fn apply_expressions(
@@ -200,12 +224,28 @@ impl ExecutionPlan for SpatialJoinExec {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
+        if self.sharing == Sharing::Nothing {
+            let [indexed, probe] = self
+                .inputs
+                .clone()
+                .map(|input| one_partition(input, partition));
+            let (condition, output) = (self.plan.condition.clone(), self.plan.output.clone());
+            let mut own = Self::try_new(
+                [indexed?, probe?],
+                condition,
+                output,
+                self.mode,
+                Sharing::Index,
+            )?;
+            own.metrics = self.metrics.clone();
+            return own.execute(0, context);
+        }
         let build = self.build_for(partition, &context);
         let worker = Worker {
             plan: Arc::clone(&self.plan),
             probe: Arc::clone(&self.inputs[PROBE]),
             number: partition,
-            is_spread: self.spread.is_some(),
+            is_spread: self.sharing.spread().is_some(),
             context,
             metrics: ProbeMetrics::new(&self.metrics, partition),
         };

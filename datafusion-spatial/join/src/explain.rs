@@ -10,7 +10,7 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType};
 use datafusion_spatial_types::JoinMode;
 
 use crate::condition::INDEXED;
-use crate::exec::{SpatialJoinExec, projection};
+use crate::exec::{Sharing, SpatialJoinExec, projection};
 
 impl DisplayAs for SpatialJoinExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
@@ -29,6 +29,9 @@ impl DisplayAs for SpatialJoinExec {
         }
         if self.mode != JoinMode::Auto {
             details.push(format!("mode={}", self.mode));
+        }
+        if self.sharing == Sharing::Nothing {
+            details.push("inputs=shuffled".to_owned());
         }
         let terms = || condition.terms.iter();
         let predicates = terms().map(|term| term.describe(show));

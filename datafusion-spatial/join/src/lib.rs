@@ -2,6 +2,7 @@
 //!
 //! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
 
+pub mod blueprint;
 mod build;
 mod condition;
 mod exec;
@@ -15,6 +16,7 @@ mod marks;
 mod metrics;
 mod nearest;
 mod note;
+mod one_partition;
 mod operand;
 mod pairing;
 mod partitioned;
@@ -31,6 +33,7 @@ mod stream;
 pub use exec::SpatialJoinExec;
 pub use note::NoteExec;
 pub use probe_region::ProbeRegion;
+pub use sides::estimate_rows;
 
 /// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.
 pub fn install(builder: &mut datafusion::execution::SessionStateBuilder) {

@@ -50,7 +50,7 @@ pub(crate) struct TermValues {
 
 /// For each term, every CRS that its operand has on one side.
 #[derive(Default, Clone)]
-pub(crate) struct Systems(Vec<Vec<Crs>>);
+pub struct Systems(pub Vec<Vec<Crs>>);
 
 impl JoinPlan {
     pub fn new(
@@ -111,8 +111,12 @@ impl JoinPlan {
     }
 
     pub fn check_systems(&self, indexed: &Systems, probe: &Values) -> Result<()> {
-        let mut terms = (self.condition.terms.iter().zip(&indexed.0)).zip(self.systems(probe)?.0);
-        terms.try_for_each(|((term, indexed), probe)| term.check_systems(indexed, &probe))
+        self.compare_systems(indexed, &self.systems(probe)?)
+    }
+
+    pub fn compare_systems(&self, indexed: &Systems, probe: &Systems) -> Result<()> {
+        let mut terms = (self.condition.terms.iter().zip(&indexed.0)).zip(&probe.0);
+        terms.try_for_each(|((term, indexed), probe)| term.check_systems(indexed, probe))
     }
 }
 
@@ -217,7 +221,7 @@ impl TermValues {
 
 impl Systems {
     pub fn add(&mut self, more: Self) {
-        self.0.resize(more.0.len(), Vec::new());
+        self.0.resize(more.0.len().max(self.0.len()), Vec::new());
         for (own, more) in self.0.iter_mut().zip(more.0) {
             for crs in more {
                 if !own.contains(&crs) {

@@ -12,6 +12,7 @@ use datafusion_spatial_types::Crs;
 
 use crate::SpatialJoinExec;
 use crate::condition::{INDEXED, PROBE};
+use crate::exec::Sharing;
 use crate::gather::Singles;
 
 /// Where a probe row must lie to have a match. The join sets it before it reads the probe side.
@@ -61,6 +62,7 @@ impl SpatialJoinExec {
         };
         let operand = &term.operands[PROBE];
         let is_sound = matches!(self.plan.output.singles(PROBE), None | Some(Singles::Matched))
+            && self.sharing != Sharing::Nothing
             && term.widened_side() == INDEXED
             // The box that `&&` takes for an arc may be wider than any that is stored.
             && term.test != PairTest::GlobeBoxes

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use datafusion::common::Result;
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{Result, internal_err};
 use datafusion::config::ConfigOptions;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::Operator;
-use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::{
     BinaryExpr, CastExpr, Column, IsNotNullExpr, IsNullExpr, Literal, NotExpr,
 };
+use datafusion::physical_expr::{PhysicalExpr, conjunction};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::join_selection::JoinSelection;
 use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
@@ -18,11 +19,14 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion_spatial_types::{JoinMode, SpatialOptions};
 
 use crate::condition::{INDEXED, PROBE, SpatialCondition};
+use crate::exec::Sharing;
 use crate::gather::Output;
 use crate::pairing::Pairing;
 use crate::recognise::Recogniser;
 use crate::sides::{is_selective, should_swap, spread};
 use crate::{NoteExec, SpatialJoinExec};
+
+type Inputs = [Arc<dyn ExecutionPlan>; 2];
 
 /// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
@@ -114,15 +118,12 @@ fn spatial_join(
     let Some(mut pairing) = Pairing::of(plan)?.filter(|pairing| pairing.obstacle.is_none()) else {
         return Ok(None);
     };
-    let Some((position, Ok(cover))) = recogniser(&pairing).best(&pairing.conjuncts)? else {
+    let Some((condition, _)) = condition_of(&pairing)? else {
         return Ok(None);
     };
-    if cover.is_exact {
-        pairing.conjuncts.remove(position);
-    }
-    let (keys, mode) = (keys(&pairing)?, SpatialOptions::of(config).join_mode);
+    let mode = SpatialOptions::of(config).join_mode;
     if mode == JoinMode::Auto && pairing.is_keyed {
-        for key in &keys {
+        for key in &condition.keys {
             if is_selective(&key[INDEXED], &pairing.left)?
                 || is_selective(&key[PROBE], &pairing.right)?
             {
@@ -130,23 +131,47 @@ fn spatial_join(
             }
         }
     }
-    let mut condition = SpatialCondition {
-        terms: cover.terms,
-        keys,
-    };
     if should_swap(&pairing.left, &pairing.right, &condition)? {
-        (pairing, condition) = (pairing.swap()?, condition.swap());
+        pairing = pairing.swap()?;
+    }
+    let (inputs, condition, output) = parts_of(pairing, plan.schema())?;
+    let sharing =
+        spread(&inputs[PROBE], &condition, config)?.map_or(Sharing::Index, Sharing::Spread);
+    SpatialJoinExec::try_new(inputs, condition, output, mode, sharing).map(Some)
+}
+
+/// Also gives the position of the conjunct that it answers in full, if it does.
+fn condition_of(pairing: &Pairing) -> Result<Option<(SpatialCondition, Option<usize>)>> {
+    let Some((position, Ok(cover))) = recogniser(pairing).best(&pairing.conjuncts)? else {
+        return Ok(None);
+    };
+    let condition = SpatialCondition {
+        terms: cover.terms,
+        keys: keys(pairing)?,
+        whole: conjunction(pairing.conjuncts.iter().cloned()),
+    };
+    Ok(Some((condition, cover.is_exact.then_some(position))))
+}
+
+/// What a join is made of whose left input is to be indexed.
+pub(crate) fn parts_of(
+    mut pairing: Pairing,
+    schema: SchemaRef,
+) -> Result<(Inputs, SpatialCondition, Output)> {
+    let Some((condition, answered)) = condition_of(&pairing)? else {
+        return internal_err!("the condition of a spatial join is no longer recognised");
+    };
+    if let Some(position) = answered {
+        pairing.conjuncts.remove(position);
     }
     let output = Output {
         join_type: pairing.join_type,
         cheap_filter: pairing.join_filter(is_cheap)?,
         costly_filter: pairing.join_filter(|conjunct| !is_cheap(conjunct))?,
         columns: pairing.columns(),
-        schema: plan.schema(),
+        schema,
     };
-    let spread = spread(&pairing.right, &condition, config)?;
-    let inputs = [pairing.left, pairing.right];
-    SpatialJoinExec::try_new(inputs, condition, output, mode, spread).map(Some)
+    Ok(([pairing.left, pairing.right], condition, output))
 }
 
 fn recogniser(pairing: &Pairing) -> Recogniser {

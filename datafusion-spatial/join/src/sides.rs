@@ -121,7 +121,7 @@ fn is_points(operand: &Operand, input: &Arc<dyn ExecutionPlan>) -> Result<bool> 
 }
 
 /// From statistics, or else from the largest source under `plan`.
-fn estimate_rows(plan: &Arc<dyn ExecutionPlan>) -> Result<Option<usize>> {
+pub fn estimate_rows(plan: &Arc<dyn ExecutionPlan>) -> Result<Option<usize>> {
     let statistics = StatisticsContext::new().compute(plan.as_ref(), &StatisticsArgs::new())?;
     if let Some(&rows) = statistics.num_rows.get_value() {
         return Ok(Some(rows));

@@ -11,5 +11,6 @@ pub mod pruning;
 
 pub use geoparquet::{
     CachedFooter, Coverings, GeoParquetFormat, install, is_covering, may_match_boxes,
+    remote as remote_write, scan_pruning,
 };
 pub use lake::{InstalledLake, Lake};

@@ -2,7 +2,7 @@
 
 use datafusion_spatial_sql_tests::{context, rows, run};
 
-use crate::random_table::{Content, PLANAR, random_table};
+use datafusion_spatial_sql_tests::random_table::{Content, PLANAR, random_table};
 
 const SETTINGS: [&[&str]; 3] = [
     &["target_partitions = 1"],

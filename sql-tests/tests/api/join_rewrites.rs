@@ -3,7 +3,7 @@
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_sql_tests::{config, physical_plan, run, sorted_rows};
 
-use crate::random_table::{Content, PLANAR, random_table};
+use datafusion_spatial_sql_tests::random_table::{Content, PLANAR, random_table};
 
 /// Shapes in `z`, and points in `a` and `b`.
 async fn session(seed: u64, points: usize) -> SessionContext {

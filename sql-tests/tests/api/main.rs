@@ -16,7 +16,6 @@ mod nearest_property;
 mod odd_values;
 mod point_batch;
 mod pruning;
-mod random_table;
 mod reference;
 mod session;
 mod writing;

@@ -3,7 +3,7 @@
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_sql_tests::{config, physical_plan, run, sorted_rows};
 
-use crate::random_table::{Content, PLANAR, random_table};
+use datafusion_spatial_sql_tests::random_table::{Content, PLANAR, random_table};
 
 const ON_GLOBE: &str = "ST_GeomFromWKB(wkb)::geography";
 

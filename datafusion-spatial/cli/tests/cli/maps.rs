@@ -17,7 +17,13 @@ fn map(name: &str, query: &str, options: &str) -> String {
 
 /// The width and height in pixels of the first shape, which must be a rectangle.
 fn first_rectangle(svg: &str) -> [i64; 2] {
-    let steps = svg.split_once("l0 0 ").unwrap().1.split('z').next().unwrap();
+    let steps = svg
+        .split_once("l0 0 ")
+        .unwrap()
+        .1
+        .split('z')
+        .next()
+        .unwrap();
     let steps: Vec<i64> = steps.split(' ').map(|own| own.parse().unwrap()).collect();
     [0, 1].map(|axis| steps.iter().skip(axis).step_by(2).max().unwrap() / 1000)
 }
@@ -25,8 +31,14 @@ fn first_rectangle(svg: &str) -> [i64; 2] {
 #[test]
 fn projected_units_stay_square_and_degrees_are_narrowed() {
     let square = |srid| format!("SELECT ST_MakeEnvelope(10, 59.5, 11, 60.5, {srid}) AS g");
-    assert_eq!(first_rectangle(&map("a.svg", &square(2263), "")), [900, 900]);
-    assert_eq!(first_rectangle(&map("a.svg", &square(4326), "")), [450, 900]);
+    assert_eq!(
+        first_rectangle(&map("a.svg", &square(2263), "")),
+        [900, 900]
+    );
+    assert_eq!(
+        first_rectangle(&map("a.svg", &square(4326), "")),
+        [450, 900]
+    );
 }
 
 #[test]
@@ -36,7 +48,8 @@ fn dense_points_are_binned_and_strays_do_not_spoil_the_view() {
                   FROM range(60000) AS t(n)";
     let svg = map("a.svg", points, "");
     let counts = svg.split("<title>points: ").skip(1);
-    let counts: Vec<u64> = (counts.map(|own| own.split('<').next().unwrap().parse().unwrap())).collect();
+    let counts: Vec<u64> =
+        (counts.map(|own| own.split('<').next().unwrap().parse().unwrap())).collect();
     assert!((2_000..=20_000).contains(&counts.len()), "{}", counts.len());
     assert_eq!(counts.iter().sum::<u64>(), 60_000);
     assert_has(&svg, "Points out of view: 600");
@@ -44,7 +57,8 @@ fn dense_points_are_binned_and_strays_do_not_spoil_the_view() {
 
 #[test]
 fn what_cannot_be_drawn_is_counted_or_refused() {
-    let odd = "SELECT g::geometry AS g FROM (VALUES ('POINT(1 2)'), ('POINT EMPTY'), (NULL)) AS t(g)";
+    let odd =
+        "SELECT g::geometry AS g FROM (VALUES ('POINT(1 2)'), ('POINT EMPTY'), (NULL)) AS t(g)";
     assert_has(&map("a.svg", odd, ""), "Without a place: 2");
     assert_has(&map("a.svg", &format!("{odd} WHERE false"), ""), "Rows: 0");
     let shell = Sandbox::new().with("a.html", "as before");
@@ -52,35 +66,70 @@ fn what_cannot_be_drawn_is_counted_or_refused() {
         ("SELECT 1", "", "needs a GEOMETRY"),
         (odd, "OPTIONS (color 'fare')", "no column 'fare'"),
         (odd, "OPTIONS (reload 'often')", "takes seconds"),
-        ("SELECT ST_MakeEnvelope(0, 0, 1, n) FROM range(100001) AS t(n)", "", "at most 100000"),
-        ("SELECT ST_SetSRID(ST_Point(1, 2), n) FROM (VALUES (2263), (4326)) AS t(n)", "", "cannot mix"),
+        (
+            "SELECT ST_MakeEnvelope(0, 0, 1, n) FROM range(100001) AS t(n)",
+            "",
+            "at most 100000",
+        ),
+        (
+            "SELECT ST_SetSRID(ST_Point(1, 2), n) FROM (VALUES (2263), (4326)) AS t(n)",
+            "",
+            "cannot mix",
+        ),
     ] {
         let (_, message) = shell.fail(&["-c", &format!("COPY ({query}) TO 'a.html' {options}")]);
         assert_has(&message, cause);
     }
-    assert_eq!(std::fs::read(shell.0.path().join("a.html")).unwrap(), b"as before");
+    assert_eq!(
+        std::fs::read(shell.0.path().join("a.html")).unwrap(),
+        b"as before"
+    );
 }
 
 /// Runs a script in a page, and gives the JSON that it puts in a `<pre id="seen">`.
 fn in_browser(page: &str, script: &str) -> Option<Value> {
     let names = ["chromium", "chromium-browser", "google-chrome"];
-    let runs = |name: &&str| Command::new(name).arg("--version").output().is_ok_and(|own| own.status.success());
+    let runs = |name: &&str| {
+        Command::new(name)
+            .arg("--version")
+            .output()
+            .is_ok_and(|own| own.status.success())
+    };
     let Some(browser) = names.into_iter().find(runs) else {
         // The test harness would hide `eprintln!`.
-        writeln!(std::io::stderr(), "skipped a test of the map page: there is no Chromium on PATH").unwrap();
+        let note = b"skipped a test of the map page: there is no Chromium on PATH\n";
+        std::io::stderr().write_all(note).unwrap();
         return None;
     };
     let page = page.replace("</body>", &format!("<script>{script}</script></body>"));
     let folder = Sandbox::new().with("page.html", page);
     let path = folder.0.path();
-    let is_root = Command::new("id").arg("-u").output().is_ok_and(|own| own.stdout == b"0\n");
+    let is_root = Command::new("id")
+        .arg("-u")
+        .output()
+        .is_ok_and(|own| own.stdout == b"0\n");
     let output = Command::new(browser)
-        .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
-        .args(["--disable-background-networking", "--disable-component-update"])
-        .args(["--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1200,800"])
+        .args([
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+        ])
+        .args([
+            "--disable-background-networking",
+            "--disable-component-update",
+        ])
+        .args([
+            "--host-resolver-rules=MAP * ~NOTFOUND",
+            "--window-size=1200,800",
+        ])
         .args(["--virtual-time-budget=5000", "--dump-dom"])
         .args(is_root.then_some("--no-sandbox"))
-        .arg(format!("--user-data-dir={}", path.join("profile").display()))
+        .arg(format!(
+            "--user-data-dir={}",
+            path.join("profile").display()
+        ))
         .arg(path.join("page.html"))
         .output()
         .unwrap();
@@ -122,7 +171,10 @@ fn a_page_pans_zooms_and_shows_values_as_text() {
 #[test]
 fn a_page_reloads_itself_and_keeps_its_view() {
     let page = two_zones("OPTIONS (reload '1')");
-    if let Some(seen) = in_browser(&page, concat!(include_str!("maps/page.js"), "zoomAndAwaitReload();")) {
+    if let Some(seen) = in_browser(
+        &page,
+        concat!(include_str!("maps/page.js"), "zoomAndAwaitReload();"),
+    ) {
         assert_eq!(seen, json!({"zoomed": 2}));
     }
 }

@@ -26,7 +26,11 @@ fn arrive(shell: &Sandbox, number: u64) {
     std::fs::create_dir_all(&folder).unwrap();
     let lines = ids.map(|id| format!("{{\"id\": {id}}}\n")).concat();
     std::fs::write(folder.join("next.tmp"), lines).unwrap();
-    std::fs::rename(folder.join("next.tmp"), folder.join(format!("{number}.json"))).unwrap();
+    std::fs::rename(
+        folder.join("next.tmp"),
+        folder.join(format!("{number}.json")),
+    )
+    .unwrap();
 }
 
 #[test]
@@ -39,12 +43,24 @@ fn killed_and_competing_refreshes_take_each_ping_once() {
     let upkeep = format!("{REFRESH} OPTIMIZE pings; VACUUM pings RETAIN 0 HOURS");
     let start = |sql: &str| {
         let mut command = shell.command(&["-q", "--watch", "1ms", "-c", sql]);
-        Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Running(
+            command
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     };
-    let log = shell.0.path().join("spatial-warehouse/tables/pings/_delta_log");
+    let log = shell
+        .0
+        .path()
+        .join("spatial-warehouse/tables/pings/_delta_log");
     let mut rounds = 0;
     while rounds < 12 || !log.join(format!("{:020}.json", 30)).exists() {
-        let _both = [start(REFRESH), start(if rounds % 3 == 2 { &upkeep } else { REFRESH })];
+        let _both = [
+            start(REFRESH),
+            start(if rounds % 3 == 2 { &upkeep } else { REFRESH }),
+        ];
         for _ in 0..rng.u32(2..8) {
             std::thread::sleep(one_run.mul_f64(rng.f64()));
             arrive(&shell, files);
@@ -55,7 +71,10 @@ fn killed_and_competing_refreshes_take_each_ping_once() {
     }
     let totals = format!("{upkeep}; SELECT count(*), count(DISTINCT id), max(id) + 1 FROM pings");
     let pings = 2 * files;
-    assert_has(&shell.csv(&["-c", &totals]), &format!("\n{pings},{pings},{pings}\n"));
+    assert_has(
+        &shell.csv(&["-c", &totals]),
+        &format!("\n{pings},{pings},{pings}\n"),
+    );
 }
 
 #[test]
@@ -64,13 +83,22 @@ fn watch_reports_each_round_and_outlives_a_bad_file() {
     let script = format!("CREATE TABLE each_round (n INT); {REFRESH}");
     let mut command = shell.command(&["--format", "csv", "--watch", "20ms", "-c", &script]);
     let (output, writer) = std::io::pipe().unwrap();
-    let _watching = Running(command.stdout(writer.try_clone().unwrap()).stderr(writer).spawn().unwrap());
+    let _watching = Running(
+        command
+            .stdout(writer.try_clone().unwrap())
+            .stderr(writer)
+            .spawn()
+            .unwrap(),
+    );
     drop(command);
     let mut lines = BufReader::new(output).lines().map(Result::unwrap);
     let deadline = Instant::now() + Duration::from_secs(120);
     let mut wait_for = |part: &str| {
         let mut in_time = lines.by_ref().take_while(|_| Instant::now() < deadline);
-        assert!(in_time.any(|line| line.contains(part)), "no line has {part:?}");
+        assert!(
+            in_time.any(|line| line.contains(part)),
+            "no line has {part:?}"
+        );
     };
     wait_for("0.json' is malformed: line 2");
     wait_for("Round 2");
@@ -86,23 +114,36 @@ fn a_value_stays_text_within_quotes() {
     let value = r#"it's \'; DROP TABLE "t"; -- ${n}"#;
     let sql = r#"SELECT '${v}' AS a, E'${v}' AS b, 1-${n} AS "${v}", '$${v}' AS c /* ${unset} */"#;
     let set = format!("v={value}");
-    let output = Sandbox::new().run(&["-q", "--format", "json", "--set", &set, "--set", "n=-2", "-c", sql]);
+    let output = Sandbox::new().run(&[
+        "-q", "--format", "json", "--set", &set, "--set", "n=-2", "-c", sql,
+    ]);
     let expected = serde_json::json!([{"a": value, "b": value, value: 3, "c": "${v}"}]);
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&output).unwrap(), expected);
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&output).unwrap(),
+        expected
+    );
 }
 
 #[test]
 fn a_name_without_a_value_is_an_error() {
     let shell = Sandbox::new();
     assert_has(&shell.fail(&["-c", "SELECT ${n}"]).1, "--set n=");
-    assert_has(&shell.fail(&["--set", "a=1", "-c", "SELECT '${n}'"]).1, "--set n=");
+    assert_has(
+        &shell.fail(&["--set", "a=1", "-c", "SELECT '${n}'"]).1,
+        "--set n=",
+    );
     assert_eq!(shell.csv(&["-c", "SELECT '${n}' AS a"]), "a\n${n}\n");
 }
 
 #[test]
 fn the_couriers_example_keeps_its_fences_and_its_map() {
     let shell = Sandbox::new();
-    let file = |name| format!("{}/../../examples/couriers/{name}.sql", env!("CARGO_MANIFEST_DIR"));
+    let file = |name| {
+        format!(
+            "{}/../../examples/couriers/{name}.sql",
+            env!("CARGO_MANIFEST_DIR")
+        )
+    };
     let check = "SELECT count(*) AS n FROM pings;
         SELECT count(*) AS n, bool_and(status = 'on the way' OR metres_to_go <= 1000) AS are_near,
                count(*) FILTER (WHERE status = 'within 100 m') BETWEEN 1 AND 20 AS some_arrived
@@ -111,11 +152,26 @@ fn the_couriers_example_keeps_its_fences_and_its_map() {
         FROM geofences";
     let round = || {
         let (simulate, pipeline) = (file("simulate"), file("pipeline"));
-        shell.csv(&["--set", "data=it's", "--set", "seed=1", "-f", &simulate, &pipeline, "-c", check])
+        shell.csv(&[
+            "--set",
+            "data=it's",
+            "--set",
+            "seed=1",
+            "-f",
+            &simulate,
+            &pipeline,
+            "-c",
+            check,
+        ])
     };
     round();
     let output = round();
-    for part in ["pings,appended,1,50", "n\n100\n", "50,true,true", "100,true"] {
+    for part in [
+        "pings,appended,1,50",
+        "n\n100\n",
+        "50,true,true",
+        "100,true",
+    ] {
         assert_has(&output, part);
     }
     let map = std::fs::read_to_string(shell.0.path().join("it's/map.html")).unwrap();

@@ -17,7 +17,7 @@ use crate::declare::ParamType;
 use crate::udf::ANY_ARGUMENTS;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     /// Written by the user, so it may change the kind.
     Cast,
     TryCast,
@@ -26,13 +26,13 @@ pub(super) enum Mode {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) struct Convert {
+pub(crate) struct Convert {
     /// What an error is blamed on.
-    context: String,
-    target: Declaration,
-    mode: Mode,
+    pub context: String,
+    pub target: Declaration,
+    pub mode: Mode,
     /// `None` while the operand is a parameter, whose value may be of any type.
-    source: Option<FieldRef>,
+    pub source: Option<FieldRef>,
 }
 
 impl Convert {

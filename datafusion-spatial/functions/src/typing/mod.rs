@@ -16,10 +16,10 @@
 mod assign;
 mod calls;
 mod conversion;
-mod convert;
+pub(crate) mod convert;
 mod expr;
 mod plan;
-mod retag;
+pub(crate) mod retag;
 mod sql_types;
 mod unify;
 mod untagged;

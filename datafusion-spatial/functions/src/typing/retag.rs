@@ -18,8 +18,8 @@ use crate::udf::ANY_ARGUMENTS;
 
 /// Returns its operand unchanged, as `field`.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(super) struct Retag {
-    field: FieldRef,
+pub(crate) struct Retag {
+    pub field: FieldRef,
 }
 
 impl Retag {

@@ -14,7 +14,7 @@ use crate::declare::{Function, Overload, ParamType, ResultCrs, Returns};
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Binding {
     pub function: &'static Function,
-    overload: usize,
+    pub overload: usize,
     /// `None` for a plain argument.
     pub arg_types: Vec<Option<SpatialType>>,
     pub result_type: Option<SpatialType>,

@@ -13,6 +13,8 @@
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use crate::{Rect, Xy};
 
 /// The halvings of a geohash of twelve characters.
@@ -83,7 +85,7 @@ impl Partitioning {
     pub fn route(&self, side: Side, rect: &Rect, number: u64, partitions: &mut Vec<usize>) {
         partitions.clear();
         if !rect.is_empty() {
-            self.route_from(0, side, rect, number, partitions);
+            self.route_from(0, Some(side), rect, number, partitions);
         }
         if partitions.len() > 1 {
             partitions.sort_unstable();
@@ -94,7 +96,7 @@ impl Partitioning {
     fn route_from(
         &self,
         mut node: usize,
-        side: Side,
+        side: Option<Side>,
         rect: &Rect,
         number: u64,
         found: &mut Vec<usize>,
@@ -112,11 +114,7 @@ impl Partitioning {
                     first,
                     count,
                     dealt,
-                } if dealt == side => {
-                    // Steps of the golden ratio follow no period in the data.
-                    let fraction = number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-                    return found.push(first + ((fraction * count as u64) >> 32) as usize);
-                }
+                } if Some(dealt) == side => return found.push(first + deal(number, count)),
                 Node::Cell { first, count, .. } => return found.extend(first..first + count),
             }
         }
@@ -129,17 +127,79 @@ impl Partitioning {
             x: left.x.max(right.x),
             y: left.y.max(right.y),
         };
+        self.cell_of(reference).1.contains(&partition)
+    }
+
+    /// For a join that gives each row of one side to a single partition: that partition, and the
+    /// number of the cell that chose it.
+    #[inline]
+    pub fn home(&self, point: Xy, number: u64) -> (usize, usize) {
+        let (cell, partitions) = self.cell_of(point);
+        (partitions.start + deal(number, partitions.len()), cell)
+    }
+
+    /// Adds each partition that is the [home](Self::home) of some point of a box, maybe twice.
+    pub fn homes_within(&self, rect: &Rect, partitions: &mut Vec<usize>) {
+        if !rect.is_empty() {
+            self.route_from(0, None, rect, 0, partitions);
+        }
+    }
+
+    #[inline]
+    fn cell_of(&self, point: Xy) -> (usize, Range<usize>) {
         let mut node = 0;
         loop {
             node = match self.nodes[node] {
-                Node::Cut { on_y, at, .. } if along(reference, on_y) < at => node + 1,
+                Node::Cut { on_y, at, .. } if along(point, on_y) < at => node + 1,
                 Node::Cut { upper, .. } => upper,
-                Node::Cell { first, count, .. } => {
-                    return (first..first + count).contains(&partition);
-                }
+                Node::Cell { first, count, .. } => return (node, first..first + count),
             };
         }
     }
+
+    /// The form in which it travels between processes.
+    pub fn to_words(&self) -> Vec<u64> {
+        let words = self.nodes.iter().flat_map(|node| match *node {
+            Node::Cut { on_y, at, upper } => [u64::from(on_y), at.to_bits(), upper as u64],
+            Node::Cell {
+                first,
+                count,
+                dealt,
+            } => [2 + dealt as u64, first as u64, count as u64],
+        });
+        words.chain([self.count as u64]).collect()
+    }
+
+    pub fn from_words(words: &[u64]) -> Option<Self> {
+        let (nodes @ [_, ..], &[count]) = words.as_chunks::<3>() else {
+            return None;
+        };
+        let node = |(position, &[tag, a, b]): (usize, &[u64; 3])| match tag {
+            0 | 1 => (position + 1..nodes.len())
+                .contains(&(b as usize))
+                .then(|| Node::Cut {
+                    on_y: tag == 1,
+                    at: f64::from_bits(a),
+                    upper: b as usize,
+                }),
+            _ => Some(Node::Cell {
+                first: a as usize,
+                count: b as usize,
+                dealt: if tag == 2 { Side::Left } else { Side::Right },
+            }),
+        };
+        Some(Self {
+            nodes: nodes.iter().enumerate().map(node).collect::<Option<_>>()?,
+            count: count as usize,
+        })
+    }
+}
+
+/// One of `count` places. Steps of the golden ratio follow no period in the data.
+#[inline]
+fn deal(number: u64, count: usize) -> usize {
+    let fraction = number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+    ((fraction * count as u64) >> 32) as usize
 }
 
 #[inline]

@@ -22,7 +22,7 @@ pub(super) fn carry(column: Expr) -> Expr {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Carry;
+pub(crate) struct Carry;
 
 impl AggregateUDFImpl for Carry {
     fn name(&self) -> &str {

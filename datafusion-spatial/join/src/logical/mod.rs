@@ -2,7 +2,7 @@
 
 mod attach;
 mod calls;
-mod carry;
+pub(crate) mod carry;
 mod decorrelate;
 mod distance;
 mod fence;

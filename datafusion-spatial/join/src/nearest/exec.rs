@@ -27,19 +27,19 @@ use crate::metrics::{BuildMetrics, ProbeMetrics};
 
 /// Pairs each query with its nearest neighbours. To users it is a form of `SpatialJoinExec`.
 #[derive(Debug)]
-pub(super) struct NearestJoinExec {
+pub(crate) struct NearestJoinExec {
     /// The neighbours, then the queries.
     pub inputs: [Arc<dyn ExecutionPlan>; 2],
-    search: Arc<NearestSearch>,
+    pub(super) search: Arc<NearestSearch>,
     /// The output, among the columns of the queries followed by those of the neighbours.
-    columns: Vec<usize>,
+    pub(super) columns: Vec<usize>,
     properties: Arc<PlanProperties>,
     neighbours: Handout<SharedNeighbours>,
     metrics: ExecutionPlanMetricsSet,
 }
 
 impl NearestJoinExec {
-    pub fn new(
+    pub(super) fn new(
         inputs: [Arc<dyn ExecutionPlan>; 2],
         search: Arc<NearestSearch>,
         columns: Vec<usize>,

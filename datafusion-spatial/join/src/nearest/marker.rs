@@ -111,7 +111,7 @@ pub(crate) fn distance_placeholder() -> Expr {
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Placeholder;
+pub(crate) struct Placeholder;
 
 impl ScalarUDFImpl for Placeholder {
     fn name(&self) -> &str {

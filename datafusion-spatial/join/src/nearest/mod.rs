@@ -3,10 +3,11 @@
 //! In a logical plan it is a plain join, with the queries on the left and a marker for its filter.
 //! DataFusion plans that as a nested loop, which the first physical rule replaces.
 
+pub(crate) mod blueprint;
 mod build;
 mod exec;
 mod keys;
-mod marker;
+pub(crate) mod marker;
 mod neighbours;
 mod pairs;
 mod probe;

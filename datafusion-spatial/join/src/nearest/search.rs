@@ -43,6 +43,8 @@ pub(super) struct NearestSearch {
     pub uses_index: bool,
     /// For each column of the queries, then each of the neighbours.
     pub sources: Vec<Source>,
+    /// The marker, over the columns of the queries and then those of the neighbours.
+    pub marker: Expression,
     is_call: bool,
     kind: Kind,
     /// These read no column, but may be subqueries that have a value only at run time.
@@ -118,6 +120,7 @@ impl NearestSearch {
             join_type: *join.join_type(),
             uses_index,
             sources: sources.collect(),
+            marker: renumber(filter.expression(), across)?,
             is_call: request.rules.is_call,
             kind: call.types[0].kind,
             use_spheroid: call.rest.first().cloned(),

@@ -19,6 +19,6 @@ pub use covering::is_covering;
 pub use factory::install;
 pub use format::GeoParquetFormat;
 pub(crate) use scan::FileBoxes;
-pub use scan::{CachedFooter, may_match_boxes};
-pub use write::Coverings;
+pub use scan::{CachedFooter, may_match_boxes, scan_pruning};
 pub(crate) use write::parse_size;
+pub use write::{Coverings, remote};

@@ -54,15 +54,26 @@ async fn each_file_is_taken_once_whatever_its_name_or_time() {
     assert_eq!(lake.text(&json()).await, "pings unchanged 0 0 NULL");
 
     lake.drop_file("a/late.json", ping(3));
-    let late = File::options().write(true).open(lake.path("in/a/late.json"));
+    let late = File::options()
+        .write(true)
+        .open(lake.path("in/a/late.json"));
     late.unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     lake.drop_file("no rows.json", "\n");
-    for name in [".a.json", "_SUCCESS", "b.json.tmp", "c.json~", "_temporary/d.json"] {
+    for name in [
+        ".a.json",
+        "_SUCCESS",
+        "b.json.tmp",
+        "c.json~",
+        "_temporary/d.json",
+    ] {
         lake.drop_file(name, ping(9));
     }
     lake.drop_file("being written.json", "");
     lake.reopen().await;
-    assert_eq!(lake.text("REFRESH TABLE pings").await, "pings appended 2 1 NULL");
+    assert_eq!(
+        lake.text("REFRESH TABLE pings").await,
+        "pings appended 2 1 NULL"
+    );
 
     lake.drop_file("being written.json", ping(4));
     lake.drop_file("m.json", ping(1) + &ping(2) + &ping(5));
@@ -115,7 +126,8 @@ async fn files_as_people_save_them_give_the_same_rows() {
     for (format, text) in json_files.into_iter().chain(csv_files) {
         let lake = Lake::new().await;
         lake.drop_file("a", text);
-        lake.run(&pings(&format!("{SCHEMA}, format => {format}"))).await;
+        lake.run(&pings(&format!("{SCHEMA}, format => {format}")))
+            .await;
         let rows = lake.text("SELECT * FROM pings ORDER BY id").await;
         assert_eq!(rows, "1 POINT(1 2), 2 POINT(2 2)", "{text}");
     }
@@ -124,16 +136,25 @@ async fn files_as_people_save_them_give_the_same_rows() {
 #[tokio::test]
 async fn parquet_keeps_its_crs_and_needs_no_schema() {
     let lake = Lake::new().await;
-    let copy = |id, srid| format!("COPY (SELECT {id} AS id, ST_Point(1, 2, {srid}) AS g) TO '$/in/{id}.parquet'");
+    let copy = |id, srid| {
+        format!("COPY (SELECT {id} AS id, ST_Point(1, 2, {srid}) AS g) TO '$/in/{id}.parquet'")
+    };
     let create = "CREATE OR REFRESH STREAMING TABLE pings AS
                   SELECT id, g FROM STREAM(read_files('$/in', format => 'parquet'))";
     for id in [1, 2] {
         lake.run(&copy(id, 2263)).await;
         lake.run(create).await;
     }
-    assert_eq!(lake.text("SELECT id, ST_SRID(g) FROM pings ORDER BY 1").await, "1 2263, 2 2263");
+    assert_eq!(
+        lake.text("SELECT id, ST_SRID(g) FROM pings ORDER BY 1")
+            .await,
+        "1 2263, 2 2263"
+    );
     lake.run(&copy(3, 4326)).await;
-    assert_has(&lake.error(create).await, "3.parquet' is malformed: column 'g'");
+    assert_has(
+        &lake.error(create).await,
+        "3.parquet' is malformed: column 'g'",
+    );
     lake.drop_file("3.parquet", "PAR1 and no more");
     assert_has(&lake.error(create).await, "3.parquet' is malformed");
 }
@@ -142,21 +163,57 @@ async fn parquet_keeps_its_crs_and_needs_no_schema() {
 async fn a_malformed_file_stops_the_refresh_until_it_is_mended() {
     let good = ping(2) + "\n";
     let faults = [
-        ("json", format!("{good}{{\"id\": 3, \"x\": 1\n{}", ping(4)), "line 3: an object is not closed"),
-        ("json", format!("{good}{{\"id\": 3.5}}"), "line 3: column 'id'"),
+        (
+            "json",
+            format!("{good}{{\"id\": 3, \"x\": 1\n{}", ping(4)),
+            "line 3: an object is not closed",
+        ),
+        (
+            "json",
+            format!("{good}{{\"id\": 3.5}}"),
+            "line 3: column 'id'",
+        ),
         ("json", format!("{good}{{\"id\": 3,, \"x\" 1}}"), "line 3: "),
-        ("json", format!("{good}oops"), "line 3: expected a JSON object"),
-        ("csv", "id,x,y\n2,1,1\n3,east,1\n".to_owned(), "line 3: column 'x'"),
-        ("csv", "id,x,y\r\n2,1,1\r\n3,1\r\n".to_owned(), "line 3: it has 2 fields"),
-        ("csv", "id;x;y\n2;1;1\n".to_owned(), "line 1: the header has no 'id', only 'id;x;y'"),
+        (
+            "json",
+            format!("{good}oops"),
+            "line 3: expected a JSON object",
+        ),
+        (
+            "csv",
+            "id,x,y\n2,1,1\n3,east,1\n".to_owned(),
+            "line 3: column 'x'",
+        ),
+        (
+            "csv",
+            "id,x,y\r\n2,1,1\r\n3,1\r\n".to_owned(),
+            "line 3: it has 2 fields",
+        ),
+        (
+            "csv",
+            "id;x;y\n2;1;1\n".to_owned(),
+            "line 1: the header has no 'id', only 'id;x;y'",
+        ),
     ];
     for (format, content, cause) in faults {
-        let (lake, create) = (Lake::new().await, pings(&format!("format => '{format}', {SCHEMA}")));
-        let clean = |id| if format == "json" { ping(id) } else { format!("id,x,y\n{id},1,1\n") };
+        let (lake, create) = (
+            Lake::new().await,
+            pings(&format!("format => '{format}', {SCHEMA}")),
+        );
+        let clean = |id| {
+            if format == "json" {
+                ping(id)
+            } else {
+                format!("id,x,y\n{id},1,1\n")
+            }
+        };
         lake.drop_file("a", clean(1));
         lake.run(&create).await;
         lake.drop_file("b", content);
-        assert_has(&lake.error(&create).await, &format!("in/b' is malformed: {cause}"));
+        assert_has(
+            &lake.error(&create).await,
+            &format!("in/b' is malformed: {cause}"),
+        );
         assert_eq!(lake.ids().await, "1");
         lake.drop_file("b", clean(2));
         lake.run(&create).await;
@@ -171,9 +228,17 @@ async fn a_malformed_file_can_be_set_aside() {
     lake.run(&json()).await;
     lake.drop_file("b", ping(2) + "oops");
     lake.drop_file("c", ping(3));
-    let lenient = pings(&format!("format => 'json', {SCHEMA}, ignoreCorruptFiles => true"));
-    assert_has(&lake.text(&lenient).await, "appended 1 1 'b' is set aside: line 2");
-    assert_has(&lake.text(&lenient).await, "unchanged 0 0 'b' is set aside: line 2");
+    let lenient = pings(&format!(
+        "format => 'json', {SCHEMA}, ignoreCorruptFiles => true"
+    ));
+    assert_has(
+        &lake.text(&lenient).await,
+        "appended 1 1 'b' is set aside: line 2",
+    );
+    assert_has(
+        &lake.text(&lenient).await,
+        "unchanged 0 0 'b' is set aside: line 2",
+    );
     assert_eq!(lake.ids().await, "1, 3");
     lake.drop_file("b", ping(2));
     assert_eq!(lake.text(&lenient).await, "pings appended 1 1 NULL");
@@ -183,7 +248,9 @@ async fn a_malformed_file_can_be_set_aside() {
 #[tokio::test]
 async fn existing_files_can_be_left_out() {
     let lake = Lake::new().await;
-    let create = pings(&format!("format => 'json', {SCHEMA}, includeExistingFiles => false"));
+    let create = pings(&format!(
+        "format => 'json', {SCHEMA}, includeExistingFiles => false"
+    ));
     lake.drop_file("old", ping(1));
     lake.run(&create).await;
     lake.drop_file("new", ping(2));
@@ -199,14 +266,21 @@ async fn a_changed_definition_needs_a_full_refresh() {
     lake.drop_file("a", ping(1));
     lake.run(&json()).await;
     let respelled = json().replace("SELECT id,", "select /* the key */ ID ,");
-    lake.run(&respelled.replace("pings AS", "pings COMMENT \"it's new\" AS")).await;
+    lake.run(&respelled.replace("pings AS", "pings COMMENT \"it's new\" AS"))
+        .await;
     assert_has(&lake.text("SHOW STREAMING TABLES").await, "pings it's new");
 
     let changed = json().replace("SELECT id,", "SELECT id + 10 AS id, x,");
-    assert_has(&lake.error(&changed).await, "query of streaming table 'pings' changed");
+    assert_has(
+        &lake.error(&changed).await,
+        "query of streaming table 'pings' changed",
+    );
     assert_has(&lake.error(&json().replace("BIGINT", "INT")).await, "FULL");
     std::fs::create_dir(lake.path("other")).unwrap();
-    assert_has(&lake.error(&json().replace("$/in", "$/other")).await, "folder");
+    assert_has(
+        &lake.error(&json().replace("$/in", "$/other")).await,
+        "folder",
+    );
     assert_eq!(lake.ids().await, "1");
     let full = changed.replace("pings AS", "pings FULL AS");
     assert_eq!(lake.text(&full).await, "pings replaced 1 1 NULL");
@@ -217,9 +291,15 @@ async fn a_changed_definition_needs_a_full_refresh() {
 #[tokio::test]
 async fn a_query_may_join_but_must_be_incremental() {
     let lake = Lake::new().await;
-    lake.run("CREATE TABLE zones AS SELECT 'west' AS zone, ST_MakeEnvelope(0, 0, 5, 5) AS g").await;
+    lake.run("CREATE TABLE zones AS SELECT 'west' AS zone, ST_MakeEnvelope(0, 0, 5, 5) AS g")
+        .await;
     let stream = format!("STREAM read_files('$/in', format => 'json', {SCHEMA}) p");
-    let create = |query: &str| format!("CREATE OR REFRESH STREAMING TABLE t AS {}", query.replace("PINGS", &stream));
+    let create = |query: &str| {
+        format!(
+            "CREATE OR REFRESH STREAMING TABLE t AS {}",
+            query.replace("PINGS", &stream)
+        )
+    };
     lake.drop_file("a", ping(1));
     for query in [
         "SELECT count(*) FROM PINGS",
@@ -243,8 +323,14 @@ async fn a_query_may_join_but_must_be_incremental() {
         lake.drop_file(&id.to_string(), ping(id));
         lake.run(&join).await;
     }
-    assert_eq!(lake.text("SELECT * FROM t ORDER BY id").await, "2 west, 7 NULL");
-    assert_has(&lake.error("INSERT INTO t VALUES (1, 'a')").await, "only from its query");
+    assert_eq!(
+        lake.text("SELECT * FROM t ORDER BY id").await,
+        "2 west, 7 NULL"
+    );
+    assert_has(
+        &lake.error("INSERT INTO t VALUES (1, 'a')").await,
+        "only from its query",
+    );
 }
 
 #[tokio::test]
@@ -263,17 +349,42 @@ async fn a_view_is_replaced_only_when_an_input_has_changed() {
             std::fs::write(lake.path("b.csv"), format!("n\n{a}0\n")).unwrap();
         }
         lake.run(&json()).await;
-        lake.run(&format!("CREATE VIEW recent AS SELECT * FROM pings WHERE id >= {least}")).await;
-        lake.run(&format!("CREATE TABLE a AS SELECT {} AS n", a.min(2))).await;
-        lake.run("CREATE EXTERNAL TABLE b STORED AS CSV LOCATION '$/b.csv'").await;
-        format!("{}: {}", lake.text(view).await, lake.text("SELECT * FROM v").await)
+        lake.run(&format!(
+            "CREATE VIEW recent AS SELECT * FROM pings WHERE id >= {least}"
+        ))
+        .await;
+        lake.run(&format!("CREATE TABLE a AS SELECT {} AS n", a.min(2)))
+            .await;
+        lake.run("CREATE EXTERNAL TABLE b STORED AS CSV LOCATION '$/b.csv'")
+            .await;
+        format!(
+            "{}: {}",
+            lake.text(view).await,
+            lake.text("SELECT * FROM v").await
+        )
     };
     assert_eq!(refresh(0, 1).await, "v created NULL 1 NULL: 20");
     assert_eq!(refresh(0, 1).await, "v unchanged NULL 0 NULL: 20");
-    assert_eq!(refresh(1, 1).await, "v replaced NULL 1 NULL: 30", "a new file");
-    assert_eq!(refresh(3, 1).await, "v replaced NULL 1 NULL: 10", "a changed view");
-    assert_eq!(refresh(3, 2).await, "v replaced NULL 1 NULL: 20", "other rows in memory");
-    assert_eq!(refresh(3, 3).await, "v replaced NULL 1 NULL: 60", "a changed file");
+    assert_eq!(
+        refresh(1, 1).await,
+        "v replaced NULL 1 NULL: 30",
+        "a new file"
+    );
+    assert_eq!(
+        refresh(3, 1).await,
+        "v replaced NULL 1 NULL: 10",
+        "a changed view"
+    );
+    assert_eq!(
+        refresh(3, 2).await,
+        "v replaced NULL 1 NULL: 20",
+        "other rows in memory"
+    );
+    assert_eq!(
+        refresh(3, 3).await,
+        "v replaced NULL 1 NULL: 60",
+        "a changed file"
+    );
 
     let failing = "CREATE OR REFRESH MATERIALIZED VIEW v AS SELECT 1 / (id - 3) AS n FROM pings";
     assert_has(&lake.error(failing).await, "zero");
@@ -291,7 +402,10 @@ async fn dropping_removes_a_table_for_good() {
     for drop in ["DROP STREAMING TABLE pings", "DROP TABLE pings"] {
         assert_eq!(lake.text(&json()).await, "pings created 1 1 NULL");
         lake.reopen().await;
-        assert_has(&lake.error("DROP MATERIALIZED VIEW pings").await, "is a streaming table");
+        assert_has(
+            &lake.error("DROP MATERIALIZED VIEW pings").await,
+            "is a streaming table",
+        );
         lake.run(drop).await;
         assert_has(&lake.error("SELECT * FROM pings").await, "not found");
         assert!(!lake.path("warehouse/tables/pings").exists());

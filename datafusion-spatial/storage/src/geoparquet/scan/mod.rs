@@ -15,4 +15,4 @@ mod source;
 
 pub use boxes::FileBoxes;
 pub use footer::CachedFooter;
-pub use rules::{install, may_match_boxes};
+pub use rules::{install, may_match_boxes, scan_pruning};

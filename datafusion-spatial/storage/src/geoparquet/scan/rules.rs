@@ -37,6 +37,11 @@ pub fn install(builder: &mut SessionStateBuilder) {
     }
 }
 
+/// The rule whose scans cannot be serialized, so that a cluster must apply it where they run.
+pub fn scan_pruning() -> impl PhysicalOptimizerRule {
+    Pruning::Scans
+}
+
 #[derive(Debug)]
 enum Pruning {
     /// Drops files before they are divided among the partitions.

@@ -48,6 +48,7 @@ pub struct Rollover {
     pub bytes: usize,
     pub rows: usize,
     pub extension: String,
+    pub write_id: String,
 }
 
 pub struct Files<'a> {
@@ -57,7 +58,6 @@ pub struct Files<'a> {
     staging: &'a mut Staging,
     allowance: Allowance,
     open: HashMap<Path, OpenFile>,
-    write_id: String,
     started: usize,
     pub closed_bytes: usize,
 }
@@ -80,7 +80,6 @@ impl<'a> Files<'a> {
             staging,
             allowance,
             open: HashMap::new(),
-            write_id: (0..16).map(|_| fastrand::alphanumeric()).collect(),
             started: 0,
             closed_bytes: 0,
         }
@@ -96,8 +95,12 @@ impl<'a> Files<'a> {
             return Ok(());
         }
         let path = match &self.rollover {
-            Some(Rollover { extension, .. }) => {
-                let name = format!("{}_{:05}.{extension}", self.write_id, self.started);
+            Some(Rollover {
+                extension,
+                write_id,
+                ..
+            }) => {
+                let name = format!("{write_id}_{:05}.{extension}", self.started);
                 folder.clone().join(name)
             }
             None => folder.clone(),
@@ -189,4 +192,8 @@ impl<'a> Files<'a> {
         }
         Ok(())
     }
+}
+
+pub fn new_write_id() -> String {
+    (0..16).map(|_| fastrand::alphanumeric()).collect()
 }

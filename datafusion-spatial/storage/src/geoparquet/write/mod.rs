@@ -12,6 +12,7 @@ mod footer;
 mod hive;
 mod layout;
 mod options;
+pub mod remote;
 mod shapes;
 mod sink;
 mod staging;

@@ -30,8 +30,10 @@ pub struct WriteOptions {
     pub cluster_by: Option<String>,
     pub version: Option<Version>,
     pub target_file_size: Option<usize>,
-    sets_row_group_rows: bool,
-    sets_page_rows: bool,
+    pub(super) sets_row_group_rows: bool,
+    pub(super) sets_page_rows: bool,
+    /// What the names of the files in a folder begin with, unless that is drawn as they are written.
+    pub(super) write_id: Option<String>,
 }
 
 impl WriteOptions {
@@ -50,6 +52,7 @@ impl WriteOptions {
             target_file_size: take(FILE_SIZE).as_deref().map(parse_size).transpose()?,
             sets_row_group_rows: options.contains_key("format.max_row_group_size"),
             sets_page_rows: options.contains_key("format.data_page_row_count_limit"),
+            write_id: None,
         })
     }
 

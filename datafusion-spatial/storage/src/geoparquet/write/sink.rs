@@ -21,7 +21,7 @@ use parquet::file::properties::WriterPropertiesBuilder;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::encoder::Template;
-use super::files::{Allowance, Files, Rollover};
+use super::files::{Allowance, Files, Rollover, new_write_id};
 use super::footer;
 use super::hive::Partitions;
 use super::layout::{Column, Layout, is_shapes};
@@ -36,7 +36,8 @@ const LEAST_PART_BYTES: usize = 5 << 20;
 
 #[derive(Debug)]
 pub struct GeoParquetSink {
-    config: FileSinkConfig,
+    pub(super) config: FileSinkConfig,
+    pub(super) options: WriteOptions,
     layout: Layout,
     partitions: Partitions,
     clustering: Option<Clustering>,
@@ -44,7 +45,7 @@ pub struct GeoParquetSink {
     /// `None` if the write goes to one file.
     file_bytes: Option<usize>,
     properties: WriterPropertiesBuilder,
-    parquet: TableParquetOptions,
+    pub(super) parquet: TableParquetOptions,
     metrics: ExecutionPlanMetricsSet,
 }
 
@@ -72,6 +73,7 @@ impl GeoParquetSink {
         Ok(Self {
             clustering: clustering.transpose()?,
             config,
+            options: options.clone(),
             layout,
             partitions,
             order: order.cloned(),
@@ -100,6 +102,7 @@ impl GeoParquetSink {
             bytes,
             rows: execution.soft_max_rows_per_output_file.get(),
             extension: self.config.file_extension.clone(),
+            write_id: self.options.write_id.clone().unwrap_or_else(new_write_id),
         });
         let mut files = Files::new(self.template(layout)?, rollover, staging, allowance);
         let root = self.config.table_paths[0].prefix();

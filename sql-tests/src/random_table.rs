@@ -7,7 +7,8 @@ use datafusion::datasource::MemTable;
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_geometry::testing::Lattice;
 use datafusion_spatial_geometry::{Dims, Geometry, GeometryType, Shape};
-use datafusion_spatial_sql_tests::run;
+
+use crate::run;
 
 /// What a random table holds. Vertices are whole numbers, so distances often tie.
 #[derive(Clone, Copy, Debug)]

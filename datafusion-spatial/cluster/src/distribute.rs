@@ -1,0 +1,153 @@
+//! Making a plan right for tasks that share no memory, or refusing it.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{JoinType, Result, not_impl_err};
+use datafusion::config::ConfigOptions;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::parquet::{ParquetAccessPlan, ParquetRowSelection};
+use datafusion::datasource::physical_plan::{CsvSource, FileGroup, JsonSource, ParquetSource};
+use datafusion::physical_expr::expressions::lit;
+use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
+use datafusion::physical_plan::joins::NestedLoopJoinExec;
+use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::streaming::StreamingTableExec;
+use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::{
+    ExecutionPlanProperties, Partitioning, replace_children_if_necessary,
+};
+use datafusion_spatial_join::blueprint::{Blueprint, Form};
+use datafusion_spatial_join::{SpatialJoinExec, estimate_rows};
+use datafusion_spatial_types::{JoinMode, SpatialOptions};
+
+use crate::place::file_scan;
+use crate::{Plan, shuffle};
+
+/// Every task indexes a broadcast side for itself.
+const MAX_BROADCAST_ROWS: usize = 100_000;
+
+pub fn distribute(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+    plan.transform_up(|node| {
+        if let Some(what) = obstacle(&node) {
+            return not_impl_err!("{what}; or run the query without the cluster");
+        }
+        let joined = match (Blueprint::of(node.as_ref()), &node.children()[..]) {
+            (Some(blueprint), &[indexed, probe]) => {
+                join(blueprint, [indexed, probe].map(spread), config)?
+            }
+            (None, &[left, right]) if node.downcast_ref().is_some_and(keeps_left_rows) => {
+                let inputs = vec![Plan::clone(left), in_one_task(spread(right))?];
+                replace_children_if_necessary(Plan::clone(&node), inputs)?
+            }
+            _ => return Ok(Transformed::no(node)),
+        };
+        let count = |plan: &Plan| plan.output_partitioning().partition_count();
+        Ok(Transformed::yes(match (count(&node), count(&joined)) {
+            (1, 2..) => Arc::new(CoalescePartitionsExec::new(joined)),
+            _ => joined,
+        }))
+    })
+    .data()
+}
+
+fn obstacle(node: &Plan) -> Option<String> {
+    const REMEDY: &str = "on a cluster. COPY it to Parquet first";
+    if node.is::<RecursiveQueryExec>() {
+        return Some("a recursive query cannot run on a cluster. Rewrite it".to_owned());
+    }
+    if node.is::<StreamingTableExec>() {
+        return Some(format!("a stream cannot be joined with files {REMEDY}"));
+    }
+    let scan = file_scan(node)?;
+    let mut files = scan.file_groups.iter().flat_map(FileGroup::iter).peekable();
+    let (source, first) = (
+        scan.file_source(),
+        files.peek().map(|own| own.path().to_string()),
+    );
+    let first = first.unwrap_or_default();
+    let has_rows_chosen = |file: &PartitionedFile| {
+        file.extension::<ParquetRowSelection>().is_some()
+            || file.extension::<ParquetAccessPlan>().is_some()
+    };
+    if files.any(has_rows_chosen) {
+        return Some(format!(
+            "a Delta table with deletion vectors, as in '{first}', cannot be read {REMEDY}"
+        ));
+    }
+    let travels =
+        source.is::<ParquetSource>() || source.is::<CsvSource>() || source.is::<JsonSource>();
+    (!travels || scan.expr_adapter_factory.is_some())
+        .then(|| format!("'{first}' cannot be read {REMEDY}"))
+}
+
+/// The rows of a plan, before they were gathered in one partition.
+fn spread(plan: &Plan) -> Plan {
+    match plan.downcast_ref::<CoalescePartitionsExec>() {
+        Some(gathered) if plan.fetch().is_none() => Plan::clone(gathered.input()),
+        _ => Plan::clone(plan),
+    }
+}
+
+/// Unlike a plain gathering, Ballista's own optimizer never takes this out.
+fn in_one_task(plan: Plan) -> Result<Plan> {
+    Ok(Arc::new(RepartitionExec::try_new(
+        plan,
+        Partitioning::Hash(vec![lit(0)], 1),
+    )?))
+}
+
+/// Whether a join must see all right rows to know what to do with a left one.
+fn keeps_left_rows(join: &NestedLoopJoinExec) -> bool {
+    use JoinType::{Full, Left, LeftAnti, LeftMark, LeftSemi};
+    matches!(
+        join.join_type(),
+        Left | Full | LeftSemi | LeftAnti | LeftMark
+    )
+}
+
+fn join(blueprint: Blueprint, inputs: [Plan; 2], config: &ConfigOptions) -> Result<Plan> {
+    let [indexed, probe] = inputs.clone();
+    let broadcast = |probe| {
+        let indexed = Arc::new(CoalescePartitionsExec::new(Plan::clone(&indexed)));
+        blueprint.clone().build([indexed, probe])
+    };
+    let as_broadcast = broadcast(Plan::clone(&probe))?;
+    let Some(exec) = as_broadcast.downcast_ref::<SpatialJoinExec>() else {
+        return Ok(as_broadcast);
+    };
+    let is_small = |input: &Plan| -> Result<bool> {
+        Ok(match SpatialOptions::of(config).join_mode {
+            JoinMode::Broadcast => true,
+            JoinMode::Partitioned => false,
+            _ => estimate_rows(input)?.is_some_and(|rows| rows <= MAX_BROADCAST_ROWS),
+        })
+    };
+    let kept = [0, 1].map(|input| exec.keeps_rows_of(input));
+    match (kept, is_small(&indexed)?) {
+        ([false, _], true) => Ok(as_broadcast),
+        ([true, _], true) if is_small(&probe)? => broadcast(in_one_task(probe)?),
+        // A shuffle keeps the rows of only one side whole, so each side gets a join of its own.
+        ([true, true], _) => {
+            let half = |join_type| {
+                join(
+                    Blueprint {
+                        join_type,
+                        ..blueprint.clone()
+                    },
+                    inputs.clone(),
+                    config,
+                )
+            };
+            UnionExec::try_new(vec![half(JoinType::Left)?, half(JoinType::RightAnti)?])
+        }
+        _ => {
+            let blueprint = Blueprint {
+                form: Form::Shuffled,
+                ..blueprint
+            };
+            shuffle::plan(blueprint, inputs, config.execution.target_partitions)
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Which parts of a finished plan go to the cluster.
+
+use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
+use datafusion::config::ConfigOptions;
+use datafusion::datasource::file_format::parquet::ParquetSink;
+use datafusion::datasource::physical_plan::FileScanConfig;
+use datafusion::datasource::sink::DataSinkExec;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use datafusion_spatial_storage::remote_write;
+
+use crate::Plan;
+use crate::distribute::distribute;
+use crate::exec::ClusterExec;
+use crate::job::Scheduler;
+
+/// The last physical optimizer rule.
+#[derive(Debug)]
+pub struct Placement(pub Scheduler);
+
+impl PhysicalOptimizerRule for Placement {
+    fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+        plan.transform_down(|node| {
+            if node.is::<ClusterExec>() || !node.exists(|own| Ok(file_scan(own).is_some()))? {
+                return Ok(Transformed::new(node, false, TreeNodeRecursion::Jump));
+            }
+            let remote = match node.downcast_ref::<DataSinkExec>() {
+                Some(exec) if !exec.sink().is::<ParquetSink>() => remote_write::pack(exec),
+                // Each subquery is a job, whose value then goes into the main plan as a constant.
+                _ => (!node.is::<ScalarSubqueryExec>()).then(|| Plan::clone(&node)),
+            };
+            Ok(match remote {
+                Some(remote) => {
+                    let exec = ClusterExec::over(self.0.clone(), distribute(remote, config)?);
+                    Transformed::new(exec, true, TreeNodeRecursion::Jump)
+                }
+                None => Transformed::no(node),
+            })
+        })
+        .data()
+    }
+
+    fn name(&self) -> &str {
+        "spatial_cluster"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+}
+
+pub fn file_scan(plan: &Plan) -> Option<&FileScanConfig> {
+    plan.downcast_ref::<DataSourceExec>()?
+        .data_source()
+        .downcast_ref()
+}

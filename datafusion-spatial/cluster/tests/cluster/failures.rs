@@ -1,0 +1,60 @@
+//! Processes that die, or were never there.
+
+use datafusion_spatial_sql_tests::{error, query, run, sorted_rows};
+
+use crate::{Cluster, PATIENCE, assert_has, count_files, free_port, session, wait_until};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_join_loses_no_row_with_an_executor() {
+    let points =
+        "SELECT id, ST_Point(id * 6353 % 10007, id * 7351 % 10037) AS g FROM range(9000) AS t(id)";
+    let sql = "SELECT a.id % 10, count(*), count(b.id), sum(b.id) FROM p a
+               LEFT JOIN p b ON ST_DWithin(a.g, b.g, 60) AND a.id <> b.id GROUP BY 1";
+    let mut answered = 0;
+    // The executor dies during a survey, during the shuffle, and during the join.
+    for share in [0.1, 0.6, 0.85] {
+        let mut cluster = Cluster::with_timeout(6);
+        let (pair, folder) = (cluster.pair(), cluster.work_folder(1));
+        pair.store(&pair.local, "p", points, "id").await;
+        run(&pair.remote, "SET spatial.join_mode = 'partitioned'").await;
+        pair.assert_same(sql).await;
+        let files = count_files(&folder);
+
+        let remote = pair.remote.clone();
+        let running = tokio::spawn(async move { query(&remote, sql).await });
+        let is_due =
+            || running.is_finished() || count_files(&folder) as f64 > files as f64 * (1.0 + share);
+        tokio::task::block_in_place(|| wait_until("the executor to work", is_due));
+        cluster.processes[2].kill().unwrap();
+        match tokio::time::timeout(PATIENCE, running)
+            .await
+            .unwrap()
+            .unwrap()
+        {
+            Ok((_, mut rows)) => {
+                rows.sort();
+                assert_eq!(rows, sorted_rows(&pair.local, sql).await);
+                answered += 1;
+            }
+            Err(error) => assert_has(&error.to_string().to_lowercase(), "executor"),
+        }
+    }
+    assert!(answered > 0, "no join was finished by the other executor");
+}
+
+#[tokio::test]
+async fn a_missing_scheduler_is_named() {
+    let (port, folder) = (free_port(), tempfile::tempdir().unwrap());
+    let (ctx, path) = (session(port), folder.path().join("a.csv"));
+    std::fs::write(&path, "n\n1\n").unwrap();
+    run(
+        &ctx,
+        &format!(
+            "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION '{}'",
+            path.display()
+        ),
+    )
+    .await;
+    let expected = format!("no answer from the scheduler at df://127.0.0.1:{port}");
+    assert_has(&error(&ctx, "SELECT * FROM t").await, &expected);
+}
