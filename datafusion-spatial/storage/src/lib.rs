@@ -10,7 +10,7 @@ pub mod layout;
 pub mod pruning;
 
 pub use geoparquet::{
-    CachedFooter, Coverings, GeoParquetFormat, install, is_covering, may_match_boxes,
+    CachedFooter, Coverings, GeoParquetFormat, geo_key, install, is_covering, may_match_boxes,
     remote as remote_write, scan_pruning,
 };
 pub use lake::{InstalledLake, Lake};

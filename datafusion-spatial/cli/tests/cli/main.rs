@@ -6,6 +6,7 @@ mod output;
 mod remote;
 mod scripts;
 mod sources;
+mod stock_shell;
 mod streaming;
 mod taxi;
 mod upkeep;

@@ -151,7 +151,7 @@ fn two_zones(options: &str) -> String {
 #[test]
 fn a_page_pans_zooms_and_shows_values_as_text() {
     let page = two_zones(&format!("OPTIONS (color 'trips', title '{HOSTILE}')"));
-    assert!(!page.contains("http"), "a page needs no network");
+    assert!(!page.contains("://"), "a page needs no network");
     let Some(seen) = in_browser(&page, concat!(include_str!("maps/page.js"), "explore();")) else {
         return;
     };

@@ -1,7 +1,7 @@
 //! One batch of arguments, as a kernel gets it.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::buffer::NullBuffer;
@@ -52,7 +52,7 @@ impl Call<'_> {
 
 /// What was worked out from a call's constant arguments, kept from batch to batch.
 #[derive(Debug, Default)]
-pub struct ConstantCache(Mutex<Vec<Entry>>);
+pub struct ConstantCache(RwLock<Vec<Entry>>);
 
 #[derive(Debug)]
 struct Entry {
@@ -70,12 +70,18 @@ impl ConstantCache {
         source: &[u8],
         make: impl FnOnce() -> Result<T>,
     ) -> Result<Arc<T>> {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let is_slot = |entry: &Entry| entry.argument == argument && entry.value.is::<T>();
-        let current = entries
-            .iter()
-            .find(|entry| is_slot(entry) && entry.source == source);
-        if let Some(value) = current.and_then(|entry| Arc::clone(&entry.value).downcast().ok()) {
+        let current = |entries: &[Entry]| {
+            let is_current = |entry: &&Entry| is_slot(entry) && entry.source == source;
+            let entry = entries.iter().find(is_current)?;
+            Arc::clone(&entry.value).downcast().ok()
+        };
+        if let Some(value) = current(&self.0.read().unwrap_or_else(PoisonError::into_inner)) {
+            return Ok(value);
+        }
+        // Holding the lock makes the other threads wait for this value, and not make their own.
+        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(value) = current(&entries) {
             return Ok(value);
         }
         let value = Arc::new(make()?);

@@ -10,7 +10,7 @@ mod encoding;
 mod factory;
 mod file;
 mod format;
-mod geo_key;
+pub mod geo_key;
 mod scan;
 mod table;
 mod write;
