@@ -8,13 +8,16 @@ use datafusion::config::ConfigOptions;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::{ParquetAccessPlan, ParquetRowSelection};
 use datafusion::datasource::physical_plan::{CsvSource, FileGroup, JsonSource, ParquetSource};
+use datafusion::physical_expr::LexOrdering;
 use datafusion::physical_expr::expressions::lit;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::joins::NestedLoopJoinExec;
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::streaming::StreamingTableExec;
 use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{
     ExecutionPlanProperties, Partitioning, replace_children_if_necessary,
 };
@@ -41,6 +44,10 @@ pub fn distribute(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
                 let inputs = vec![Plan::clone(left), in_one_task(spread(right))?];
                 replace_children_if_necessary(Plan::clone(&node), inputs)?
             }
+            (None, &[input]) => match sorted_for_window(&node, input)? {
+                Some(sorted) => replace_children_if_necessary(Plan::clone(&node), vec![sorted])?,
+                None => return Ok(Transformed::no(node)),
+            },
             _ => return Ok(Transformed::no(node)),
         };
         let count = |plan: &Plan| plan.output_partitioning().partition_count();
@@ -96,6 +103,27 @@ fn in_one_task(plan: Plan) -> Result<Plan> {
         plan,
         Partitioning::Hash(vec![lit(0)], 1),
     )?))
+}
+
+/// A window may count on an order that follows from a filter, as `PARTITION BY k` does from
+/// `WHERE k = 1`. A later stage no longer knows that, so it gets a sort that says so.
+fn sorted_for_window(node: &Plan, input: &Plan) -> Result<Option<Plan>> {
+    let windows = (node.downcast_ref().map(WindowAggExec::window_expr))
+        .or_else(|| node.downcast_ref().map(BoundedWindowAggExec::window_expr));
+    let Some([window, ..]) = windows else {
+        return Ok(None);
+    };
+    let known = input.equivalence_properties();
+    let (mut order, _) = known.find_longest_permutation(window.partition_by())?;
+    order.extend_from_slice(window.order_by());
+    let stated = input.output_ordering().map_or(&[][..], |own| own);
+    if stated.starts_with(&order) || !known.ordering_satisfy(order.clone())? {
+        return Ok(None);
+    }
+    order.extend_from_slice(stated);
+    Ok(LexOrdering::new(order).map(|order| {
+        Arc::new(SortExec::new(order, Plan::clone(input)).with_preserve_partitioning(true)) as _
+    }))
 }
 
 /// Whether a join must see all right rows to know what to do with a left one.

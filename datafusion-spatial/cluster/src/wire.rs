@@ -81,14 +81,12 @@ pub struct Routing {
     pub reaches: Vec<Reach>,
 }
 
-/// The box of the rows that a cell gives to a partition.
+/// The box of the rows whose home is a cell.
 #[derive(Clone, PartialEq, Message)]
 pub struct Reach {
     #[prost(uint64, tag = "1")]
-    pub partition: u64,
-    #[prost(uint64, tag = "2")]
     pub cell: u64,
-    #[prost(message, required, tag = "3")]
+    #[prost(message, required, tag = "2")]
     pub bounds: Bounds,
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::{Sandbox, assert_has};
 
 const SETUP: &str = "SET spatial.target_file_size = '30K';
-    CREATE EXTERNAL TABLE t (id BIGINT, geom GEOMETRY) STORED AS DELTA LOCATION 't';";
+    CREATE EXTERNAL TABLE t (id BIGINT, geom GEOMETRY(0)) STORED AS DELTA LOCATION 't';";
 
 const EVERYWHERE: &str =
     "SELECT count(*), sum(id) FROM t WHERE ST_DWithin(geom, ST_Point(0, 0), 1e6)";
@@ -58,7 +58,9 @@ impl Table {
             std::thread::sleep(Duration::from_millis(1));
         }
         child.kill().unwrap();
-        !child.wait().unwrap().success()
+        let output = child.wait_with_output().unwrap();
+        assert!(output.stderr.is_empty(), "{sql}: {output:?}");
+        !output.status.success()
     }
 
     /// Each row is there once, with any index and without.

@@ -127,10 +127,10 @@ struct Router {
     output: SchemaRef,
     is_home: bool,
     cells: Partitioning,
-    reaches: HashMap<(usize, usize), Rect>,
-    /// The same boxes, and the partition of each.
+    reaches: HashMap<usize, Rect>,
+    /// The same boxes, and the cell of each.
     tree: BoxTree,
-    partitions: Vec<usize>,
+    tree_cells: Vec<usize>,
     loads: Vec<Count>,
 }
 
@@ -139,12 +139,7 @@ impl Router {
         let routing = route.routing.as_ref();
         let routing =
             routing.ok_or_else(|| internal_datafusion_err!("a route has had no survey"))?;
-        let homes = || {
-            routing
-                .reaches
-                .iter()
-                .map(|own| (own.partition as usize, own.cell as usize))
-        };
+        let homes = || routing.reaches.iter().map(|own| own.cell as usize);
         let boxes: Vec<Rect> = routing
             .reaches
             .iter()
@@ -159,7 +154,7 @@ impl Router {
             is_home: routing.home as usize == route.side.input,
             cells: partitioning_of(routing)?,
             tree: BoxTree::sorted(&boxes),
-            partitions: homes().map(|(partition, _)| partition).collect(),
+            tree_cells: homes().collect(),
             reaches: homes().zip(boxes).collect(),
             loads: (0..route.tasks).map(load).collect(),
             route,
@@ -207,8 +202,8 @@ impl Router {
     }
 
     fn home(&self, rect: &Rect, hash: u64) -> Result<usize> {
-        let home = home_of(&self.cells, rect, hash);
-        let was_surveyed = match self.reaches.get(&home) {
+        let (partition, cell) = home_of(&self.cells, rect, hash);
+        let was_surveyed = match self.reaches.get(&cell) {
             Some(reach) => reach.covers(rect),
             None => self.reaches.is_empty() && rect.min == rect.max,
         };
@@ -218,7 +213,7 @@ impl Router {
                  LIMIT or random(), or its files are changing, COPY it to Parquet first"
             );
         }
-        Ok(home.0)
+        Ok(partition)
     }
 
     fn homes_within(&self, rect: &Rect, found: &mut Vec<usize>) {
@@ -226,7 +221,7 @@ impl Router {
             return self.cells.homes_within(rect, found);
         }
         let _ = self.tree.search(rect, |reach| {
-            found.push(self.partitions[reach]);
+            found.extend(self.cells.partitions_of(self.tree_cells[reach]));
             ControlFlow::<()>::Continue(())
         });
     }

@@ -16,7 +16,7 @@ use prost::Message;
 use serde_json::Value;
 
 use super::Side;
-use super::route::{home_of, partitioning_of, row_hashes};
+use super::route::{home_of, partitioning_of};
 use crate::Plan;
 use crate::job::Jobs;
 use crate::operator::{Batches, Step, StepExec};
@@ -74,8 +74,8 @@ impl Survey {
             let (boxes, more) = self.side.join()?.locate(self.side.input, &batch)?;
             systems.add(more);
             if let Some(cells) = &cells {
-                for (rect, hash) in boxes.iter().zip(row_hashes(&batch)?) {
-                    widen(&mut reaches, home_of(cells, rect, hash), rect);
+                for rect in &boxes {
+                    widen(&mut reaches, home_of(cells, rect, 0).1, rect);
                 }
                 continue;
             }
@@ -110,19 +110,18 @@ impl Survey {
     }
 }
 
-/// By partition and cell.
-type Reaches = BTreeMap<(usize, usize), Rect>;
+/// By cell. Which of its partitions a row goes to may change, if it has a row number or a float sum.
+type Reaches = BTreeMap<usize, Rect>;
 
-fn widen(reaches: &mut Reaches, home: (usize, usize), rect: &Rect) {
+fn widen(reaches: &mut Reaches, cell: usize, rect: &Rect) {
     if !rect.is_empty() {
-        let reach = reaches.entry(home).or_insert(*rect);
+        let reach = reaches.entry(cell).or_insert(*rect);
         *reach = reach.union(rect);
     }
 }
 
 fn listed(reaches: Reaches) -> Vec<Reach> {
-    let reach = |((partition, cell), rect): ((usize, usize), Rect)| Reach {
-        partition: partition as u64,
+    let reach = |(cell, rect): (usize, Rect)| Reach {
         cell: cell as u64,
         bounds: rect.into(),
     };
@@ -178,11 +177,7 @@ pub(super) async fn routing(
             .into_iter()
             .flat_map(|own| own.reaches)
         {
-            widen(
-                &mut reaches,
-                (own.partition as usize, own.cell as usize),
-                &own.bounds.into(),
-            );
+            widen(&mut reaches, own.cell as usize, &own.bounds.into());
         }
         routing.reaches = listed(reaches);
     }

@@ -97,7 +97,7 @@ impl Cluster {
             cluster.spawn(&format!(
                 "executor --scheduler-host 127.0.0.1 --scheduler-port {port} --external-host 127.0.0.1 \
                  --bind-port {flight} --bind-grpc-port {grpc} --bind-health-port {health} \
-                 --work-dir work{number} --concurrent-tasks 2 --executor-heartbeat-interval-seconds 1"
+                 --work-dir work{number} --vcores 2 --executor-heartbeat-interval-seconds 1"
             ));
             health
         });

@@ -45,7 +45,7 @@ async fn replay(cluster: &Cluster, file: &str, mode: &str) -> usize {
                     )
                 });
                 assert_eq!(types[0], types[1], "{sql}");
-                if !sql.contains("ORDER BY") {
+                if !is_ordered(&sql) {
                     expected.sort();
                     found.sort();
                 }
@@ -63,6 +63,11 @@ async fn replay(cluster: &Cluster, file: &str, mode: &str) -> usize {
         }
     }
     sent
+}
+
+fn is_ordered(sql: &str) -> bool {
+    let last_order = sql.rsplit_once("ORDER BY");
+    last_order.is_some_and(|(_, rest)| rest.matches('(').count() == rest.matches(')').count())
 }
 
 async fn store_tables(pair: &Pair, source: &SessionContext) {

@@ -19,6 +19,8 @@ async fn values_keep_their_kind_and_crs() {
         "SELECT id % 4, ST_Extent(g), ST_NPoints(ST_Union(g)), ST_MakeLine(g ORDER BY id) FROM t GROUP BY 1",
         "SELECT ST_AsEWKT(ST_Transform(g, 3857)), unnest(ST_DumpPoints(ST_Expand(g, 1))) FROM t WHERE id = 7",
         "SELECT count(DISTINCT c) FROM (SELECT ST_ClusterDBSCAN(g, 0.02, 2) OVER () AS c FROM t WHERE id % 50 > 0)",
+        "SELECT id, rank() OVER (PARTITION BY k ORDER BY id DESC), count(*) OVER (PARTITION BY k)
+         FROM (SELECT id, id % 7 AS k FROM t) WHERE k = 1",
         "SELECT id FROM t WHERE ST_Intersects(g::geography, (SELECT ST_Buffer(g::geography, 5000) FROM t WHERE id = 9))",
     ] {
         assert!(pair.assert_same(sql).await > 0, "{sql}");

@@ -138,6 +138,14 @@ impl Partitioning {
         (partitions.start + deal(number, partitions.len()), cell)
     }
 
+    /// The partitions that a cell of [`Self::home`] deals its rows to. Any other number has none.
+    pub fn partitions_of(&self, cell: usize) -> Range<usize> {
+        match self.nodes.get(cell) {
+            Some(&Node::Cell { first, count, .. }) => first..first + count,
+            _ => 0..0,
+        }
+    }
+
     /// Adds each partition that is the [home](Self::home) of some point of a box, maybe twice.
     pub fn homes_within(&self, rect: &Rect, partitions: &mut Vec<usize>) {
         if !rect.is_empty() {

@@ -108,6 +108,9 @@ impl Recogniser {
         if let Some(call) = SpatialCall::recognise(expr) {
             return self.call(call);
         }
+        if let Some(call) = SpatialCall::implied_by(expr) {
+            return Ok(self.call(call)?.map(Cover::inexact));
+        }
         let Some(binary) = expr.downcast_ref::<BinaryExpr>() else {
             return unknown();
         };

@@ -128,7 +128,10 @@ fn recorded(field: &Field) -> Result<Field> {
     match SpatialType::of(field)? {
         _ if name == SOURCE_FILE => plan_err!("cannot index a column named '{name}'"),
         Some(own) if own.crs == Crs::PerValue => {
-            plan_err!("cannot index column '{name}', which has an SRID per value")
+            plan_err!(
+                "cannot index column '{name}', which has an SRID per value; \
+                 declare it with its CRS, as in GEOMETRY(4326), or as GEOMETRY(0) if it has none"
+            )
         }
         Some(_) if !SpatialType::is_stored_form(field) => {
             plan_err!("cannot index column '{name}', which is not stored as WKB")

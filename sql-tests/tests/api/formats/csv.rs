@@ -41,7 +41,7 @@ async fn the_ways_of_saving_give_the_same_join() {
         // Lines as long as those of real zones, so that some end with a chunk of the file.
         (0..200).fold(ZONES.to_owned(), |text, n| {
             format!(
-                "{text}3,POINT({}9 9),Nowhere\n\n",
+                "{text}3,POINT({}8 8),Nowhere\n\n",
                 " ".repeat(8150 + n % 40)
             )
         }),

@@ -191,6 +191,11 @@ async fn a_malformed_file_stops_the_refresh_until_it_is_mended() {
         ),
         (
             "csv",
+            "id,x,y\n\n2,1,1\n\n3,east,1\n".to_owned(),
+            "line 5: column 'x'",
+        ),
+        (
+            "csv",
             "id;x;y\n2;1;1\n".to_owned(),
             "line 1: the header has no 'id', only 'id;x;y'",
         ),

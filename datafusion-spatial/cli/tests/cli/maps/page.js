@@ -42,7 +42,11 @@ function explore() {
 }
 
 function zoomAndAwaitReload() {
-  if (window.name) return report({ zoomed: Math.round(place().width / Number(window.name)) });
+  if (window.name) {
+    // Each reload renews the browser's budget of time, so it would never end.
+    for (let timer = setTimeout(() => {}); timer > 0; timer--) clearInterval(timer);
+    return report({ zoomed: Math.round(place().width / Number(window.name)) });
+  }
   window.name = place().width;
   send(WheelEvent, "wheel", { ...middle(place()), deltaY: -300 });
 }

@@ -144,13 +144,17 @@ pub async fn drop_attached(ctx: &SessionContext, plan: &LogicalPlan) -> Result<b
         LogicalPlan::Ddl(DdlStatement::DropView(own)) => (&own.name, Some(Kind::MaterializedView)),
         _ => return Ok(false),
     };
-    if let Some(name) = in_default_schema(&ctx.state(), name)
-        && let Some(kind) = derived::attached_kind(ctx, name).await?
-    {
-        derived::drop(ctx, name, wanted.unwrap_or(kind), true).await?;
-        return Ok(true);
-    }
-    Ok(false)
+    let state = ctx.state();
+    let Some(name) = in_default_schema(&state, name) else {
+        return Ok(false);
+    };
+    // DataFusion does not count the name in a DROP among the tables of a statement.
+    derived::attach(ctx, &state, name).await?;
+    let Some(kind) = derived::attached_kind(ctx, name).await? else {
+        return Ok(false);
+    };
+    derived::drop(ctx, name, wanted.unwrap_or(kind), true).await?;
+    Ok(true)
 }
 
 fn in_default_schema<'a>(state: &SessionState, name: &'a TableReference) -> Option<&'a str> {

@@ -18,6 +18,8 @@ pub struct Records {
     schema: SchemaRef,
     /// Where each column of the schema is in a record.
     positions: Vec<usize>,
+    /// The reader counts the line feed of a CRLF with the next record, and a lone one with its own.
+    ends_with_line_feed: bool,
     held: Vec<StringRecord>,
     memory: MemoryReservation,
 }
@@ -28,7 +30,8 @@ impl Records {
         let mut input = (ReaderBuilder::new().has_headers(has_header))
             .delimiter(delimiter)
             .from_reader(bytes);
-        let first = input.headers().map_err(explained)?;
+        let first = &(input.headers().cloned()).map_err(|error| explained(error, 1))?;
+        let ends_with_line_feed = input.position().line() > 1 + line_feeds(first);
         let count = schema.fields().len();
         let positions = match has_header {
             _ if first.is_empty() => Vec::new(),
@@ -43,6 +46,7 @@ impl Records {
             input,
             schema: Arc::clone(schema),
             positions,
+            ends_with_line_feed,
             held: Vec::new(),
             memory: file.reservation(),
         })
@@ -62,8 +66,11 @@ fn positions_by_name(schema: &Schema, header: &StringRecord) -> Outcome<Vec<usiz
     schema.fields().iter().map(|f| position(f.name())).collect()
 }
 
-fn explained(error: csv::Error) -> Cause {
-    let line = error.position().map_or(1, csv::Position::line);
+fn line_feeds(record: &StringRecord) -> u64 {
+    record.as_slice().matches('\n').count() as u64
+}
+
+fn explained(error: csv::Error, line: u64) -> Cause {
     match error.kind() {
         ErrorKind::UnequalLengths {
             expected_len, len, ..
@@ -75,12 +82,23 @@ fn explained(error: csv::Error) -> Cause {
 
 impl text::Records for Records {
     fn advance(&mut self, count: usize) -> Outcome<Vec<u64>> {
-        let records = self.input.records().take(count);
-        self.held = records.collect::<Result<_, _>>().map_err(explained)?;
+        let (mut lines, mut record) = (Vec::new(), StringRecord::new());
+        self.held.clear();
+        while self.held.len() < count {
+            let outcome = self.input.read_record(&mut record);
+            // Where a record is said to start comes before any blank lines, so count from its end.
+            let own_lines = line_feeds(&record) + u64::from(self.ends_with_line_feed);
+            let earliest = record.position().map_or(1, csv::Position::line);
+            let line = earliest.max(self.input.position().line().saturating_sub(own_lines));
+            if !outcome.map_err(|error| explained(error, line))? {
+                break;
+            }
+            lines.push(line);
+            self.held.push(record.clone());
+        }
         let bytes = self.held.iter().map(|record| record.as_slice().len());
         reserve(&self.memory, bytes.sum())?;
-        let line = |record: &StringRecord| record.position().map_or(1, csv::Position::line);
-        Ok(self.held.iter().map(line).collect())
+        Ok(lines)
     }
 
     fn cells(&self, records: Range<usize>) -> Outcome<RecordBatch> {

@@ -6,6 +6,7 @@ use datafusion::common::config::{ParquetOptions, TableParquetOptions};
 use datafusion::common::{Result, config_datafusion_err, config_err};
 use datafusion::prelude::SessionContext;
 use parquet::file::properties::WriterPropertiesBuilder;
+use serde::{Deserialize, Serialize};
 
 use crate::geoparquet::geo_key::GEO_KEY;
 
@@ -17,7 +18,7 @@ const ROW_GROUP_ROWS: usize = 1 << 17;
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const CLUSTERED_PAGE_ROWS: usize = 1 << 12;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Version {
     /// 1.1: plain binary, with a covering.
     One,
@@ -25,7 +26,7 @@ pub enum Version {
     Two,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct WriteOptions {
     pub cluster_by: Option<String>,
     pub version: Option<Version>,

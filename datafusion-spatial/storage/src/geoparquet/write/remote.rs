@@ -1,7 +1,9 @@
 //! A COPY that another process carries out.
 //!
-//! It travels as DataFusion's own Parquet sink, with our options among those of the footer.
+//! It travels as DataFusion's own Parquet sink, with our options in its `created_by`. Its keys for
+//! the footer would be the natural place, but DataFusion drops those when it decodes a plan.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::common::{Result, internal_datafusion_err};
@@ -9,21 +11,20 @@ use datafusion::datasource::file_format::parquet::ParquetSink;
 use datafusion::datasource::physical_plan::FileSink;
 use datafusion::datasource::sink::DataSinkExec;
 use datafusion::physical_plan::ExecutionPlan;
+use serde::{Deserialize, Serialize};
 
 use super::files::new_write_id;
-use super::options::{Version, WriteOptions};
+use super::options::WriteOptions;
 use super::sink::GeoParquetSink;
 
-const KEY: &str = "datafusion_spatial.write";
+const PREFIX: &str = "datafusion_spatial.write:";
 
-type Packed = (
-    Option<String>,
-    Option<bool>,
-    Option<usize>,
-    bool,
-    bool,
-    String,
-);
+#[derive(Serialize, Deserialize)]
+struct Packed {
+    options: WriteOptions,
+    created_by: String,
+    footer_keys: HashMap<String, Option<String>>,
+}
 
 /// `None` unless it is a COPY to GeoParquet.
 pub fn pack(exec: &DataSinkExec) -> Option<Arc<dyn ExecutionPlan>> {
@@ -32,19 +33,17 @@ pub fn pack(exec: &DataSinkExec) -> Option<Arc<dyn ExecutionPlan>> {
     if sink.config.original_url.is_empty() {
         return None;
     }
-    let own = &sink.options;
-    let packed: Packed = (
-        own.cluster_by.clone(),
-        own.version.map(|version| version == Version::Two),
-        own.target_file_size,
-        own.sets_row_group_rows,
-        own.sets_page_rows,
-        // A task that is run again then replaces its files, and does not add to them.
-        new_write_id(),
-    );
     let mut parquet = sink.parquet.clone();
-    (parquet.key_value_metadata)
-        .insert(KEY.to_owned(), Some(serde_json::json!(packed).to_string()));
+    let packed = Packed {
+        options: WriteOptions {
+            // A task that is run again then replaces its files, and does not add to them.
+            write_id: Some(new_write_id()),
+            ..sink.options.clone()
+        },
+        created_by: parquet.global.created_by,
+        footer_keys: parquet.key_value_metadata.clone(),
+    };
+    parquet.global.created_by = format!("{PREFIX}{}", serde_json::json!(packed));
     let stock = Arc::new(ParquetSink::new(sink.config.clone(), parquet));
     Some(Arc::new(DataSinkExec::new(
         Arc::clone(exec.input()),
@@ -59,26 +58,20 @@ pub fn unpack(exec: &DataSinkExec) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         return Ok(None);
     };
     let mut parquet = stock.parquet_options().clone();
-    let Some(packed) = parquet.key_value_metadata.remove(KEY).flatten() else {
+    let Some(packed) = parquet.global.created_by.strip_prefix(PREFIX) else {
         return Ok(None);
     };
-    let (cluster_by, is_two, target_file_size, sets_row_group_rows, sets_page_rows, write_id): Packed =
-        serde_json::from_str(&packed).map_err(|cause| internal_datafusion_err!("{KEY}: {cause}"))?;
-    let options = WriteOptions {
-        cluster_by,
-        version: is_two.map(|is_two| if is_two { Version::Two } else { Version::One }),
-        target_file_size,
-        sets_row_group_rows,
-        sets_page_rows,
-        write_id: Some(write_id),
-    };
+    let packed: Packed = serde_json::from_str(packed)
+        .map_err(|cause| internal_datafusion_err!("{PREFIX} {cause}"))?;
+    parquet.global.created_by = packed.created_by;
+    parquet.key_value_metadata = packed.footer_keys;
     let (input, order) = (Arc::clone(exec.input()), exec.sort_order().clone());
     super::plan(
         input,
         stock.config().clone(),
         order,
         &[],
-        &options,
+        &packed.options,
         &parquet,
     )
     .map(Some)
