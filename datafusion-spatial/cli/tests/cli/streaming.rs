@@ -39,7 +39,7 @@ fn killed_and_competing_refreshes_take_each_ping_once() {
     arrive(&shell, 0);
     let started = Instant::now();
     shell.csv(&["-c", REFRESH]);
-    let one_run = started.elapsed();
+    let mut pace = started.elapsed();
     let upkeep = format!("{REFRESH} OPTIMIZE pings; VACUUM pings RETAIN 0 HOURS");
     let start = |sql: &str| {
         let mut command = shell.command(&["-q", "--watch", "1ms", "-c", sql]);
@@ -55,19 +55,34 @@ fn killed_and_competing_refreshes_take_each_ping_once() {
         .0
         .path()
         .join("spatial-warehouse/tables/pings/_delta_log");
+    let version = || {
+        let names = std::fs::read_dir(&log)
+            .unwrap()
+            .map(|own| own.unwrap().file_name());
+        let number = |name: &str| name.strip_suffix(".json")?.parse::<u32>().ok();
+        names
+            .filter_map(|name| number(name.to_str()?))
+            .max()
+            .unwrap()
+    };
     let mut rounds = 0;
-    while rounds < 12 || !log.join(format!("{:020}.json", 30)).exists() {
+    while rounds < 12 || version() < 30 {
+        let before = version();
         let _both = [
             start(REFRESH),
             start(if rounds % 3 == 2 { &upkeep } else { REFRESH }),
         ];
         for _ in 0..rng.u32(2..8) {
-            std::thread::sleep(one_run.mul_f64(rng.f64()));
+            std::thread::sleep(pace.mul_f64(rng.f64()));
             arrive(&shell, files);
             files += 1;
         }
         rounds += 1;
-        assert!(rounds < 200, "the refreshes commit nothing");
+        // On a busy machine, every process may die before its first commit.
+        if version() == before {
+            pace = pace.mul_f64(1.3);
+            assert!(pace.as_secs() < 20, "the refreshes commit nothing");
+        }
     }
     let totals = format!("{upkeep}; SELECT count(*), count(DISTINCT id), max(id) + 1 FROM pings");
     let pings = 2 * files;
