@@ -43,7 +43,22 @@ pub(crate) fn listed(code: i32) -> Option<&'static str> {
 
 /// The PROJJSON of a code in the EPSG registry, which has no datum shifts.
 pub(crate) fn registered(code: i32) -> Option<Value> {
-    serde_json::from_str(epsg_utils::epsg_to_projjson(code).ok()?).ok()
+    let mut json = serde_json::from_str(epsg_utils::epsg_to_projjson(code).ok()?).ok()?;
+    complete_bases(&mut json);
+    Some(json)
+}
+
+/// epsg-utils leaves out the axes of a base CRS, and PROJ refuses a definition without them.
+fn complete_bases(crs: &mut Value) {
+    if let Some(Value::Array(components)) = crs.get_mut("components") {
+        components.iter_mut().for_each(complete_bases);
+    }
+    if let Some(base) = crs.get_mut("base_crs")
+        && let Some(code) = base["id"]["code"].as_i64()
+        && let Some(mut whole) = registered(code as i32)
+    {
+        base["coordinate_system"] = whole["coordinate_system"].take();
+    }
 }
 
 fn from_code(name: String, code: i32) -> Result<System> {

@@ -245,3 +245,13 @@ async fn a_data_frame_writes_geoparquet() {
     let query = format!("SELECT ST_AsEWKT(g) FROM '{path}'");
     assert_eq!(rows(&ctx, &query).await, [["SRID=3857;POINT(1 2)"]]);
 }
+
+#[test]
+fn a_base_crs_has_the_axes_that_proj_requires() {
+    use datafusion_spatial::Crs;
+    let (projected, compound) = (Crs::Srid(2263).to_json(), Crs::Srid(7415).to_json());
+    for crs in [&projected, &compound["components"][0]] {
+        let first_axis = &crs["base_crs"]["coordinate_system"]["axis"][0];
+        assert_eq!(first_axis["direction"], "north", "{crs}");
+    }
+}

@@ -241,7 +241,7 @@ impl Panel {
             let (x, y) = (MARGIN / 2, self.bottom + 3);
             writeln!(
                 self.svg,
-                "<rect x='{x}' y='{y}' width='14' height='14' fill='{color}'/>"
+                "<rect x='{x}' y='{y}' width='14' height='14' fill='{color}' fill-opacity='.75'/>"
             )?;
             let label: String = label.chars().take(PANEL_CHARS).collect();
             self.line(&label, x + 20, "")?;
