@@ -40,6 +40,7 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_spatial::SessionStateBuilderExt;
+use datafusion_spatial_join::GroupByIndexedRow;
 use datafusion_spatial_storage::scan_pruning;
 
 use crate::job::Scheduler;
@@ -66,7 +67,9 @@ pub fn with_cluster(builder: SessionStateBuilder, url: &str) -> Result<SessionSt
         options.extensions.insert(BallistaConfig::default());
     }
     let rules = &mut builder.physical_optimizers().get_or_insert_default().rules;
-    rules.retain(|rule| ![scan_pruning().name(), placement.name()].contains(&rule.name()));
+    let pruning = scan_pruning();
+    let not_for_clusters = [pruning.name(), GroupByIndexedRow.name(), placement.name()];
+    rules.retain(|rule| !not_for_clusters.contains(&rule.name()));
     rules.push(Arc::new(placement));
     Ok(builder)
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{JoinSide, JoinType, Result, Statistics, internal_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -113,6 +114,23 @@ impl SpatialJoinExec {
         })
     }
 
+    /// The same join with only some of its columns: those copied, then indexed ones as dictionaries.
+    pub(crate) fn with_dictionaries(&self, copied: &[usize], numbered: &[usize]) -> Result<Self> {
+        let mut output = self.plan.output.project(&[copied, numbered].concat())?;
+        let mut fields = output.schema.fields().to_vec();
+        for field in &mut fields[copied.len()..] {
+            let values = field.data_type().clone();
+            *field = Arc::new(Field::new_dictionary(
+                field.name(),
+                DataType::UInt32,
+                values,
+                true,
+            ));
+        }
+        (output.schema, output.dictionaries) = (Arc::new(Schema::new(fields)), numbered.len());
+        self.rebuild(self.inputs.clone(), output)
+    }
+
     fn build_for(&self, partition: usize, context: &Arc<TaskContext>) -> SharedBuild {
         let partitions = self.properties.partitioning.partition_count();
         self.build.take(partition, partitions, || {
@@ -147,7 +165,7 @@ fn equivalences(
     output: &Output,
 ) -> Result<EquivalenceProperties> {
     let schema = Arc::clone(&output.schema);
-    if output.join_type != JoinType::Inner {
+    if output.join_type != JoinType::Inner || output.dictionaries > 0 {
         return Ok(EquivalenceProperties::new(schema));
     }
     let [indexed, probe] = inputs;
@@ -281,14 +299,10 @@ impl ExecutionPlan for SpatialJoinExec {
 
 impl EmbeddedProjection for SpatialJoinExec {
     fn with_projection(&self, projection: Option<Vec<usize>>) -> Result<Self> {
-        let mut output = self.plan.output.clone();
-        if let Some(kept) = projection {
-            output.schema = Arc::new(output.schema.project(&kept)?);
-            output.columns = kept
-                .iter()
-                .map(|&column| output.columns[column].clone())
-                .collect();
-        }
+        let output = match projection {
+            Some(kept) => self.plan.output.project(&kept)?,
+            None => self.plan.output.clone(),
+        };
         self.rebuild(self.inputs.clone(), output)
     }
 }

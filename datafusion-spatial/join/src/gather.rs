@@ -1,11 +1,14 @@
 //! From row numbers to output batches.
 
+use std::sync::Arc;
+
 use datafusion::arrow::array::{
-    ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
+    ArrayRef, AsArray, BooleanArray, DictionaryArray, RecordBatch, RecordBatchOptions, UInt32Array,
+    new_null_array,
 };
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::arrow::compute::{FilterBuilder, take};
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::datatypes::{SchemaRef, UInt32Type};
 use datafusion::common::cast::as_boolean_array;
 use datafusion::common::{JoinSide, JoinType, Result};
 use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter};
@@ -36,6 +39,8 @@ pub(crate) struct Output {
     pub costly_filter: Option<JoinFilter>,
     /// A mark is on neither side.
     pub columns: Vec<ColumnIndex>,
+    /// So many of the last columns, all indexed ones, are not copied but numbered by row.
+    pub dictionaries: usize,
     pub schema: SchemaRef,
 }
 
@@ -87,7 +92,8 @@ impl Pairs {
         let Some(filter) = filter.filter(|_| !self.is_empty()) else {
             return Ok(self);
         };
-        let rows = gather(&self, sources, filter.column_indices(), filter.schema())?;
+        let arrays = gather(&self, sources, filter.column_indices())?;
+        let rows = batch(filter.schema(), arrays, self.len())?;
         let verdicts = filter
             .expression()
             .evaluate(&rows)?
@@ -97,6 +103,14 @@ impl Pairs {
 }
 
 impl Output {
+    pub fn project(&self, kept: &[usize]) -> Result<Self> {
+        Ok(Self {
+            schema: Arc::new(self.schema.project(kept)?),
+            columns: kept.iter().map(|&own| self.columns[own].clone()).collect(),
+            ..self.clone()
+        })
+    }
+
     pub fn filters(&self) -> impl Iterator<Item = &JoinFilter> {
         self.cheap_filter.iter().chain(&self.costly_filter)
     }
@@ -128,7 +142,15 @@ impl Output {
     }
 
     pub fn pair_rows(&self, pairs: &Pairs, sources: Sources) -> Result<RecordBatch> {
-        gather(pairs, sources, &self.columns, &self.schema)
+        let (copied, numbered) = self.split_columns();
+        let mut arrays = gather(pairs, sources, copied)?;
+        arrays.extend(dictionaries(&pairs.indexed, sources.indexed, numbered)?);
+        batch(&self.schema, arrays, pairs.len())
+    }
+
+    fn split_columns(&self) -> (&[ColumnIndex], &[ColumnIndex]) {
+        self.columns
+            .split_at(self.columns.len() - self.dictionaries)
     }
 
     /// The [`Self::singles`] among the rows from `start` on, once it is known which have a match.
@@ -146,32 +168,49 @@ impl Output {
             Some(Singles::All) => BooleanBuffer::new_set(len),
             None => BooleanBuffer::new_unset(len),
         };
-        let wanted = FilterBuilder::new(&wanted.into()).build();
-        let arrays = self.columns.iter().zip(self.schema.fields());
+        let (copied, numbered) = match side {
+            INDEXED => self.split_columns(),
+            _ => (&self.columns[..], &[][..]),
+        };
+        let filter = FilterBuilder::new(&wanted.clone().into()).build();
+        let arrays = copied.iter().zip(self.schema.fields());
         let arrays = arrays.map(|(column, field)| match column.side {
-            JoinSide::None => wanted.filter(&BooleanArray::from(matched.clone())),
-            own if own == SIDES[side] => wanted.filter(&columns[column.index].slice(start, len)),
-            _ => Ok(new_null_array(field.data_type(), wanted.count())),
+            JoinSide::None => filter.filter(&BooleanArray::from(matched.clone())),
+            own if own == SIDES[side] => filter.filter(&columns[column.index].slice(start, len)),
+            _ => Ok(new_null_array(field.data_type(), filter.count())),
         });
-        batch(
-            &self.schema,
-            arrays.collect::<Result<_, _>>()?,
-            wanted.count(),
-        )
+        let mut arrays = arrays.collect::<Result<Vec<_>, _>>()?;
+        if !numbered.is_empty() {
+            let rows = wanted.set_indices().map(|row| (start + row) as u32);
+            arrays.extend(dictionaries(&rows.collect(), columns, numbered)?);
+        }
+        batch(&self.schema, arrays, filter.count())
     }
 }
 
-fn gather(
-    pairs: &Pairs,
-    sources: Sources,
-    columns: &[ColumnIndex],
-    schema: &SchemaRef,
-) -> Result<RecordBatch> {
+fn gather(pairs: &Pairs, sources: Sources, columns: &[ColumnIndex]) -> Result<Vec<ArrayRef>> {
     let arrays = columns.iter().map(|column| match column.side {
         JoinSide::Left => take(&sources.indexed[column.index], &pairs.indexed, None),
         _ => take(&sources.probe[column.index], &pairs.probe, None),
     });
-    batch(schema, arrays.collect::<Result<_, _>>()?, pairs.len())
+    Ok(arrays.collect::<Result<_, _>>()?)
+}
+
+fn dictionaries(
+    rows: &UInt32Array,
+    indexed: &[ArrayRef],
+    columns: &[ColumnIndex],
+) -> Result<Vec<ArrayRef>> {
+    let mut arrays = Vec::<ArrayRef>::new();
+    for column in columns {
+        let values = Arc::clone(&indexed[column.index]);
+        // `with_values` does not check each row number again.
+        arrays.push(Arc::new(match arrays.first() {
+            Some(first) => first.as_dictionary::<UInt32Type>().with_values(values),
+            None => DictionaryArray::try_new(rows.clone(), values)?,
+        }));
+    }
+    Ok(arrays)
 }
 
 fn batch(schema: &SchemaRef, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {

@@ -8,6 +8,7 @@ mod condition;
 mod exec;
 mod explain;
 mod gather;
+mod grouped;
 mod handout;
 mod index;
 mod indexed;
@@ -31,6 +32,7 @@ mod spread;
 mod stream;
 
 pub use exec::SpatialJoinExec;
+pub use grouped::GroupByIndexedRow;
 pub use note::NoteExec;
 pub use probe_region::ProbeRegion;
 pub use sides::estimate_rows;

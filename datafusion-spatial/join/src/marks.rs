@@ -1,28 +1,48 @@
 //! Which rows have found a match.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use datafusion::arrow::buffer::BooleanBuffer;
 
 /// A bit for each row, which any thread may set.
-pub(crate) struct Marks(Vec<AtomicU64>);
+pub(crate) struct Marks {
+    words: Vec<AtomicU64>,
+    rows: usize,
+    /// All rows before this one are known to be set.
+    first_unset: AtomicUsize,
+}
 
 impl Marks {
     pub fn new(rows: usize) -> Self {
-        Self((0..rows.div_ceil(64)).map(|_| AtomicU64::new(0)).collect())
+        Self {
+            words: (0..rows.div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
+            rows,
+            first_unset: AtomicUsize::new(0),
+        }
     }
 
     #[inline]
     pub fn get(&self, row: usize) -> bool {
-        self.0[row / 64].load(Ordering::Relaxed) >> (row % 64) & 1 == 1
+        self.words[row / 64].load(Ordering::Relaxed) >> (row % 64) & 1 == 1
     }
 
     #[inline]
     pub fn set(&self, row: usize) {
         // Reading first lets the cores share the cache line.
         if !self.get(row) {
-            self.0[row / 64].fetch_or(1 << (row % 64), Ordering::Relaxed);
+            self.words[row / 64].fetch_or(1 << (row % 64), Ordering::Relaxed);
         }
+    }
+
+    pub fn are_all_set(&self) -> bool {
+        let start = self.first_unset.load(Ordering::Relaxed);
+        let end = (start..self.rows)
+            .find(|&row| !self.get(row))
+            .unwrap_or(self.rows);
+        if end > start {
+            self.first_unset.fetch_max(end, Ordering::Relaxed);
+        }
+        end == self.rows
     }
 
     pub fn slice(&self, start: usize, len: usize) -> BooleanBuffer {

@@ -38,6 +38,7 @@ pub fn install(builder: &mut SessionStateBuilder) {
         // Notes come last, so that they are in no other rule's way.
         let end = position(SanityCheckPlan::new().name()).unwrap_or(rules.len());
         rules.insert(end.max(place), Arc::new(NoteRule));
+        rules.insert(end.max(place), Arc::new(crate::GroupByIndexedRow));
         rules.insert(place, Arc::new(SpatialJoinRule));
     }
 }
@@ -131,7 +132,7 @@ fn spatial_join(
             }
         }
     }
-    if should_swap(&pairing.left, &pairing.right, &condition)? {
+    if should_swap(&pairing, &condition)? {
         pairing = pairing.swap()?;
     }
     let (inputs, condition, output) = parts_of(pairing, plan.schema())?;
@@ -169,6 +170,7 @@ pub(crate) fn parts_of(
         cheap_filter: pairing.join_filter(is_cheap)?,
         costly_filter: pairing.join_filter(|conjunct| !is_cheap(conjunct))?,
         columns: pairing.columns(),
+        dictionaries: 0,
         schema,
     };
     Ok(([pairing.left, pairing.right], condition, output))

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::Result;
+use datafusion::common::{JoinType, Result};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::physical_plan::FileScanConfig;
 use datafusion::datasource::source::DataSourceExec;
@@ -18,6 +18,7 @@ use datafusion::physical_plan::{
 
 use crate::condition::{INDEXED, PROBE, SpatialCondition};
 use crate::operand::Operand;
+use crate::pairing::Pairing;
 use crate::spread::MIN_SLICE_ROWS;
 
 /// This many rows are cheap to index, whatever the other side is.
@@ -59,11 +60,9 @@ pub(crate) fn is_selective(
 }
 
 /// Whether to index `right` rather than `left`.
-pub(crate) fn should_swap(
-    left: &Arc<dyn ExecutionPlan>,
-    right: &Arc<dyn ExecutionPlan>,
-    condition: &SpatialCondition,
-) -> Result<bool> {
+pub(crate) fn should_swap(pairing: &Pairing, condition: &SpatialCondition) -> Result<bool> {
+    use JoinType::{LeftAnti, LeftMark, LeftSemi, RightAnti, RightMark, RightSemi};
+    let Pairing { left, right, .. } = pairing;
     let endless = [left, right].map(|input| input.boundedness().is_unbounded());
     if endless[0] != endless[1] {
         return Ok(endless[0]);
@@ -78,7 +77,14 @@ pub(crate) fn should_swap(
         (_, right_is_points) => Some(right_is_points),
     };
     let (left_rows, right_rows) = (estimate_rows(left)?, estimate_rows(right)?);
-    Ok(match left_has_polygons {
+    // A probe row of EXISTS stops at its first match, but an indexed row meets all of them.
+    let are_many = left_rows.min(right_rows) > Some(FEW_ROWS);
+    let left_is_better = left_has_polygons.or(match pairing.join_type {
+        LeftSemi | LeftAnti | LeftMark if are_many => Some(false),
+        RightSemi | RightAnti | RightMark if are_many => Some(true),
+        _ => None,
+    });
+    Ok(match left_is_better {
         Some(true) => is_too_large(left_rows, right_rows),
         Some(false) => !is_too_large(right_rows, left_rows),
         None => right_rows.unwrap_or(usize::MAX) < left_rows.unwrap_or(usize::MAX),

@@ -39,8 +39,11 @@ impl Worker {
         );
         let batches = async_try_stream(|emitter| async move {
             // An endless input's next batch may be long in coming. Spread rows stay in small
-            // batches so that the work on the pairs is shared out too.
-            let is_prompt = self.is_spread || self.probe.boundedness().is_unbounded();
+            // batches so that the work on the pairs is shared out too. Merging batches would copy
+            // their dictionaries.
+            let is_prompt = self.is_spread
+                || self.probe.boundedness().is_unbounded()
+                || self.plan.output.dictionaries > 0;
             let mut sink = Sink::new(
                 emitter,
                 Arc::clone(&self.plan.output.schema),
@@ -97,13 +100,21 @@ impl Worker {
                 .execute(self.number, Arc::clone(&self.context))?
                 .boxed(),
         };
-        while let Some(batch) = input.try_next().await? {
+        while !self.is_settled(indexed)
+            && let Some(batch) = input.try_next().await?
+        {
             let rows = self.timed(|| self.plan.working_rows(PROBE, &batch))?;
             let matched = self.join_batch(indexed, None, &rows, sink).await?;
             self.output_singles(PROBE, rows.columns(), matched, sink)
                 .await?;
         }
         Ok(())
+    }
+
+    /// Whether the join only asks which indexed rows have a match, and all of them do.
+    fn is_settled(&self, indexed: &IndexedSide) -> bool {
+        let output = &self.plan.output;
+        !output.has_pairs() && output.singles(INDEXED).is_some() && indexed.matched.are_all_set()
     }
 
     /// Outputs the pairs of some working rows. Tells which have a match, if the join needs to know.
@@ -125,7 +136,7 @@ impl Worker {
         let mut probe = self.timed(|| ProbeBatch::new(prober, rows))?;
         loop {
             sink.push(self.timed(|| probe.step())?).await?;
-            if probe.is_done() {
+            if probe.is_done() || self.is_settled(indexed) {
                 return Ok(probe.into_matched());
             }
         }

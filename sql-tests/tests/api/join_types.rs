@@ -239,6 +239,38 @@ async fn sides_with_no_rows_or_no_shapes() {
 }
 
 #[tokio::test]
+async fn groups_by_indexed_row_agree_with_hashed_ones() {
+    let aggregates =
+        "count(*), sum(b.x), min(a.id), max(b.id) FILTER (WHERE b.k > a.k), ST_Extent(b.g)";
+    let condition = "ST_DWithin(a.g, ST_Point(b.x, b.y), 1)";
+    for seed in 60..66 {
+        let (ctx, _) = limited_to(Some(1 << 30), [3, 1][seed as usize % 2]);
+        let mut lattice = Lattice::new(seed);
+        create_table(&ctx, "a", &mut lattice, 25, Place::Plane).await;
+        create_table(&ctx, "b", &mut lattice, 60, Place::Plane).await;
+        let (keys, mode, batch_size) = [
+            ("a.id", "broadcast", 7),
+            ("a.k, a.r", "partitioned", 7),
+            ("'zone ' || a.k, a.g", "broadcast", 8192),
+        ][seed as usize % 3];
+        run(&ctx, &format!("SET spatial.join_mode = '{mode}'")).await;
+        let setting = format!("SET datafusion.execution.batch_size = {batch_size}");
+        run(&ctx, &setting).await;
+        for kind in ["INNER", "LEFT", "RIGHT", "FULL"] {
+            let sql = format!(
+                "SELECT {keys}, {aggregates} FROM a {kind} JOIN b ON {condition} GROUP BY {keys}"
+            );
+            run(&ctx, "SET spatial.enable_join = false").await;
+            let (_, expected) = answer(&ctx, &sql).await;
+            run(&ctx, "SET spatial.enable_join = true").await;
+            let (plan, found) = answer(&ctx, &sql).await;
+            assert!(plan.contains("SpatialAggregateExec"), "{plan}");
+            assert_eq!(found, expected, "seed {seed}: {sql}\n{plan}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn an_outer_join_starts_afresh_in_each_round_of_a_recursive_query() {
     let (ctx, _) = limited_to(Some(1 << 30), 3);
     create_table(&ctx, "a", &mut Lattice::new(50), 20, Place::Plane).await;

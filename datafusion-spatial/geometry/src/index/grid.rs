@@ -172,7 +172,7 @@ impl Grid {
                 matches.accept_all(probe, node.covering(leaf));
                 if children[point].is_none() && leaf.weight > 0 {
                     test(shapes, &frame, node, leaf, at(point), probe, matches);
-                    if leaf.pay() {
+                    if leaf.pay(child_cells(shapes, leaf)) {
                         self.refine(shapes, &frame, node, slot, frame.position(at(point)));
                     }
                 }
@@ -220,11 +220,7 @@ impl Grid {
                 return;
             }
         }
-        let cells = if leaf.is_crowded() {
-            MAX_CELLS.min(leaf.weight as usize)
-        } else {
-            MIN_CELLS
-        };
+        let cells = child_cells(shapes, leaf);
         if let Some(child) = self.divide(shapes, runs, leaf.weight as usize, cells, lattice) {
             node.adopt(slot, child);
         }
@@ -300,6 +296,17 @@ impl Grid {
 
 fn root_cells(shapes: &Shapes) -> usize {
     (16 * shapes.vertices).clamp(4096, MAX_CELLS)
+}
+
+#[inline]
+fn child_cells(shapes: &Shapes, leaf: &Leaf) -> usize {
+    let weight = leaf.weight as usize;
+    match shapes.condition {
+        // A run is then one vertex, but its reach has a long rim, and each level costs cache misses.
+        Condition::Distance(_) if weight >= 16 => MAX_CELLS.min(weight.saturating_mul(256)),
+        _ if leaf.is_crowded() => MAX_CELLS.min(weight),
+        _ => MIN_CELLS,
+    }
 }
 
 fn stray_cutoff(mut magnitudes: Vec<f64>) -> Option<f64> {

@@ -67,11 +67,11 @@ impl Leaf {
 
     /// Counts an exact test. True once: when the tests have cost about as much as a child does.
     #[inline]
-    pub fn pay(&self) -> bool {
+    pub fn pay(&self, child_cells: usize) -> bool {
         let price = if self.is_crowded() {
-            self.weight / 32
+            (self.weight / 32).max(child_cells as u32 / 256)
         } else {
-            8 + 1024 / (self.weight + 24)
+            6 + 1024 / (self.weight + 24) + child_cells as u32 / 32
         };
         // Reading first keeps threads from fighting over a leaf that cannot be divided.
         self.tests.load(Relaxed) <= price && self.tests.fetch_add(1, Relaxed) == price
