@@ -13,7 +13,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from shell import Shell, goal, pickups
@@ -47,16 +48,25 @@ def start_cluster(binary: Path, folder: Path, port: int, stack: ExitStack) -> No
         await_port(first)
 
 
-def shuffled_bytes(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.glob("work*/**/*") if file.is_file())
+def run_and_weigh(shell: Shell, query: str, flags: tuple[str, ...]) -> tuple[str, int]:
+    """The answer, and the bytes that executors wrote. They delete those as a job ends, so it keeps looking."""
+    earlier, sizes = set(shell.folder.glob("work*/*")), dict[Path, int]()
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(shell.run, query, flags=flags)
+        while not answer.done():
+            with suppress(FileNotFoundError):
+                for job in set(shell.folder.glob("work*/*")) - earlier:
+                    sizes.update((file, file.stat().st_size) for file in job.rglob("*") if file.is_file())
+            time.sleep(0.02)
+    return answer.result(), sum(sizes.values())
 
 
 def measure(shell: Shell, url: str, table: str, rows: int) -> list[bool]:
     query, remote = JOIN.format(table), ("-q", "--cluster", url)
-    before, started = shuffled_bytes(shell.folder), time.perf_counter()
-    answer = shell.run(query, flags=remote)
-    seconds, size = time.perf_counter() - started, shuffled_bytes(shell.folder) - before
-    goals = [goal(f"{table}: {seconds:.1f} s, {size / 1e6:.2f} MB shuffled, the same answer", answer == shell.run(query))]
+    started = time.perf_counter()
+    answer, size = run_and_weigh(shell, query, remote)
+    seconds = time.perf_counter() - started
+    goals = [goal(f"{table}: {seconds:.1f} s, {size / 1e6:.3f} MB shuffled, the same answer", answer == shell.run(query))]
 
     loads: Counter[str] = Counter()
     plan = shell.run(f"EXPLAIN ANALYZE {query}", flags=remote)
