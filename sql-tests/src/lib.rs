@@ -7,6 +7,8 @@ mod flatgeobuf;
 pub mod random_table;
 pub mod shapefile;
 
+use std::path::Path;
+
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::error::Result;
 use datafusion::physical_plan::displayable;
@@ -75,4 +77,16 @@ pub async fn physical_plan(ctx: &SessionContext, sql: &str) -> String {
 
 fn expect_success<T>(sql: &str, result: Result<T>) -> T {
     result.unwrap_or_else(|error| panic!("{sql}\nfailed: {error}"))
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// At any depth. Another process may be adding and deleting them.
+pub fn count_files(folder: &Path) -> usize {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let count = |path: &Path| if path.is_dir() { count_files(path) } else { 1 };
+    entries.map(|entry| count(&entry.path())).sum()
 }

@@ -141,6 +141,11 @@ impl Output {
         }
     }
 
+    /// Whether a side's rows are settled by one match, as in a semi, anti or mark join.
+    pub fn settles(&self, side: usize) -> bool {
+        !self.has_pairs() && self.singles(side).is_some()
+    }
+
     pub fn pair_rows(&self, pairs: &Pairs, sources: Sources) -> Result<RecordBatch> {
         let (copied, numbered) = self.split_columns();
         let mut arrays = gather(pairs, sources, copied)?;

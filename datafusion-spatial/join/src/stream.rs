@@ -113,8 +113,7 @@ impl Worker {
 
     /// Whether the join only asks which indexed rows have a match, and all of them do.
     fn is_settled(&self, indexed: &IndexedSide) -> bool {
-        let output = &self.plan.output;
-        !output.has_pairs() && output.singles(INDEXED).is_some() && indexed.matched.are_all_set()
+        self.plan.output.settles(INDEXED) && indexed.matched.are_all_set()
     }
 
     /// Outputs the pairs of some working rows. Tells which have a match, if the join needs to know.

@@ -92,8 +92,9 @@ impl Crs {
     pub fn to_json(&self) -> Value {
         match self {
             Self::Unknown | Self::PerValue => Value::Null,
-            Self::Srid(srid) => crate::definition::registered(*srid)
-                .unwrap_or_else(|| format!("EPSG:{srid}").into()),
+            Self::Srid(srid) => {
+                crate::definition::exported(*srid).unwrap_or_else(|| format!("EPSG:{srid}").into())
+            }
             Self::Custom(text) => serde_json::from_str(text).unwrap_or_else(|_| (**text).into()),
         }
     }

@@ -14,6 +14,7 @@ mod upkeep;
 use std::fs::File;
 use std::process::{Command, Output};
 
+use datafusion_spatial_sql_tests::assert_has;
 use tempfile::TempDir;
 
 /// An empty folder that is both the working directory and the home of the shell.
@@ -75,9 +76,4 @@ fn parts(output: Output) -> (Option<i32>, String, String) {
         text(output.stdout),
         text(output.stderr),
     )
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }

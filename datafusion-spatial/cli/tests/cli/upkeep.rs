@@ -1,8 +1,9 @@
 //! OPTIMIZE and indexes across processes, some of which are killed.
 
-use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::Duration;
+
+use datafusion_spatial_sql_tests::count_files;
 
 use crate::{Sandbox, assert_has};
 
@@ -80,12 +81,6 @@ impl Table {
         assert_has(&plan, "stale_files=0");
         self.check();
     }
-}
-
-fn count_files(folder: &Path) -> usize {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let count = |path: &Path| if path.is_dir() { count_files(path) } else { 1 };
-    entries.map(|entry| count(&entry.path())).sum()
 }
 
 /// Kills a statement at its first file, then at its second, and so on until it gets to its end.

@@ -8,7 +8,7 @@ mod statements;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -16,7 +16,9 @@ use std::time::{Duration, Instant};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_cluster::with_cluster;
-use datafusion_spatial_sql_tests::{config, context, rows, run, sorted_rows};
+use datafusion_spatial_sql_tests::{
+    assert_has, config, context, count_files, rows, run, sorted_rows,
+};
 use tempfile::TempDir;
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -63,12 +65,6 @@ fn is_ready(health_port: u16) -> std::io::Result<bool> {
     server.write_all(b"GET /readyz HTTP/1.0\r\n\r\n")?;
     server.read_to_string(&mut answer)?;
     Ok(answer.contains(" 200 "))
-}
-
-fn count_files(folder: &Path) -> usize {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let count = |path: &Path| if path.is_dir() { count_files(path) } else { 1 };
-    entries.map(|entry| count(&entry.path())).sum()
 }
 
 impl Cluster {
@@ -203,9 +199,4 @@ impl Pair {
             .concat()
             .join("\n")
     }
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }

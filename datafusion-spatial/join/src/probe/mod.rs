@@ -127,7 +127,7 @@ impl<'a> ProbeBatch<'a> {
 
     fn needs_one_match(&self) -> bool {
         let output = &self.prober.plan.output;
-        !output.has_pairs() && output.singles(PROBE).is_some() && output.filters().next().is_none()
+        output.settles(PROBE) && output.filters().next().is_none()
     }
 
     fn look_up_points(&mut self, grid: &ShapeIndex) {

@@ -110,9 +110,7 @@ impl ProbeBatch<'_> {
             ..
         } = self.prober;
         let terms = &plan.condition.terms;
-        // A semi, anti or mark join has no use for a second match of a row.
-        let settles = |own| !plan.output.has_pairs() && plan.output.singles(own).is_some();
-        let (settles_indexed, settles_probe) = (settles(INDEXED), settles(PROBE));
+        let [settles_indexed, settles_probe] = [INDEXED, PROBE].map(|own| plan.output.settles(own));
         let is_final = plan.output.costly_filter.is_none();
         while self.found.exact_tests < TESTS_PER_STEP && self.tested < self.untested.len() {
             let indexed = self.untested.indexed.value(self.tested);

@@ -42,6 +42,16 @@ pub(super) struct Arrival {
     pub object: ObjectMeta,
 }
 
+impl Arrival {
+    /// As the ledger has them for a file that is set aside.
+    pub fn size_and_time(&self) -> (u64, i64) {
+        (
+            self.object.size,
+            self.object.last_modified.timestamp_micros(),
+        )
+    }
+}
+
 /// The columns that are read.
 #[derive(Debug, Clone)]
 pub(super) struct Reading {

@@ -227,10 +227,7 @@ impl Intake {
 
     fn sort(&mut self, listed: Vec<Arrival>, ledger: &Ledger, sets_aside: bool) {
         for file in listed {
-            let now = (
-                file.object.size,
-                file.object.last_modified.timestamp_micros(),
-            );
+            let now = file.size_and_time();
             match ledger.get(&file.path) {
                 Some(Entry::Taken(size)) if *size != now.0 => self.problems.push(format!(
                     "'{}' changed after it was taken in, and is not read again",
@@ -256,10 +253,7 @@ impl Intake {
                 continue;
             };
             self.note_aside(&file, &cause);
-            let (size, modified) = (
-                file.object.size,
-                file.object.last_modified.timestamp_micros(),
-            );
+            let (size, modified) = file.size_and_time();
             (self.entries).insert(
                 file.path,
                 Entry::SetAside {

@@ -43,7 +43,12 @@ pub(crate) fn listed(code: i32) -> Option<&'static str> {
 
 /// The PROJJSON of a code in the EPSG registry, which has no datum shifts.
 pub(crate) fn registered(code: i32) -> Option<Value> {
-    let mut json = serde_json::from_str(epsg_utils::epsg_to_projjson(code).ok()?).ok()?;
+    serde_json::from_str(epsg_utils::epsg_to_projjson(code).ok()?).ok()
+}
+
+/// As [`registered`], for other programs to read.
+pub(crate) fn exported(code: i32) -> Option<Value> {
+    let mut json = registered(code)?;
     complete_bases(&mut json);
     Some(json)
 }

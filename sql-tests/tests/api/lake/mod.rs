@@ -11,7 +11,7 @@ mod streaming;
 use std::path::PathBuf;
 
 use datafusion::prelude::SessionContext;
-use datafusion_spatial_sql_tests::{context, rows, run};
+use datafusion_spatial_sql_tests::{assert_has, context, rows, run};
 use tempfile::TempDir;
 
 /// A session with a folder of its own, which holds its warehouse.
@@ -62,9 +62,4 @@ fn scattered(ids: std::ops::Range<u64>) -> String {
            FROM range({}, {}) AS ids(id))",
         ids.start, ids.end
     )
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
