@@ -4,23 +4,21 @@
 //! thread whose test pays the last of its price. So no thread ever waits: until a child is there,
 //! the others go on testing against the leaf.
 
-use std::hint::black_box;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::frame::{Frame, Lattice, MAX_ORDINATE, MIN_SHIFT, Position, magnitude};
-use super::node::{Leaf, Node, NodeBuilder, Run, Slot, TooLarge};
+use super::leaf_test::{fit_strip, test, warm_cache};
+use super::node::{Leaf, Node, NodeBuilder, Purchase, Run, Slot, TooLarge};
+use super::selection::{CHUNK, Selection};
 use super::shapes::Part;
-use super::{Chunk, Condition, Matches, Reserve, Shapes, crossing, digest, reach};
+use super::{Chunk, Condition, Matches, Reserve, Shapes, crossing, reach};
 use crate::{Rect, Xy};
-
-/// The most points that are looked up together. Their scratch space stays in the first cache.
-pub(super) const CHUNK: usize = 512;
 
 /// The most cells in a node: four megabytes of slots.
 const MAX_CELLS: usize = 1 << 20;
-const MIN_CELLS: usize = digest::CELLS;
+const MIN_CELLS: usize = 64;
 
 /// The grid may take this much, and twice the size of the shapes.
 const BASE_BYTES: usize = 32 << 20;
@@ -47,39 +45,6 @@ pub(super) struct Root {
 impl Root {
     pub fn holds(&self, point: Xy) -> bool {
         self.node.holds(self.frame.position(point))
-    }
-}
-
-/// Some of the points of a chunk.
-struct Selection {
-    points: [u16; CHUNK],
-    len: usize,
-}
-
-impl Selection {
-    fn new() -> Self {
-        Self {
-            points: [0; CHUNK],
-            len: 0,
-        }
-    }
-
-    /// Which points pass is unpredictable, so it writes each and counts those that do.
-    #[inline]
-    fn keep(&mut self, points: impl Iterator<Item = usize>, passes: impl Fn(usize) -> bool) {
-        let mut len = 0;
-        for point in points {
-            self.points[len % CHUNK] = point as u16;
-            len += usize::from(passes(point));
-        }
-        self.len = len;
-    }
-
-    #[inline]
-    fn iter(&self) -> impl Iterator<Item = usize> {
-        self.points[..self.len]
-            .iter()
-            .map(|&point| usize::from(point) % CHUNK)
     }
 }
 
@@ -147,7 +112,9 @@ impl Grid {
             (Selection::new(), Selection::new(), Selection::new());
         deeper.keep(0..count, |point| slots[point].is_leaf());
         for point in deeper.iter() {
-            slots[point] = root.node.digested(slots[point], frame.position(at(point)));
+            slots[point] = root
+                .node
+                .beside_strip(slots[point], frame.position(at(point)));
         }
         pending.keep(deeper.iter(), |point| slots[point].is_leaf());
 
@@ -172,8 +139,11 @@ impl Grid {
                 matches.accept_all(probe, node.covering(leaf));
                 if children[point].is_none() && leaf.weight > 0 {
                     test(shapes, &frame, node, leaf, at(point), probe, matches);
-                    if leaf.pay(child_cells(shapes, leaf)) {
-                        self.refine(shapes, &frame, node, slot, frame.position(at(point)));
+                    let position = frame.position(at(point));
+                    match leaf.pay(child_cells(shapes, leaf)) {
+                        Some(Purchase::Strip) => fit_strip(shapes, &frame, node, slot, position),
+                        Some(Purchase::Child) => self.refine(shapes, &frame, node, slot, position),
+                        None => {}
                     }
                 }
                 if matches.candidates > max_candidates {
@@ -188,7 +158,7 @@ impl Grid {
             }
             others.keep(deeper.iter(), |point| slots[point].is_leaf());
             for point in others.iter() {
-                slots[point] = nodes[point].digested(slots[point], frame.position(at(point)));
+                slots[point] = nodes[point].beside_strip(slots[point], frame.position(at(point)));
             }
             pending.keep(others.iter(), |point| slots[point].is_leaf());
         }
@@ -222,7 +192,7 @@ impl Grid {
         }
         let cells = child_cells(shapes, leaf);
         if let Some(child) = self.divide(shapes, runs, leaf.weight as usize, cells, lattice) {
-            node.adopt(slot, child);
+            leaf.child.get_or_init(|| Box::new(child));
         }
     }
 
@@ -312,51 +282,4 @@ fn child_cells(shapes: &Shapes, leaf: &Leaf) -> usize {
 fn stray_cutoff(mut magnitudes: Vec<f64>) -> Option<f64> {
     let middle = magnitudes.len().checked_sub(1)? / 2;
     Some(STRAY_FACTOR * *magnitudes.select_nth_unstable_by(middle, f64::total_cmp).1)
-}
-
-/// Reads what a test in a leaf starts with. A test's branches would make each miss wait its turn.
-#[inline]
-fn warm_cache(shapes: &Shapes, node: &Node, slot: Slot) {
-    let leaf = node.leaf(slot);
-    let runs = node.runs(leaf);
-    black_box(node.covering(leaf).first().copied());
-    if let (Some(first), Some(last)) = (runs.first(), runs.last()) {
-        for run in [first, last] {
-            black_box(shapes.prepared[run.shape as usize].vertices()[run.first as usize].x);
-        }
-    }
-}
-
-/// Tests a point against the shapes that match only some of its cell.
-#[inline(never)]
-fn test(
-    shapes: &Shapes,
-    frame: &Frame,
-    node: &Node,
-    leaf: &Leaf,
-    point: Xy,
-    probe: u32,
-    matches: &mut Matches,
-) {
-    let runs = node.runs(leaf);
-    if leaf.is_crowded() {
-        let is_listed = |shape| runs.binary_search_by_key(&shape, |run| run.shape).is_ok();
-        return shapes.search_point(point, probe, is_listed, matches);
-    }
-    let cell = frame
-        .position(point)
-        .map(|units| units >> node.shift << node.shift);
-    let floor = frame.corner(cell).y;
-    for runs in runs.chunk_by(|a, b| a.shape == b.shape) {
-        let shape = &shapes.prepared[runs[0].shape as usize];
-        let inside = match shapes.condition {
-            Condition::Distance(_) => None,
-            _ => crossing::is_inside(shape.vertices(), runs, point, floor),
-        };
-        let holds = match inside {
-            Some(inside) => inside & shapes.condition.holds_inside(),
-            None => shapes.condition.holds_at(shape, point),
-        };
-        matches.record_test(probe, runs[0].shape, holds);
-    }
 }

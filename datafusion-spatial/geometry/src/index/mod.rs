@@ -11,16 +11,18 @@
 mod candidates;
 mod condition;
 mod crossing;
-mod digest;
 mod filter;
 mod frame;
 mod grid;
 mod keyed_boxes;
+mod leaf_test;
 mod matches;
 mod node;
 mod pair_test;
 mod reach;
+mod selection;
 mod shapes;
+mod strip;
 #[cfg(test)]
 mod tests;
 
@@ -31,7 +33,8 @@ pub use matches::Matches;
 pub use pair_test::{Figure, PairTest};
 
 use crate::{Prepared, Result, Xy};
-use grid::{CHUNK, Grid};
+use grid::Grid;
+use selection::CHUNK;
 use shapes::Shapes;
 
 /// Asked before the grid grows by so many bytes. After a refusal the grid stays as it is.

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::digest::Digest;
 use super::frame::{Lattice, Position};
+use super::strip::Strip;
 
 /// What a cell holds: nothing, one shape that matches all of it, or a [`Leaf`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,6 +58,14 @@ pub(super) struct Leaf {
     pub child: OnceLock<Box<Node>>,
 }
 
+/// Below the price of any child.
+const STRIP_PRICE: u32 = 4;
+
+pub(super) enum Purchase {
+    Strip,
+    Child,
+}
+
 impl Leaf {
     /// Whether scanning the runs is slower than searching the R-tree.
     #[inline]
@@ -65,16 +73,23 @@ impl Leaf {
         self.weight > 1024
     }
 
-    /// Counts an exact test. True once: when the tests have cost about as much as a child does.
+    /// Counts an exact test. Tells, once for each, when the tests have cost about as much as a
+    /// strip or a child does.
     #[inline]
-    pub fn pay(&self, child_cells: usize) -> bool {
+    pub fn pay(&self, child_cells: usize) -> Option<Purchase> {
         let price = if self.is_crowded() {
             (self.weight / 32).max(child_cells as u32 / 256)
         } else {
             6 + 1024 / (self.weight + 24) + child_cells as u32 / 32
         };
         // Reading first keeps threads from fighting over a leaf that cannot be divided.
-        self.tests.load(Relaxed) <= price && self.tests.fetch_add(1, Relaxed) == price
+        if self.tests.load(Relaxed) > price {
+            return None;
+        }
+        match self.tests.fetch_add(1, Relaxed) {
+            STRIP_PRICE => Some(Purchase::Strip),
+            tests => (tests == price).then_some(Purchase::Child),
+        }
     }
 
     #[inline]
@@ -92,7 +107,7 @@ pub(super) struct Node {
     slots: Box<[Slot]>,
     leaves: Box<[Leaf]>,
     /// One for each leaf.
-    digests: Box<[Digest]>,
+    strips: Box<[Strip]>,
     covering: Box<[u32]>,
     runs: Box<[Run]>,
 }
@@ -130,21 +145,15 @@ impl Node {
         &self.leaves[(slot.0 & !Slot::LEAF) as usize]
     }
 
-    /// The answer of a leaf's digest at `position`, or `slot` again if it has none.
     #[inline]
-    pub fn digested(&self, slot: Slot, position: Position) -> Slot {
-        self.digests[(slot.0 & !Slot::LEAF) as usize].slot(position, self.shift)
+    pub fn strip(&self, slot: Slot) -> &Strip {
+        &self.strips[(slot.0 & !Slot::LEAF) as usize]
     }
 
-    /// Gives the leaf in `slot` its child.
-    pub fn adopt(&self, slot: Slot, child: Node) {
-        let leaf = self.leaf(slot);
-        if let Ok(cells) = child.slots[..child.slots.len() - 1].try_into()
-            && !leaf.has_covering()
-        {
-            self.digests[(slot.0 & !Slot::LEAF) as usize].learn(cells);
-        }
-        leaf.child.get_or_init(|| Box::new(child));
+    /// The answer of a leaf's strip at `position`, or `slot` again if it has none.
+    #[inline]
+    pub fn beside_strip(&self, slot: Slot, position: Position) -> Slot {
+        self.strip(slot).slot(position, self.shift, slot)
     }
 
     /// The shapes that match every point of the cell.
@@ -163,7 +172,7 @@ impl Node {
         size_of::<Self>()
             + size_of_val(&*self.slots)
             + size_of_val(&*self.leaves)
-            + size_of_val(&*self.digests)
+            + size_of_val(&*self.strips)
             + size_of_val(&*self.covering)
             + size_of_val(&*self.runs)
     }
@@ -273,9 +282,7 @@ impl NodeBuilder {
             columns: self.lattice.columns as u32,
             rows: self.lattice.rows as u32,
             slots: slots.into(),
-            digests: (0..leaves.len() as u32)
-                .map(|leaf| Digest::new(Slot(Slot::LEAF | leaf)))
-                .collect(),
+            strips: leaves.iter().map(|_| Strip::new()).collect(),
             leaves: leaves.into(),
             covering: covering.into(),
             runs: runs.into(),

@@ -211,6 +211,35 @@ fn points_match_as_in_a_nested_loop_at_every_stage_of_refinement() {
 }
 
 #[test]
+fn strips_alone_spare_tests_beside_an_edge() {
+    let mut exact_tests = 0;
+    for seed in 0..20 {
+        let mut scene = Scene::new(seed);
+        let [a, b, c, d] = [(); 4].map(|()| scene.anywhere());
+        let shapes = [polygon([a, b, c]), polygon([b, a, d])];
+        let mut points = Vec::new();
+        for _ in 0..3000 {
+            let blur = (scene.anywhere() - scene.bounds.center()) / 2f64.powi(scene.rng.i32(8..20));
+            points.push(a + (b - a) * (0.5 + scene.rng.f64() / 16.0) + blur);
+        }
+        // Only the root is granted, so no cell gets a child.
+        let requests = AtomicUsize::new(0);
+        let reserve = Box::new(move |_| requests.fetch_add(1, Relaxed) == 0);
+        let index = ShapeIndex::new(vec![Some(prepare(&shapes[0]))], CONTAINS, reserve).unwrap();
+        let expected = every_pair(&shapes[..1], &as_probes(&points), CONTAINS);
+        let matches = look_up(&index, &points);
+        assert_eq!(sorted(&matches), expected, "seed {seed}");
+        exact_tests += matches.exact_tests;
+
+        let expected = every_pair(&shapes, &as_probes(&points), CONTAINS);
+        let matches = look_up(&index_of(&shapes, CONTAINS), &points);
+        assert_eq!(sorted(&matches), expected, "seed {seed}");
+    }
+    // The nearest points fall within the strip, and a cell a few floats wide gets none.
+    assert!(exact_tests < 20 * 3000 * 3 / 4, "{exact_tests}");
+}
+
+#[test]
 fn shapes_match_as_in_a_nested_loop() {
     let mut lattice = Lattice::new(1);
     for condition in conditions(0.1) {
