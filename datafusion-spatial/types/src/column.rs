@@ -45,6 +45,26 @@ impl Points {
         }
     }
 
+    /// Reads plain 2D points, and asks `other` for the position of any other value, giving up if
+    /// it has none. A NULL gets NaN.
+    #[inline]
+    pub fn from_wkb(
+        values: &BinaryViewArray,
+        mut other: impl FnMut(usize, Wkb) -> Option<Xy>,
+    ) -> Option<Self> {
+        let (mut xs, mut ys) = (vec![f64::NAN; values.len()], vec![f64::NAN; values.len()]);
+        for (row, (value, (x, y))) in values.iter().zip(xs.iter_mut().zip(&mut ys)).enumerate() {
+            if let Some(wkb) = value.map(Wkb::new) {
+                (*x, *y) = wkb.as_plain_point().or_else(|| other(row, wkb))?.x_y();
+            }
+        }
+        Some(Self {
+            x: xs.into(),
+            y: ys.into(),
+            nulls: values.nulls().cloned(),
+        })
+    }
+
     pub fn into_array(self) -> ArrayRef {
         let columns =
             [self.x, self.y].map(|values| Arc::new(Float64Array::new(values, None)) as ArrayRef);
@@ -135,24 +155,12 @@ impl GeometryColumn {
         }
     }
 
-    /// The values as bare points, which they must be known to be.
-    pub fn into_points(self) -> Result<Points> {
-        let values = match self {
-            Self::Points(points) => return Ok(points),
-            Self::Wkb(values) => values,
-        };
-        let positions = values.iter().map(|value| match value {
-            Some(bytes) => Wkb::new(bytes).as_plain_point().map(|point| point.x_y()),
-            None => Some((0.0, 0.0)),
-        });
-        let Some((x, y)) = positions.collect::<Option<(Vec<_>, Vec<_>)>>() else {
-            return internal_err!("a value that should be a 2D point is not");
-        };
-        Ok(Points {
-            x: x.into(),
-            y: y.into(),
-            nulls: values.nulls().cloned(),
-        })
+    /// The values as bare points, unless one is anything else than a 2D point or NULL.
+    pub fn into_points(self) -> Option<Points> {
+        match self {
+            Self::Points(points) => Some(points),
+            Self::Wkb(values) => Points::from_wkb(&values, |_, _| None),
+        }
     }
 
     pub fn into_wkb(self) -> BinaryViewArray {

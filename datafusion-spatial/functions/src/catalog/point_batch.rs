@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, BooleanArray};
+use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::arrow::buffer::{BooleanBuffer, Buffer};
 use datafusion_spatial_geometry::index::{Condition, PointFilter};
 use datafusion_spatial_geometry::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Predicate, Prepared, Result, Wkb, point_distance};
-use datafusion_spatial_types::{GeometryColumn, Points};
 
 use crate::declare::{Arg, Call};
 
@@ -16,7 +15,7 @@ pub fn topological(predicate: Predicate, call: &Call) -> Result<Option<ArrayRef>
     let Some(constant) = only_constant(call) else {
         return Ok(None);
     };
-    let Some(points) = plain_points(call.columns[1 - constant].shapes()?) else {
+    let Some(points) = call.columns[1 - constant].shapes()?.into_points() else {
         return Ok(None);
     };
     let condition = match constant {
@@ -42,37 +41,17 @@ pub fn within_distance(call: &Call) -> Result<Option<ArrayRef>> {
     let Some(centre) = centre.filter(|_| (0.0..f64::INFINITY).contains(&limit)) else {
         return Ok(None);
     };
-    Ok(
-        plain_points(call.columns[1 - constant].shapes()?).map(|points| {
-            let is_near = |row| point_distance(points.get(row), centre) <= limit;
-            booleans(call, BooleanBuffer::collect_bool(call.rows, is_near))
-        }),
-    )
+    let points = call.columns[1 - constant].shapes()?.into_points();
+    Ok(points.map(|points| {
+        let is_near = |row| point_distance(points.get(row), centre) <= limit;
+        booleans(call, BooleanBuffer::collect_bool(call.rows, is_near))
+    }))
 }
 
 /// Which of the first two arguments is a constant, if the other is not.
 fn only_constant(call: &Call) -> Option<usize> {
     let (first, second) = (call.columns[0].is_constant, call.columns[1].is_constant);
     (first != second).then_some(usize::from(second))
-}
-
-/// `None` as soon as a value is anything else than a 2D point or NULL.
-fn plain_points(column: GeometryColumn) -> Option<Points> {
-    let values = match column {
-        GeometryColumn::Points(points) => return Some(points),
-        GeometryColumn::Wkb(values) => values,
-    };
-    let (mut xs, mut ys) = (vec![f64::NAN; values.len()], vec![f64::NAN; values.len()]);
-    for (value, (x, y)) in values.iter().zip(xs.iter_mut().zip(&mut ys)) {
-        if let Some(bytes) = value {
-            (*x, *y) = Wkb::new(bytes).as_plain_point()?.x_y();
-        }
-    }
-    Some(Points {
-        x: xs.into(),
-        y: ys.into(),
-        nulls: values.nulls().cloned(),
-    })
 }
 
 fn booleans(call: &Call, values: BooleanBuffer) -> ArrayRef {

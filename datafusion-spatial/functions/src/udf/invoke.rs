@@ -83,7 +83,8 @@ impl Binding {
                 Arc::new(GeometryColumn::try_new(&result)?.into_wkb())
             }
             (Returns::Shape(_), Layout::Points) => GeometryColumn::try_new(&result)?
-                .into_points()?
+                .into_points()
+                .ok_or_else(|| self.error("a value that should be a 2D point is not"))?
                 .into_array(),
             (Returns::Nested { .. }, _) => {
                 map_spatial(&result, &Arc::new(self.return_field()), &|values, field| {

@@ -1,7 +1,9 @@
 use super::*;
 use crate::{Geometry, MAX_NESTING};
 
-const SAMPLES: [&str; 8] = [
+const SAMPLES: [&str; 10] = [
+    "LINESTRING(0 1,4 3)",
+    "POLYGON((0 0,9 0,0 9,0 0))",
     "POINT(1 2)",
     "POINT Z EMPTY",
     "LINESTRING M (0 0 1,1 1 2)",

@@ -1,6 +1,6 @@
 use super::cursor::Cursor;
 use super::{Header, POINT_LEN, POINT_PREFIX, Path};
-use crate::{Coord, Geometry, GeometryType, Rect, Result, Ring, Role, Shape, Xy, refuse};
+use crate::{Coord, Dims, Geometry, GeometryType, Rect, Result, Ring, Role, Shape, Xy, refuse};
 
 /// A value read in place. Making one checks nothing; each method checks what it reads.
 ///
@@ -58,6 +58,11 @@ impl<'a> Wkb<'a> {
     /// Visits each non-empty point, line and ring in order.
     #[inline]
     pub fn for_each_path(self, mut visit: impl FnMut(Role, Path<'a>)) -> Result<()> {
+        // Inlined here, the visitor's loop has a known stride and byte order.
+        if let Some((role, path)) = self.as_plain_path() {
+            visit(role, path);
+            return Ok(());
+        }
         self.walk(&mut |role, path| {
             if !path.is_empty() {
                 visit(role, path);
@@ -95,6 +100,25 @@ impl<'a> Wkb<'a> {
         let shape = read_shape(&mut cursor, header, 0)?;
         cursor.finish()?;
         Ok(Geometry::new(header.dims, shape))
+    }
+
+    /// The vertices of a little-endian 2D line, or of such a polygon that has no holes.
+    #[inline]
+    fn as_plain_path(self) -> Option<(Role, Path<'a>)> {
+        let (role, body) = match self.0 {
+            [1, 2, 0, 0, 0, body @ ..] => (Role::Line, body),
+            [1, 3, 0, 0, 0, 1, 0, 0, 0, body @ ..] => (Role::Shell, body),
+            _ => return None,
+        };
+        let (count, vertices) = body.split_first_chunk()?;
+        let count = u64::from(u32::from_le_bytes(*count));
+        let path = Path {
+            ordinates: vertices.as_chunks().0,
+            dims: Dims::XY,
+            big_endian: false,
+        };
+        let is_whole = count > 0 && vertices.len() as u64 == count * size_of::<Xy>() as u64;
+        is_whole.then_some((role, path))
     }
 
     #[inline]

@@ -47,24 +47,20 @@ impl Split {
     }
 
     fn of_wkb(values: &BinaryViewArray) -> Self {
-        let (mut xs, mut ys) = (vec![f64::NAN; values.len()], vec![0.0; values.len()]);
         let mut shapes = Vec::new();
-        for (row, (value, (x, y))) in values.iter().zip(xs.iter_mut().zip(&mut ys)).enumerate() {
-            let Some(wkb) = value.map(Wkb::new) else {
-                continue;
-            };
-            match wkb.as_plain_point().or_else(|| other_point(wkb)) {
-                Some(point) => (*x, *y) = point.x_y(),
-                None => shapes.push(row as u32),
-            }
-        }
-        if shapes.len() + values.null_count() == values.len() {
-            return Self::of_shapes(shapes);
-        }
-        Self {
-            xs: xs.into(),
-            ys: ys.into(),
-            shapes: shapes.into_iter(),
+        let points = Points::from_wkb(values, |row, wkb| {
+            other_point(wkb).or_else(|| {
+                shapes.push(row as u32);
+                Some(Xy::from([f64::NAN; 2]))
+            })
+        });
+        match points.filter(|_| shapes.len() + values.null_count() < values.len()) {
+            Some(points) => Self {
+                xs: points.x,
+                ys: points.y,
+                shapes: shapes.into_iter(),
+            },
+            None => Self::of_shapes(shapes),
         }
     }
 }
