@@ -1,11 +1,9 @@
 //! The interactive prompt.
 
 use std::borrow::Cow;
-use std::panic::AssertUnwindSafe;
 
 use datafusion::config::Dialect;
 use datafusion_cli::helper::CliHelper;
-use futures::FutureExt;
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -56,16 +54,15 @@ pub async fn run(shell: &mut Shell, rc: &[Script]) -> Result<(), Stop> {
     }
 }
 
-/// Runs a script such that an error, a panic or Ctrl-C ends only that script.
+/// Runs a script such that an error or Ctrl-C ends only that script.
 async fn attempt(shell: &mut Shell, script: &Script) -> Result<(), Stop> {
     tokio::select! {
         // Listen before the script starts, or an early Ctrl-C would end the process.
         biased;
         Ok(()) = tokio::signal::ctrl_c() => output::line("\nCancelled.")?,
-        result = AssertUnwindSafe(shell.run(script)).catch_unwind() => match result {
-            Ok(Err(Stop::Failed(message))) => report(&message),
-            Ok(result) => result?,
-            Err(_) => report("the statement panicked, which is a bug"),
+        result = shell.run(script) => match result {
+            Err(Stop::Failed(message)) => report(&message),
+            other => other?,
         },
     }
     Ok(())

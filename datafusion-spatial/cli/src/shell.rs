@@ -13,6 +13,7 @@ use datafusion_cli::functions::Function;
 use datafusion_cli::object_storage::instrumented::InstrumentedObjectStoreRegistry;
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
 use datafusion_spatial::{SpatialOptions, sql};
+use datafusion_spatial_types::panics::catch_in_future;
 
 use crate::args::Args;
 use crate::error::Stop;
@@ -64,10 +65,13 @@ impl Shell {
     async fn run_nested(&mut self, script: &Script, depth: usize) -> Result<(), Stop> {
         let mut steps = Splitter::new(&script.text);
         while let Some((line, step)) = steps.next(parser_dialect(self.dialect()).as_ref()) {
-            let result = match step {
-                Step::Command(command) => self.command(command, depth).await,
-                Step::Sql { text, .. } => self.statement(text).await,
+            let work = async {
+                match step {
+                    Step::Command(command) => self.command(command, depth).await,
+                    Step::Sql { text, .. } => self.statement(text).await,
+                }
             };
+            let result = catch_in_future("the statement", work).await;
             result.map_err(|stop| match (stop, &script.name) {
                 (Stop::Failed(message), Some(name)) => {
                     Stop::Failed(format!("{message}\n  in {name}, line {line}"))

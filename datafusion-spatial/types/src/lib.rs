@@ -8,6 +8,7 @@ mod declaration;
 mod definition;
 pub mod nested;
 mod options;
+pub mod panics;
 mod spatial_type;
 mod text;
 

@@ -14,6 +14,7 @@ mod lake;
 mod nearest;
 mod nearest_property;
 mod odd_values;
+mod panics;
 mod point_batch;
 mod pruning;
 mod reference;

@@ -12,6 +12,7 @@
 //!   statements of indexes, streaming tables and materialized views, and finding the last two by name.
 //! - The schema of a view or of the returned DataFrame has the exact type of every spatial column,
 //!   and a type error is reported before the query is run.
+//! - A panic while a statement is parsed, planned or carried out is its error.
 
 mod describe;
 mod insert;
@@ -35,6 +36,7 @@ use datafusion::sql::sqlparser::dialect::dialect_from_str;
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
+use datafusion_spatial_types::panics::{catch, catch_in_future};
 
 /// A parsed statement.
 #[derive(Debug, Clone)]
@@ -71,6 +73,10 @@ enum Planned {
 
 /// Parses statements separated by semicolons, in the session's dialect.
 pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
+    catch("parsing", || statements_of(state, sql))
+}
+
+fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
     let options = &state.config_options().sql_parser;
     let dialect = dialect_from_str(options.dialect)
         .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
@@ -112,11 +118,16 @@ pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
 
 /// Plans a statement and gives its spatial expressions their types.
 pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
-    Ok(Plan(match statement.0 {
-        Parsed::Stock(statement) => Planned::Stock(Box::new(typed_plan(ctx, *statement).await?)),
-        #[cfg(feature = "lake")]
-        Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx).await?),
-    }))
+    let planned = async {
+        Ok(Plan(match statement.0 {
+            Parsed::Stock(statement) => {
+                Planned::Stock(Box::new(typed_plan(ctx, *statement).await?))
+            }
+            #[cfg(feature = "lake")]
+            Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx).await?),
+        }))
+    };
+    catch_in_future("planning", planned).await
 }
 
 async fn typed_plan(ctx: &SessionContext, statement: parser::Statement) -> Result<LogicalPlan> {
@@ -216,6 +227,10 @@ impl Plan {
 
     /// Carries out DDL and settings at once. For a query, running the DataFrame does the work.
     pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
+        catch_in_future("the statement", self.carry_out(ctx)).await
+    }
+
+    async fn carry_out(self, ctx: &SessionContext) -> Result<DataFrame> {
         match self.0 {
             Planned::Stock(plan) => match *plan {
                 LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),

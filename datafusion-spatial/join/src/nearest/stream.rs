@@ -9,6 +9,7 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext, async_try_st
 use datafusion::physical_plan::metrics::RecordOutput;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use datafusion_spatial_types::panics::catch_in_stream;
 use futures::TryStreamExt;
 
 use super::NearestSearch;
@@ -39,6 +40,7 @@ impl Worker {
             sink.flush().await
         });
         let batches = batches.map_ok(move |batch| batch.record_output(&baseline));
+        let batches = catch_in_stream("the join", batches);
         Box::pin(RecordBatchStreamAdapter::new(schema, batches))
     }
 

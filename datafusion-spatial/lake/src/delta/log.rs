@@ -5,6 +5,7 @@ use std::sync::Arc;
 use datafusion::common::{Result, exec_err, plan_datafusion_err, plan_err};
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion_spatial_types::panics::catch_in_future;
 use deltalake_core::DeltaTableError;
 use deltalake_core::kernel::transaction::{
     CommitBuilder, CommitProperties, TableReference, TransactionError,
@@ -85,7 +86,7 @@ impl Log {
             let commit_file = self.commit_file(state.version()).await?;
             Snapshot::new(self.clone(), state, commit_file)
         };
-        match read.await {
+        match catch_in_future("reading its log", read).await {
             Ok(snapshot) => Ok(Some(Arc::new(snapshot))),
             Err(cause) => {
                 Err(cause.context(format!("cannot read the Delta table at {}", self.url)))

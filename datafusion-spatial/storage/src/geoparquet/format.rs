@@ -14,6 +14,7 @@ use datafusion::datasource::table_schema::TableSchema;
 use datafusion::physical_expr::{LexOrdering, LexRequirement};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_spatial_types::nested;
+use datafusion_spatial_types::panics::catch_in_future;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{ObjectMeta, ObjectStore};
 
@@ -56,6 +57,7 @@ impl GeoParquetFormat {
         let execution = &state.config_options().execution;
         stream::iter(objects)
             .map(|object| GeoFile::read(state, store, object, self.parquet.options()))
+            .map(|file| catch_in_future("reading a Parquet footer", file))
             .boxed()
             .buffered(execution.meta_fetch_concurrency.get())
             .try_collect()

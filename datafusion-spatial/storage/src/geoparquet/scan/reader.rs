@@ -15,6 +15,7 @@ use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::{ParquetAccessPlan, RowGroupAccess};
 use datafusion::datasource::physical_plan::{FileOpenFuture, FileOpener, ParquetFileReaderFactory};
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
+use datafusion_spatial_types::panics::{catch_in_future, catch_in_stream};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt, future};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, RowSelection};
@@ -90,6 +91,8 @@ impl Scan {
     }
 }
 
+const READING: &str = "reading a Parquet file";
+
 pub struct PruningOpener(pub Arc<Scan>);
 
 impl FileOpener for PruningOpener {
@@ -105,9 +108,9 @@ impl FileOpener for PruningOpener {
         let reader = FileReader::new(Arc::clone(scan), file);
         let open = async move {
             let steps = stream::try_unfold(reader.await?, FileReader::step);
-            Ok(steps.try_flatten().boxed())
+            Ok(catch_in_stream(READING, steps.try_flatten()).boxed())
         };
-        Ok(open.boxed())
+        Ok(catch_in_future(READING, open).boxed())
     }
 }
 

@@ -14,6 +14,7 @@ use datafusion::physical_expr::{LexRequirement, expressions};
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType};
+use datafusion_spatial_types::panics::catch_in_future;
 use futures::{StreamExt, TryStreamExt};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::file::metadata::SortingColumn;
@@ -248,7 +249,8 @@ impl DataSink for GeoParquetSink {
         let part_bytes =
             (execution.objectstore_writer_buffer_size).min(affordable.max(LEAST_PART_BYTES));
         let mut staging = Staging::new(store, part_bytes, self.file_bytes.is_some());
-        let outcome = match self.stage(input, &mut staging, context).await {
+        let staged = self.stage(input, &mut staging, context);
+        let outcome = match catch_in_future("writing Parquet", staged).await {
             Ok(rows) => staging.commit().await.map(|()| rows),
             failure => failure,
         };
