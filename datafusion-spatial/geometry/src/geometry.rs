@@ -41,6 +41,19 @@ impl GeometryType {
         }
     }
 
+    /// The name in GeoJSON and GeoParquet.
+    pub const fn json_name(self) -> &'static str {
+        match self {
+            Self::Point => "Point",
+            Self::LineString => "LineString",
+            Self::Polygon => "Polygon",
+            Self::MultiPoint => "MultiPoint",
+            Self::MultiLineString => "MultiLineString",
+            Self::MultiPolygon => "MultiPolygon",
+            Self::Collection => "GeometryCollection",
+        }
+    }
+
     /// Reads a name in any case, with the `Z`, `M` or `ZM` that may be joined to it.
     pub fn from_name(name: &str) -> Option<(Self, Dims)> {
         Self::ALL.into_iter().find_map(|kind| {

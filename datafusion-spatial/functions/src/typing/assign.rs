@@ -8,6 +8,7 @@ use datafusion::logical_expr::{Expr, LogicalPlan, Projection, cast};
 use datafusion_spatial_types::{Declaration, SpatialType};
 
 use super::convert::{Convert, Mode};
+use super::plan::as_projection;
 
 /// Makes `plan`, which is not typed yet, convert its columns to those of `targets` that are spatial.
 ///
@@ -16,20 +17,8 @@ pub fn assign_columns(plan: LogicalPlan, targets: &[FieldRef]) -> Result<Logical
     if !targets.iter().any(|target| SpatialType::is_spatial(target)) {
         return Ok(plan);
     }
-    let (mut exprs, mut input) = match plan {
-        LogicalPlan::Projection(projection) => {
-            (projection.expr, Arc::unwrap_or_clone(projection.input))
-        }
-        other => (
-            other
-                .schema()
-                .columns()
-                .into_iter()
-                .map(Expr::Column)
-                .collect(),
-            other,
-        ),
-    };
+    let (mut exprs, input) = as_projection(plan);
+    let mut input = Arc::unwrap_or_clone(input);
     for (expr, target) in exprs.iter_mut().zip(targets) {
         let Some(declared) = Declaration::of(target)? else {
             continue;

@@ -319,18 +319,7 @@ fn project_columns(
         return Ok(plan);
     }
     // Inside a projection, a literal can still be seen for what it is.
-    let (mut exprs, input) = match plan {
-        LogicalPlan::Projection(projection) => (projection.expr, projection.input),
-        other => (
-            other
-                .schema()
-                .columns()
-                .into_iter()
-                .map(Expr::Column)
-                .collect(),
-            Arc::new(other),
-        ),
-    };
+    let (mut exprs, input) = as_projection(plan);
     let names = NamePreserver::new_for_projection();
     for (expr, wanted) in exprs.iter_mut().zip(wanted) {
         if let Some(wanted) = wanted {
@@ -354,4 +343,15 @@ fn with_fields(schema: &DFSchema, fields: Vec<FieldRef>) -> Result<DFSchemaRef> 
     Ok(Arc::new(retyped.with_functional_dependencies(
         schema.functional_dependencies().clone(),
     )?))
+}
+
+/// The expressions and input of `plan`, or of a projection of all its columns.
+pub(super) fn as_projection(plan: LogicalPlan) -> (Vec<Expr>, Arc<LogicalPlan>) {
+    match plan {
+        LogicalPlan::Projection(projection) => (projection.expr, projection.input),
+        other => {
+            let columns = other.schema().columns().into_iter().map(Expr::Column);
+            (columns.collect(), Arc::new(other))
+        }
+    }
 }

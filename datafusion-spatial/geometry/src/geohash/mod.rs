@@ -55,19 +55,6 @@ pub fn append_bounds(bounds: Rect, max_chars: Option<usize>, out: &mut String) -
     Ok(true)
 }
 
-/// [`append_bounds`] for a point. One with a NaN is empty.
-#[inline]
-pub fn append_point(point: Xy, max_chars: Option<usize>, out: &mut String) -> Result<bool> {
-    append_bounds(
-        Rect {
-            min: point,
-            max: point,
-        },
-        max_chars,
-        out,
-    )
-}
-
 #[inline]
 fn append_in_range(point: Xy, chars: usize, out: &mut String) {
     let (column, longitudes) = Span::LONGITUDES.cell_of(point.x);

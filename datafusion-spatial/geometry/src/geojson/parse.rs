@@ -3,7 +3,6 @@
 
 use serde_json::Value;
 
-use super::type_name;
 use crate::wkt::mismatch;
 use crate::{
     Coord, Dims, Error, Geometry, GeometryType, MAX_NESTING, Result, Ring, Role, Shape, refuse,
@@ -63,7 +62,7 @@ impl Object {
         let Some(name) = self.name.as_str() else {
             refuse!("invalid GeoJSON: an object has no \"type\"");
         };
-        let is_named = |known: &GeometryType| type_name(*known).eq_ignore_ascii_case(name);
+        let is_named = |known: &GeometryType| known.json_name().eq_ignore_ascii_case(name);
         let Some(geometry_type) = GeometryType::ALL.into_iter().find(is_named) else {
             refuse!("expected a GeoJSON geometry such as a Point, but the type is {name:?}");
         };

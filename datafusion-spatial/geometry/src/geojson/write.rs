@@ -1,4 +1,3 @@
-use super::type_name;
 use crate::wkt::write_number;
 use crate::{Coord, Dims, Geometry, Result, Ring, Shape, refuse, wkt};
 
@@ -61,7 +60,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn open(&mut self, shape: &Shape) {
         self.text(r#"{"type":""#);
-        self.text(type_name(shape.geometry_type()));
+        self.text(shape.geometry_type().json_name());
         self.text(r#"","#);
     }
 

@@ -111,15 +111,6 @@ pub fn difference(a: &Geometry, b: &Geometry) -> Result<Geometry> {
     Operation::Difference.apply(a, b, NO_GRID)
 }
 
-pub fn sym_difference(a: &Geometry, b: &Geometry) -> Result<Geometry> {
-    Operation::SymDifference.apply(a, b, NO_GRID)
-}
-
-/// The union of the members of one value.
-pub fn unary_union(geometry: &Geometry) -> Result<Geometry> {
-    union_all(std::slice::from_ref(geometry))
-}
-
 /// The union of any number of values. If all are empty, it is the one whose type ranks highest.
 pub fn union_all(geometries: &[Geometry]) -> Result<Geometry> {
     union_all_on_grid(geometries, NO_GRID)

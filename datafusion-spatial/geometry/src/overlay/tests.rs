@@ -322,3 +322,7 @@ fn ordinates_out_of_range_are_refused() {
         assert_eq!(mended.ok(), (!bad.is_finite()).then_some(2.0));
     }
 }
+
+fn unary_union(geometry: &Geometry) -> Result<Geometry> {
+    union_all(std::slice::from_ref(geometry))
+}

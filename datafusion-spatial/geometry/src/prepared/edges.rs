@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{self, Continue};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::{Body, Path, Prepared};
+use super::{Body, Path};
 use crate::segment::{Contact, Segment};
 use crate::{BoxTree, Rect, Role, Xy};
 
@@ -117,7 +117,8 @@ impl Edge<'_> {
     }
 }
 
-impl Prepared {
+#[cfg(test)]
+impl super::Prepared {
     /// Builds the index now, however small the shape is.
     pub fn build_index(&self) {
         if let Some(body) = self.body() {

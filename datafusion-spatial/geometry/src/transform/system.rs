@@ -65,13 +65,6 @@ impl System {
         })
     }
 
-    /// Whether x and y are degrees east of Greenwich and north of the equator.
-    pub fn is_greenwich_degrees(&self) -> bool {
-        self.radians_per_unit == 1_f64.to_radians()
-            && (self.open(false))
-                .is_ok_and(|proj| proj.is_latlong() && proj.from_greenwich() == 0.0)
-    }
-
     pub(super) fn has(&self, name: &str) -> bool {
         parameter(&self.proj_string, name).is_some()
     }

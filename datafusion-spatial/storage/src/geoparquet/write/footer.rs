@@ -2,7 +2,7 @@
 
 use arrow_schema::extension::EXTENSION_TYPE_METADATA_KEY;
 use arrow_schema::{DataType, Field, Schema};
-use datafusion_spatial_geometry::{Dims, GeometryType};
+use datafusion_spatial_geometry::Dims;
 use datafusion_spatial_types::{Crs, Kind};
 use parquet::arrow::add_encoded_arrow_schema_to_metadata;
 use parquet::file::metadata::KeyValue;
@@ -122,15 +122,7 @@ fn type_names(summary: &Summary, version: Version) -> Vec<String> {
         return Vec::new();
     }
     let names = summary.types().map(|(geometry_type, dims)| {
-        let name = match geometry_type {
-            GeometryType::Point => "Point",
-            GeometryType::LineString => "LineString",
-            GeometryType::Polygon => "Polygon",
-            GeometryType::MultiPoint => "MultiPoint",
-            GeometryType::MultiLineString => "MultiLineString",
-            GeometryType::MultiPolygon => "MultiPolygon",
-            GeometryType::Collection => "GeometryCollection",
-        };
+        let name = geometry_type.json_name();
         match dims {
             Dims::XY => name.to_owned(),
             _ => format!("{name} {}", dims.suffix()),
