@@ -1,6 +1,6 @@
 //! Delta tables.
 //!
-//! A [`Log`] gives [`Snapshot`]s and takes commits. Every change first has a [`Writer`] make new
+//! A `Log` gives `Snapshot`s and takes commits. Every change first has a `Writer` make new
 //! files, which no reader sees, and then names them in one commit.
 
 mod columns;

@@ -1,8 +1,8 @@
 //! Streaming tables and materialized views: Delta tables in the warehouse that a query keeps.
 //!
-//! A table's [`record`] says how it was made, and is replaced by the commit that brings the rows.
-//! [`refresh`] has what the two kinds share. [`streaming`] takes in the files of an [`inbox`] that
-//! its [`ledger`] lacks, and [`materialized`] runs its query when its [`inputs`] have changed.
+//! A table's `record` says how it was made, and is replaced by the commit that brings the rows.
+//! `refresh` has what the two kinds share. `streaming` takes in the files of an `inbox` that
+//! its `ledger` lacks, and `materialized` runs its query when its `inputs` have changed.
 
 mod catalog;
 mod inbox;

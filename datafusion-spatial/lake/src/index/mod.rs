@@ -1,11 +1,11 @@
 //! Covering indexes.
 //!
-//! An index is a Delta table in the [`warehouse`]. Its [`record`] lists the [`source`] files whose
-//! rows it holds, and each row has the number of its file. [`build`] writes it, and [`upkeep`] has
+//! An index is a Delta table in the `warehouse`. Its `record` lists the `source` files whose
+//! rows it holds, and each row has the number of its file. `build` writes it, and `upkeep` has
 //! the other statements.
 //!
-//! While a scan is planned, [`offers`] finds the indexes that have rows of its files. Once it is
-//! known what the query does with those rows, [`choice`] may put one in the scan's place.
+//! While a scan is planned, `offers` finds the indexes that have rows of its files. Once it is
+//! known what the query does with those rows, `choice` may put one in the scan's place.
 
 mod build;
 mod choice;

@@ -1,9 +1,9 @@
 //! The file formats other than Parquet.
 //!
-//! A [`reader::Reader`] is blocking code that turns one [`file::File`] into batches. [`format`] and
-//! [`source`] make a table of any reader. [`gis`] has the readers of the GIS formats, and [`stock`]
+//! A `reader::Reader` is blocking code that turns one `file::File` into batches. `format` and
+//! `source` make a table of any reader. `gis` has the readers of the GIS formats, and `stock`
 //! gives spatial columns to DataFusion's own CSV, JSON and Arrow formats. [`arrivals`] reads for
-//! streaming tables, and [`map`] draws.
+//! streaming tables, and `map` draws.
 
 // Only the GIS formats use all of the skeleton.
 #![cfg_attr(not(feature = "gis-formats"), allow(dead_code))]

@@ -1,7 +1,7 @@
 //! How well a table's rows are clustered into files, judged from statistics alone.
 //!
-//! [`tables`] finds a table's [`Layout`]. [`spans`] reads where each file lies in one [`Subject`],
-//! [`ranges`] and [`boxes`] work out how those overlap, and [`metrics`] sums that up.
+//! `tables` finds a table's [`Layout`]. `spans` reads where each file lies in one [`Subject`],
+//! `ranges` and `boxes` work out how those overlap, and `metrics` sums that up.
 
 mod boxes;
 mod file_boxes;
