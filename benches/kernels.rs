@@ -84,6 +84,7 @@ fn functions(criterion: &mut Criterion) {
 
         let mut group = criterion.benchmark_group(format!("{vertices}_vertices"));
         group.bench_function("area", |run| run.iter(|| measure::area(wkb())));
+        group.bench_function("perimeter", |run| run.iter(|| measure::perimeter(wkb())));
         group.bench_function("centroid", |run| run.iter(|| processing::centroid(wkb())));
         group.bench_function("convex_hull", |run| {
             run.iter(|| processing::convex_hull(wkb()))

@@ -8,6 +8,7 @@
 mod tests;
 
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::ops::Range;
 
 use crate::prepared::{Run, Site};
 use crate::relate::common_point;
@@ -20,12 +21,39 @@ pub fn point_distance(a: Xy, b: Xy) -> f64 {
     length(a - b)
 }
 
+/// The sum of the [`point_distance`]s along a path, to the last bit.
+#[inline]
+pub(crate) fn distance_along(mut path: impl Iterator<Item = Xy>) -> f64 {
+    let Some(mut from) = path.next() else {
+        return 0.0;
+    };
+    let mut total = 0.0;
+    // Two roots take one instruction, and no longer than one root.
+    while let Some(middle) = path.next() {
+        let Some(to) = path.next() else {
+            return total + point_distance(from, middle);
+        };
+        let offsets = [from - middle, middle - to];
+        let squares = offsets.map(|offset| dot(offset, offset));
+        let mut lengths = squares.map(f64::sqrt);
+        if !(PLAIN_SQUARES.contains(&squares[0]) & PLAIN_SQUARES.contains(&squares[1])) {
+            lengths = offsets.map(length);
+        }
+        total = total + lengths[0] + lengths[1];
+        from = to;
+    }
+    total
+}
+
+/// Squares that have lost no digits to the limits of the exponent.
+const PLAIN_SQUARES: Range<f64> = 1e-280..f64::INFINITY;
+
 #[inline]
 fn length(offset: Xy) -> f64 {
     /// 2^600: scaling by it rounds nothing.
     const SCALE: f64 = f64::from_bits((1023 + 600) << 52);
     let square = dot(offset, offset);
-    if (1e-280..f64::INFINITY).contains(&square) {
+    if PLAIN_SQUARES.contains(&square) {
         return square.sqrt();
     }
     let scale = if square < 1.0 { SCALE } else { 1.0 / SCALE };

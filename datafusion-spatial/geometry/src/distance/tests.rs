@@ -69,3 +69,17 @@ fn distances_are_exact_at_any_scale() {
         5.0 * far
     );
 }
+
+#[test]
+fn a_path_is_as_long_as_its_edges_to_the_last_bit() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for vertices in (0..12).cycle().take(2000) {
+        let scale = [1.0, 1e-170, 1e170][rng.usize(..3)];
+        let mut ordinate = || [0.0, rng.f64() * scale][rng.usize(..2)];
+        let path: Vec<_> = (0..vertices)
+            .map(|_| Xy::from([ordinate(), ordinate()]))
+            .collect();
+        let edges = path.windows(2).map(|ends| point_distance(ends[0], ends[1]));
+        assert_eq!(distance_along(path.iter().copied()), edges.sum::<f64>());
+    }
+}

@@ -16,6 +16,7 @@ pub use similarity::{frechet_distance, hausdorff_distance};
 pub use space::distance_3d;
 pub(crate) use xyz::Xyz;
 
+use crate::distance::distance_along;
 use crate::wkb::Path;
 use crate::{Result, Role, Wkb, Xy, point_distance};
 
@@ -78,12 +79,7 @@ fn total(wkb: Wkb, counts: impl Fn(Role) -> bool, measure: impl Fn(Path) -> f64)
 
 #[inline]
 fn path_length(path: Path) -> f64 {
-    let mut length = 0.0;
-    path.xys().reduce(|from, to| {
-        length += point_distance(from, to);
-        to
-    });
-    length
+    distance_along(path.xys())
 }
 
 fn path_length_3d(path: Path) -> f64 {
