@@ -2,6 +2,7 @@
 
 mod files;
 mod property;
+mod shares;
 
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_geometry::{Coord, Geometry, Shape};

@@ -2,7 +2,7 @@
 //!
 //! [`rules`] drops whole files while a query is planned, and puts a [`source`] around each scan that
 //! has hints. For each file, [`boxes`] reads where its rows lie, and [`reader`] hands DataFusion's own
-//! reader the row groups, pages and rows that are left.
+//! reader the row groups, pages and rows that are left. [`shares`] evens out what each partition reads.
 
 mod box_filter;
 mod boxes;
@@ -11,6 +11,7 @@ mod leaf;
 mod metrics;
 mod reader;
 mod rules;
+mod shares;
 mod source;
 
 pub use boxes::FileBoxes;

@@ -25,6 +25,7 @@ use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData};
 use super::box_filter::BoxFilter;
 use super::boxes::{FileBoxes, Span};
 use super::metrics::{ScanMetrics, tally};
+use super::shares::start_of;
 use crate::pruning::{Constraint, Criteria, LoggedBoxes};
 
 type Batches = BoxStream<'static, Result<RecordBatch>>;
@@ -78,13 +79,7 @@ impl Scan {
         if self.may_reorder {
             groups.sort_unstable_by_key(|&group| (group as u64).wrapping_mul(GOLDEN_RATIO));
         }
-        let mut places = footer.row_groups().iter().map(|place| {
-            let first = place.columns().first();
-            first.map_or(0, |own| {
-                own.dictionary_page_offset()
-                    .unwrap_or(own.data_page_offset())
-            })
-        });
+        let mut places = footer.row_groups().iter().map(start_of);
         groups.retain(|_| places.next().is_some_and(|offset| range.contains(offset)));
         groups.sort_unstable();
         groups

@@ -19,6 +19,7 @@ use datafusion_spatial_types::SpatialOptions;
 use super::CachedFooter;
 use super::boxes::FileBoxes;
 use super::metrics::ScanMetrics;
+use super::shares::EvenShares;
 use super::source::PruningSource;
 use crate::pruning::{Criteria, Hint, LoggedBoxes, with_hints};
 
@@ -32,6 +33,7 @@ pub fn install(builder: &mut SessionStateBuilder) {
     let last = position(SanityCheckPlan::new().name()).unwrap_or(rules.len());
     let early = position(FilterPushdown::new().name());
     rules.insert(last, Arc::new(Pruning::Scans));
+    rules.insert(last, Arc::new(EvenShares));
     if let Some(before) = early {
         rules.insert(before + 1, Arc::new(Pruning::Files));
     }
@@ -168,7 +170,7 @@ fn with_pruning(
 }
 
 /// A host may give a scan only a part of a file.
-fn reads_whole_files(scan: &FileScanConfig) -> bool {
+pub(super) fn reads_whole_files(scan: &FileScanConfig) -> bool {
     let mut parts: Vec<_> = files(scan).collect();
     parts.sort_unstable_by_key(|file| file.range());
     let mut reached = HashMap::new();
@@ -182,6 +184,6 @@ fn reads_whole_files(scan: &FileScanConfig) -> bool {
             .all(|file| reached[file.path()] >= file.object_meta.size)
 }
 
-fn files(scan: &FileScanConfig) -> impl Iterator<Item = &PartitionedFile> {
+pub(super) fn files(scan: &FileScanConfig) -> impl Iterator<Item = &PartitionedFile> {
     scan.file_groups.iter().flat_map(FileGroup::iter)
 }
