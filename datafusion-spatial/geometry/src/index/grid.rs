@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::frame::{Frame, Lattice, MAX_ORDINATE, MIN_SHIFT, Position, magnitude};
-use super::leaf_test::{fit_strip, test, warm_cache};
+use super::leaf_test::{fit_strip, has_strips, test, warm_cache};
 use super::node::{Leaf, Node, NodeBuilder, Purchase, Run, Slot, TooLarge};
 use super::selection::{CHUNK, Selection};
 use super::shapes::Part;
@@ -111,10 +111,13 @@ impl Grid {
         let (mut pending, mut deeper, mut others) =
             (Selection::new(), Selection::new(), Selection::new());
         deeper.keep(0..count, |point| slots[point].is_leaf());
-        for point in deeper.iter() {
-            slots[point] = root
-                .node
-                .beside_strip(slots[point], frame.position(at(point)));
+        let has_strips = has_strips(shapes);
+        if has_strips {
+            for point in deeper.iter() {
+                slots[point] = root
+                    .node
+                    .beside_strip(slots[point], frame.position(at(point)));
+            }
         }
         pending.keep(deeper.iter(), |point| slots[point].is_leaf());
 
@@ -157,8 +160,11 @@ impl Grid {
                 }
             }
             others.keep(deeper.iter(), |point| slots[point].is_leaf());
-            for point in others.iter() {
-                slots[point] = nodes[point].beside_strip(slots[point], frame.position(at(point)));
+            if has_strips {
+                for point in others.iter() {
+                    let position = frame.position(at(point));
+                    slots[point] = nodes[point].beside_strip(slots[point], position);
+                }
             }
             pending.keep(others.iter(), |point| slots[point].is_leaf());
         }

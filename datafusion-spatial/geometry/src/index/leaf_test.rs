@@ -10,6 +10,12 @@ use crate::Xy;
 /// More edges than this seldom lie along one line.
 const MAX_STRIP_WEIGHT: u32 = 64;
 
+/// Under a distance, the answer changes far from any edge.
+#[inline]
+pub(super) fn has_strips(shapes: &Shapes) -> bool {
+    shapes.condition.predicate().is_some()
+}
+
 /// Gives the leaf at `position` a strip. A side that matches several shapes is left to the leaf.
 #[cold]
 pub(super) fn fit_strip(
@@ -20,10 +26,7 @@ pub(super) fn fit_strip(
     position: Position,
 ) {
     let leaf = node.leaf(slot);
-    if leaf.weight > MAX_STRIP_WEIGHT
-        || leaf.has_covering()
-        || shapes.condition.predicate().is_none()
-    {
+    if leaf.weight > MAX_STRIP_WEIGHT || leaf.has_covering() || !has_strips(shapes) {
         return;
     }
     let edges = node.runs(leaf).iter().flat_map(|run| {
