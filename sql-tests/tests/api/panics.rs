@@ -56,7 +56,7 @@ async fn a_hosts_function_panics() {
 
 #[tokio::test]
 async fn a_damaged_parquet_file_is_read_or_refused() {
-    let (ctx, folder) = (context(), tempfile::tempdir().unwrap());
+    let (ctx, folder) = (context().enable_url_table(), tempfile::tempdir().unwrap());
     let clean = folder.path().join("clean.parquet");
     let write = format!(
         "COPY (SELECT n % 3 AS n, ST_Point(n, 1, 4326) AS geom FROM range(9) r(n)) TO '{}' \
@@ -65,7 +65,7 @@ async fn a_damaged_parquet_file_is_read_or_refused() {
     );
     run(&ctx, &write).await;
     let clean = std::fs::read(clean).unwrap();
-    let (mut rng, mut refused) = (fastrand::Rng::with_seed(1), 0);
+    let (mut rng, mut refused, mut refused_pruned) = (fastrand::Rng::with_seed(1), 0, 0);
     for round in 0..300 {
         let mut damaged = clean.clone();
         damaged[rng.usize(..clean.len())] = rng.u8(..);
@@ -73,6 +73,11 @@ async fn a_damaged_parquet_file_is_read_or_refused() {
         std::fs::write(&path, damaged).unwrap();
         let read = format!("SELECT sum(n), sum(ST_X(geom)) FROM '{}'", path.display());
         refused += usize::from(query(&ctx, &read).await.is_err());
+        // A spatial condition brings in the extension's own reader.
+        let pruned = format!("{read} WHERE ST_DWithin(geom, 'POINT(0 1)', 5)");
+        refused_pruned += usize::from(query(&ctx, &pruned).await.is_err());
     }
-    assert!(refused > 0);
+    for refused in [refused, refused_pruned] {
+        assert!((1..300).contains(&refused), "{refused} files were refused");
+    }
 }
