@@ -13,6 +13,7 @@ use std::sync::Arc;
 pub use extent::Extent;
 
 use crate::geography::Bounds;
+use crate::prepared::Site;
 use crate::{BoxTree, Prepared, Rect, Shape, box_distance, is_within_distance};
 
 /// Far more than the relative error of a computed distance.
@@ -79,10 +80,12 @@ impl Region {
         };
         extent.on_plane().iter().any(|rect| {
             let size = magnitude(&rect.union(&shape.bounds()));
-            let is_near = |outline| is_within_distance(shape, &outline, reach(*distance, size));
+            let limit = reach(*distance, size);
+            let is_near = |outline| is_within_distance(shape, &outline, limit);
             let outline = || Prepared::from_shape(&Shape::Polygon(vec![rect.to_ring()]));
             // A box that is infinite or huge cannot be prepared.
-            is_near_box(shape, *distance, rect) && outline().map_or(true, is_near)
+            is_near_box(shape, *distance, rect)
+                && (has_vertex_near(shape, rect, limit) || outline().map_or(true, is_near))
         })
     }
 
@@ -127,6 +130,20 @@ fn is_near_box(shape: &Prepared, distance: f64, rect: &Rect) -> bool {
     let bounds = shape.bounds();
     !(bounds.is_empty() || rect.is_empty())
         && box_distance(&bounds, rect) <= reach(distance, magnitude(&bounds))
+}
+
+/// Ends at the first one, where the full test would measure every edge inside the box.
+fn has_vertex_near(shape: &Prepared, rect: &Rect, limit: f64) -> bool {
+    let is_near = |bounds: &Rect| box_distance(bounds, rect) <= limit;
+    shape.body().is_some_and(|body| {
+        let search = body.find_runs(is_near, |run, _| {
+            match run.vertices().iter().any(|xy| is_near(&xy.bounds())) {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            }
+        });
+        search.is_break()
+    })
 }
 
 #[inline]
