@@ -21,6 +21,7 @@ mod geoparquet;
 #[cfg(feature = "lake")]
 pub mod lake;
 pub mod layout;
+mod planner;
 mod session;
 pub mod sql;
 

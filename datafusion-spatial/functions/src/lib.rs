@@ -6,9 +6,11 @@
 //! - [`declare`] is the vocabulary of those declarations.
 //! - `udf` presents a declaration to DataFusion, and deals with NULLs, constants and SRIDs.
 //! - [`typing`] gives every spatial expression of a plan its type, or refuses the plan.
+//! - `constants` has a large or computed constant evaluated once, and not for each batch.
 
 pub mod aggregate;
 mod catalog;
+mod constants;
 pub mod declare;
 mod install;
 mod operators;
@@ -21,6 +23,7 @@ mod udf;
 pub mod window;
 
 pub use catalog::{AGGREGATES, CLUSTERINGS, families, functions};
+pub use constants::Constants;
 pub use install::{
     SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf, window_udf,
 };

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, internal_datafusion_err};
-use datafusion::logical_expr::{AggregateUDF, ScalarUDF};
+use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF};
 use datafusion_spatial_types::{Declaration, Layout, SpatialType};
 
 use crate::aggregate::SpatialUdaf;
+use crate::constants::{Form, Once};
 use crate::typing::convert::{Convert, Mode};
 use crate::typing::retag::Retag;
 use crate::udf::{Binding, SpatialUdf};
@@ -55,6 +56,11 @@ impl Portable {
     pub fn of_aggregate(udf: &AggregateUDF) -> Option<Self> {
         let bound_type = field_of(&SpatialUdaf::of(udf)?.bound_type);
         Some(Self::new("aggregate", udf.name(), [], [bound_type]))
+    }
+
+    pub fn of_higher_order(udf: &HigherOrderUDF) -> Option<Self> {
+        let is_packed = Once::of(udf)?.form == Form::Packed;
+        Some(Self::new("once", "", [u64::from(is_packed)], []))
     }
 
     pub fn new(
@@ -109,6 +115,15 @@ impl Portable {
                 _ => return Err(unknown()),
             },
         )
+    }
+
+    pub fn to_higher_order(&self) -> Result<Arc<HigherOrderUDF>> {
+        let form = match (self.form.as_str(), &self.numbers[..]) {
+            ("once", [0]) => Form::Plain,
+            ("once", [1]) => Form::Packed,
+            _ => return Err(internal_datafusion_err!("there is no function {self:?}")),
+        };
+        Ok(Arc::new(Once::new(form).into()))
     }
 
     pub fn to_aggregate(&self) -> Result<Arc<AggregateUDF>> {

@@ -7,6 +7,7 @@ use datafusion_spatial_geometry::Predicate;
 use datafusion_spatial_geometry::geography::Surface;
 use datafusion_spatial_types::SpatialType;
 
+use crate::constants::Once;
 use crate::declare::Function;
 use crate::udf::SpatialUdf;
 
@@ -72,7 +73,7 @@ impl SpatialCall {
         Some(Self {
             name: binding.function.name,
             relation: relation(binding.function)?,
-            operands: [Arc::clone(first), Arc::clone(second)],
+            operands: [first, second].map(Once::unwrapped),
             types: [binding.arg_types[0].clone()?, binding.arg_types[1].clone()?],
             rest: rest.to_vec(),
         })

@@ -2,6 +2,7 @@
 
 mod aggregates;
 mod catalog;
+mod constants;
 mod embedding;
 mod formats;
 mod geoparquet;

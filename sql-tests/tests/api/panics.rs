@@ -1,4 +1,4 @@
-//! A panic under one of the extension's operators is the query's error, and the session goes on.
+//! A panic is the query's error, and the session goes on.
 
 use std::sync::Arc;
 
@@ -38,8 +38,17 @@ async fn a_hosts_function_panics() {
         ),
         (
             "CREATE TABLE u AS SELECT broken(n) FROM t",
-            "the statement panicked: no number today",
+            "the query panicked: no number today",
         ),
+        (
+            "SELECT broken(n) FROM t",
+            "the query panicked: no number today",
+        ),
+        (
+            "SELECT n FROM t ORDER BY n + (SELECT max(broken(n)) FROM t)",
+            "no number today",
+        ),
+        ("EXPLAIN ANALYZE SELECT broken(n) FROM t", "no number today"),
         (
             "SELECT a.n FROM t a JOIN t b ON ST_Intersects(a.geom, b.geom) AND broken(a.n + b.n) > 0",
             "the join panicked: no number today",
@@ -56,6 +65,8 @@ async fn a_hosts_function_panics() {
 
 #[tokio::test]
 async fn a_damaged_parquet_file_is_read_or_refused() {
+    // Enough that the Parquet reader panics on some.
+    const ROUNDS: usize = 3000;
     let (ctx, folder) = (context().enable_url_table(), tempfile::tempdir().unwrap());
     let clean = folder.path().join("clean.parquet");
     let write = format!(
@@ -66,7 +77,7 @@ async fn a_damaged_parquet_file_is_read_or_refused() {
     run(&ctx, &write).await;
     let clean = std::fs::read(clean).unwrap();
     let (mut rng, mut refused, mut refused_pruned) = (fastrand::Rng::with_seed(1), 0, 0);
-    for round in 0..300 {
+    for round in 0..ROUNDS {
         let mut damaged = clean.clone();
         damaged[rng.usize(..clean.len())] = rng.u8(..);
         let path = folder.path().join(format!("{round}.parquet"));
@@ -78,6 +89,9 @@ async fn a_damaged_parquet_file_is_read_or_refused() {
         refused_pruned += usize::from(query(&ctx, &pruned).await.is_err());
     }
     for refused in [refused, refused_pruned] {
-        assert!((1..300).contains(&refused), "{refused} files were refused");
+        assert!(
+            (1..ROUNDS).contains(&refused),
+            "{refused} files were refused"
+        );
     }
 }

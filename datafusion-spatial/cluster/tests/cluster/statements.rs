@@ -22,6 +22,7 @@ async fn values_keep_their_kind_and_crs() {
         "SELECT id, rank() OVER (PARTITION BY k ORDER BY id DESC), count(*) OVER (PARTITION BY k)
          FROM (SELECT id, id % 7 AS k FROM t) WHERE k = 1",
         "SELECT id FROM t WHERE ST_Intersects(g::geography, (SELECT ST_Buffer(g::geography, 5000) FROM t WHERE id = 9))",
+        "SELECT id FROM t WHERE ST_XMin(g) > ST_XMin((SELECT g FROM t WHERE id = 9))",
     ] {
         assert!(pair.assert_same(sql).await > 0, "{sql}");
         assert_has(&pair.explain("", sql).await, "ClusterExec");

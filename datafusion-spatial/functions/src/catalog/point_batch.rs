@@ -25,7 +25,7 @@ pub fn topological(predicate: Predicate, call: &Call) -> Result<Option<ArrayRef>
     let (shapes, mut scratch) = (call.columns[constant].shapes()?, [0; POINT_LEN]);
     let shape = shapes.wkb(0, &mut scratch);
     let make = || PointFilter::new(Prepared::from_wkb(shape)?, condition);
-    let filter = call.cache.get_or_make(constant, shape.bytes(), make)?;
+    let filter = call.cache.get_or_make(constant, Some(&shapes), make)?;
     let bits = Buffer::from_vec(filter.evaluate(&points.x, &points.y));
     Ok(Some(booleans(call, BooleanBuffer::new(bits, 0, call.rows))))
 }

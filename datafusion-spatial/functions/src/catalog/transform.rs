@@ -121,7 +121,7 @@ fn set_up(call: &Call, row: usize) -> Result<Arc<Transformer>> {
         (None, own) => own.as_ref().map_or(Crs::Unknown, |own| own.crs.clone()),
     };
     let pair = (source, call.result_crs.clone());
-    let pairs = call.cache.get_or_make(0, &[], || Ok(Pairs::default()))?;
+    let pairs = call.cache.get_or_make(0, None, || Ok(Pairs::default()))?;
     let mut pairs = pairs.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(known) = pairs.get(&pair) {
         return Ok(Arc::clone(known));

@@ -1,12 +1,11 @@
 //! One batch of arguments, as a kernel gets it.
 
-use std::any::Any;
-use std::sync::{Arc, PoisonError, RwLock};
-
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion_spatial_geometry::{Error, Result};
 use datafusion_spatial_types::{Crs, GeometryColumn, SpatialType};
+
+use super::ConstantCache;
 
 /// An argument, already in its parameter's storage type.
 #[derive(Debug, Clone)]
@@ -47,50 +46,5 @@ impl Call<'_> {
         let array = &self.columns[argument].array;
         let null_count = self.nulls.as_ref().map_or(0, NullBuffer::null_count);
         (array.len() == self.rows && array.null_count() == null_count).then_some(array)
-    }
-}
-
-/// What was worked out from a call's constant arguments, kept from batch to batch.
-#[derive(Debug, Default)]
-pub struct ConstantCache(RwLock<Vec<Entry>>);
-
-#[derive(Debug)]
-struct Entry {
-    argument: usize,
-    /// A parameter or a subquery is constant within a batch, but may differ in the next.
-    source: Vec<u8>,
-    value: Arc<dyn Any + Send + Sync>,
-}
-
-impl ConstantCache {
-    /// The `T` made from an argument whose bytes are `source`.
-    pub fn get_or_make<T: Any + Send + Sync>(
-        &self,
-        argument: usize,
-        source: &[u8],
-        make: impl FnOnce() -> Result<T>,
-    ) -> Result<Arc<T>> {
-        let is_slot = |entry: &Entry| entry.argument == argument && entry.value.is::<T>();
-        let current = |entries: &[Entry]| {
-            let is_current = |entry: &&Entry| is_slot(entry) && entry.source == source;
-            let entry = entries.iter().find(is_current)?;
-            Arc::clone(&entry.value).downcast().ok()
-        };
-        if let Some(value) = current(&self.0.read().unwrap_or_else(PoisonError::into_inner)) {
-            return Ok(value);
-        }
-        // Holding the lock makes the other threads wait for this value, and not make their own.
-        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some(value) = current(&entries) {
-            return Ok(value);
-        }
-        let value = Arc::new(make()?);
-        entries.retain(|entry| !is_slot(entry));
-        entries.push(Entry {
-            argument,
-            source: source.to_vec(),
-            value: Arc::clone(&value) as _,
-        });
-        Ok(value)
     }
 }

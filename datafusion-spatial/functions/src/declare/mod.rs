@@ -6,6 +6,7 @@
 
 mod arg;
 mod call;
+mod constant_cache;
 mod function;
 mod kernel;
 mod list_output;
@@ -15,7 +16,8 @@ mod rewrite;
 mod shape_arg;
 
 pub use arg::{Arg, CrsText, Nullable, Parsed, Srid};
-pub use call::{Call, Column, ConstantCache};
+pub use call::{Call, Column};
+pub use constant_cache::ConstantCache;
 pub use function::{Example, Function, Overload, ResultCrs};
 pub use list_output::ListItem;
 pub use output::{Output, Returns, WithSrid};

@@ -155,12 +155,9 @@ impl<P: Prepare> Arg for &'static P {
             return Ok(match &mut reader.constant {
                 Some(constant) => constant,
                 empty => {
-                    let wkb = Wkb::read(&mut reader.values, 0)?;
-                    empty.insert(
-                        reader
-                            .cache
-                            .get_or_make(reader.argument, wkb.bytes(), || P::prepare(wkb))?,
-                    )
+                    let shapes = &reader.values.shapes;
+                    let make = || P::prepare(shapes.wkb(0, &mut [0; POINT_LEN]));
+                    empty.insert((reader.cache).get_or_make(reader.argument, Some(shapes), make)?)
                 }
             });
         }

@@ -3,16 +3,17 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, BinaryViewBuilder, new_null_array};
+use datafusion::arrow::array::{ArrayRef, new_null_array};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::common::{DataFusionError, Result, ScalarValue, exec_datafusion_err};
+use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::logical_expr::ColumnarValue;
 use datafusion_spatial_geometry as geometry;
 use datafusion_spatial_types::nested::{map_spatial, only_value};
 use datafusion_spatial_types::{Crs, GeometryColumn, Layout};
 
 use super::Binding;
+use crate::constants::unpacked;
 use crate::declare::{Call, Column, ConstantCache, Returns};
 
 impl Binding {
@@ -111,7 +112,7 @@ impl Binding {
             .zip(&self.arg_types))
         .map(|((arg, param), spatial_type)| {
             let is_constant = matches!(arg, ColumnarValue::Scalar(_));
-            let array = into_array(arg)?;
+            let array = unpacked(arg.into_array(1)?);
             let array = match param.sql_type.storage() {
                 Some(storage) => cast_with_options(&array, &storage, &strict)
                     .map_err(|cause| self.error(cause))?,
@@ -125,17 +126,6 @@ impl Binding {
         })
         .collect()
     }
-}
-
-/// A constant comes anew with each batch, and may be a polygon of megabytes, so its bytes are moved.
-fn into_array(arg: ColumnarValue) -> Result<ArrayRef> {
-    let ColumnarValue::Scalar(ScalarValue::BinaryView(Some(bytes))) = arg else {
-        return arg.into_array(1);
-    };
-    let (mut array, len) = (BinaryViewBuilder::with_capacity(1), bytes.len() as u32);
-    let block = array.append_block(bytes.into());
-    array.try_append_view(block, 0, len)?;
-    Ok(Arc::new(array.finish()))
 }
 
 /// Geometry libraries panic on some invalid shapes, and that must not end the host.
