@@ -8,10 +8,11 @@ use async_trait::async_trait;
 use datafusion::arrow::array::{
     ArrayRef, BinaryArray, Float64Array, RecordBatch, StringArray, StructArray,
 };
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema};
-use datafusion::catalog::Session;
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::config::ConfigOptions;
+use datafusion::datasource::{TableType, ViewTable};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::QueryPlanner;
 use datafusion::functions_aggregate::expr_fn::count;
@@ -259,4 +260,60 @@ async fn other_geoarrow_layouts_are_read() -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// A host's table whose scan is a finished plan of the same session.
+#[derive(Debug)]
+struct Planned(ViewTable);
+
+#[async_trait]
+impl TableProvider for Planned {
+    fn schema(&self) -> SchemaRef {
+        self.0.schema()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    async fn scan(
+        &self,
+        session: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        self.0.scan(session, projection, filters, limit).await
+    }
+}
+
+#[tokio::test]
+async fn a_finished_plan_can_be_the_scan_of_another() {
+    let ctx = context();
+    add_city(&ctx).await;
+    let east = "(SELECT ST_GeomFromText(wkt) FROM zones WHERE name = 'east')";
+    for inner in [
+        "SELECT x, y FROM trips".to_owned(),
+        "SELECT x, y FROM trips ORDER BY x DESC, y LIMIT 3".to_owned(),
+        "SELECT x, max(y) AS y FROM trips GROUP BY x".to_owned(),
+        format!("SELECT x, y FROM trips WHERE ST_Contains({east}, ST_Point(x, y))"),
+    ] {
+        let plan = ctx.sql(&inner).await.unwrap().into_unoptimized_plan();
+        let table = Arc::new(Planned(ViewTable::new(plan, None)));
+        ctx.deregister_table("planned").unwrap();
+        ctx.register_table("planned", table).unwrap();
+        for outer in [
+            "SELECT y FROM $t t WHERE x > 1 ORDER BY y LIMIT 2",
+            "SELECT x, count(*) FROM $t t GROUP BY x ORDER BY x",
+            "SELECT name, y FROM $t t JOIN zones \
+             ON ST_Contains(ST_GeomFromText(wkt), ST_Point(x, y)) ORDER BY name, y",
+        ] {
+            let written_out = stock(&ctx, &outer.replace("$t", &format!("({inner})"))).await;
+            assert!(!written_out.is_empty());
+            assert_eq!(
+                stock(&ctx, &outer.replace("$t", "planned")).await,
+                written_out
+            );
+        }
+    }
 }
