@@ -9,14 +9,15 @@ use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::optimizer::optimize_projections::OptimizeProjections;
 use datafusion::optimizer::{OptimizerContext, OptimizerRule};
 
-use super::{binding_of, is_costly_constant, may_vary, rewrite_expressions};
+use super::{is_costly_constant, may_vary, rewrite_expressions};
+use crate::udf::binding_of;
 
 /// A chain of projections that each read a column twice would otherwise double at each link.
 const MAX_LOOKUPS: usize = 64;
 
 pub(super) fn inline_constants(plan: LogicalPlan) -> Result<LogicalPlan> {
     let inlined = plan.transform_down_with_subqueries(|node| {
-        let Some(input) = node.inputs().pop().filter(|_| node.inputs().len() == 1) else {
+        let [input] = node.inputs()[..] else {
             return Ok(Transformed::no(node));
         };
         let mut constants = Vec::new();

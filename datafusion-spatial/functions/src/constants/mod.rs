@@ -16,7 +16,7 @@ use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Volatility};
 
 pub(crate) use once::{Form, Once, unpacked};
 
-use crate::udf::{Binding, SpatialUdf};
+use crate::udf::binding_of;
 use inline::inline_constants;
 
 /// The copy of a shorter literal is lost in the work on a batch.
@@ -91,13 +91,6 @@ fn rewrite_expressions(
         Expr::GroupingSet(_) => expr.map_children(&mut rewrite_named),
         _ => rewrite_named(expr),
     })
-}
-
-fn binding_of(expr: &Expr) -> Option<&Binding> {
-    match expr {
-        Expr::ScalarFunction(call) => SpatialUdf::of(&call.func)?.binding(),
-        _ => None,
-    }
 }
 
 fn is_costly_constant(expr: &Expr) -> Result<bool> {

@@ -13,7 +13,7 @@ use super::convert::{Convert, Mode, with_own_crs, without_storage_cast};
 use super::unify::{conform, require_tag};
 use crate::aggregate::{Aggregate, Analysis, SpatialUdaf, check_operand};
 use crate::declare::{ConstantCache, Function, ParamType, ResultCrs, Returns};
-use crate::udf::{Binding, SpatialUdf, choose_overload};
+use crate::udf::{Binding, SpatialUdf, binding_of, choose_overload};
 
 /// Chooses the overload, converts the spatial arguments to the stored form, and binds their types.
 pub(super) fn bind_call(
@@ -222,7 +222,8 @@ fn pass_as_points(arg: &mut Expr) {
     let Some(binding) = SpatialUdf::of(&call.func).and_then(SpatialUdf::binding) else {
         return;
     };
-    let is_points = |operand: &Expr| matches!(operand, Expr::ScalarFunction(inner) if SpatialUdf::of(&inner.func).and_then(SpatialUdf::binding).is_some_and(|inner| inner.layout == Layout::Points));
+    let is_points =
+        |operand| binding_of(operand).is_some_and(|inner| inner.layout == Layout::Points);
     let gives_points = matches!(binding.overload().returns, Returns::Point(_))
         || (binding.overload().keeps_points && is_points(&call.args[0]));
     if gives_points

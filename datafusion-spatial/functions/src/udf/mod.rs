@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, internal_err};
 use datafusion::logical_expr::{
-    ColumnarValue, DocSection, Documentation, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
+    ColumnarValue, DocSection, Documentation, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
     ScalarUDFImpl, Signature, TypeSignature, Volatility,
 };
 use datafusion_spatial_types::nested::holds_spatial;
@@ -68,6 +68,14 @@ impl SpatialUdf {
 
     pub fn binding(&self) -> Option<&Binding> {
         self.binding.as_ref()
+    }
+}
+
+/// The types of `expr`, if it is a call that the typing pass has bound.
+pub(crate) fn binding_of(expr: &Expr) -> Option<&Binding> {
+    match expr {
+        Expr::ScalarFunction(call) => SpatialUdf::of(&call.func)?.binding(),
+        _ => None,
     }
 }
 
