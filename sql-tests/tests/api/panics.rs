@@ -37,6 +37,10 @@ async fn a_hosts_function_panics() {
             "planning panicked: no table today",
         ),
         (
+            "CREATE TABLE u AS SELECT broken(1)",
+            "the statement panicked: no number today",
+        ),
+        (
             "CREATE TABLE u AS SELECT broken(n) FROM t",
             "the query panicked: no number today",
         ),
