@@ -28,7 +28,7 @@ FROM legs l
 JOIN stops a ON a.courier = l.courier AND a.is_target = 0
 JOIN stops b ON b.courier = l.courier AND b.is_target = 1;
 
-COPY (SELECT courier_id, time, longitude, latitude FROM couriers) TO '${data}/pings/' STORED AS JSON;
+COPY (SELECT courier_id, time, longitude, latitude FROM couriers) TO '${data}/pings/' STORED AS JSON OPTIONS (mode 'append');
 
 COPY (SELECT courier_id, leg AS route_id, target_longitude, target_latitude FROM couriers WHERE age = 0 OR step = 0)
-TO '${data}/routes/' STORED AS JSON;
+TO '${data}/routes/' STORED AS JSON OPTIONS (mode 'append');

@@ -4,7 +4,6 @@ use std::io::{IsTerminal, stderr};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use datafusion::catalog::DynamicFileCatalog;
 use datafusion::error::Result;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::memory_pool::{
@@ -23,7 +22,7 @@ use datafusion_cli::pool_type::PoolType;
 use datafusion_spatial::SessionStateBuilderExt;
 use datafusion_spatial_cluster::with_cluster;
 use datafusion_spatial_lake::Activity;
-use datafusion_spatial_lake::delta::DeltaAtUrl;
+use datafusion_spatial_storage::table::FilesAsTables;
 
 use crate::args::Args;
 
@@ -45,12 +44,7 @@ pub fn create(args: &Args, stores: Arc<dyn ObjectStoreRegistry>) -> Result<Sessi
     };
     let caches = Arc::clone(&state.runtime_env().cache_manager);
 
-    // The innermost catalog is asked first.
-    let delta = Arc::new(DeltaAtUrl(Arc::clone(state.runtime_env())));
-    let catalogs = DynamicFileCatalog::new(Arc::clone(state.catalog_list()), delta);
     let ctx = SessionContext::new_with_state(state);
-    ctx.register_catalog_list(Arc::new(catalogs));
-    let ctx = ctx.enable_url_table();
     let catalogs = Arc::clone(ctx.state_ref().read().catalog_list());
     let catalogs = DynamicObjectStoreCatalog::new(catalogs, ctx.state_weak_ref());
     ctx.register_catalog_list(Arc::new(catalogs));
@@ -67,6 +61,7 @@ pub fn create(args: &Args, stores: Arc<dyn ObjectStoreRegistry>) -> Result<Sessi
 
 fn config(args: &Args) -> Result<SessionConfig> {
     let mut config = SessionConfig::from_env()?.with_information_schema(true);
+    config.set_extension(Arc::new(FilesAsTables));
     if std::env::var_os("DATAFUSION_EXPLAIN_FORMAT").is_none() {
         config.options_mut().explain.format = ExplainFormat::Tree;
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use datafusion::common::exec_err;
 use datafusion::config::{ConfigExtension, ExtensionOptions};
-use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
@@ -16,11 +15,11 @@ use datafusion_cli::object_storage::{
     StdinCarriesCommands, get_cos_object_store_builder, get_gcs_object_store_builder,
     get_oss_object_store_builder, get_s3_object_store_builder, is_stdin_location,
 };
+use datafusion_spatial_storage::location::Location;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::http::HttpBuilder;
 use object_store::memory::InMemory;
 use object_store::{ClientOptions, ObjectStore, ObjectStoreExt};
-use url::Url;
 
 type Options = HashMap<String, String>;
 
@@ -53,7 +52,7 @@ pub async fn register(ctx: &SessionContext, plan: &mut LogicalPlan, region: Regi
 pub async fn register_if_new(ctx: &SessionContext, location: &str) -> Result<()> {
     match ctx
         .runtime_env()
-        .object_store(ListingTableUrl::parse(location)?)
+        .object_store(Location::parse(location)?.url())
     {
         Ok(_) => Ok(()),
         Err(_) => register_location(ctx, location, &Options::new(), Region::AsGiven).await,
@@ -83,8 +82,8 @@ async fn register_location(
     options: &Options,
     region: Region,
 ) -> Result<()> {
-    let location = ListingTableUrl::parse(location)?;
-    let url: &Url = location.as_ref();
+    let location = Location::parse(location)?;
+    let url = location.url().get_url();
     ctx.register_table_options_extension_from_scheme(url.scheme());
     let store: Arc<dyn ObjectStore> = match url.scheme() {
         "s3" => {
@@ -101,7 +100,7 @@ async fn register_location(
                 .with_client_options(ClientOptions::new().with_allow_http(true))
                 .build()?,
         ),
-        _ => return ctx.runtime_env().object_store(&location).map(drop),
+        _ => return ctx.runtime_env().object_store(location.url()).map(drop),
     };
     ctx.register_object_store(url, store);
     Ok(())

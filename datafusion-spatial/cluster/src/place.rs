@@ -9,6 +9,7 @@ use datafusion::datasource::sink::DataSinkExec;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use datafusion_spatial_storage::formats::remote_csv;
 use datafusion_spatial_storage::remote_write;
 
 use crate::Plan;
@@ -33,7 +34,10 @@ impl PhysicalOptimizerRule for Placement {
             };
             Ok(match remote {
                 Some(remote) => {
-                    let exec = ClusterExec::over(self.0.clone(), distribute(remote, config)?);
+                    let exec = ClusterExec::over(
+                        self.0.clone(),
+                        distribute(with_csv_packed(remote)?, config)?,
+                    );
                     Transformed::new(exec, true, TreeNodeRecursion::Jump)
                 }
                 None => Transformed::no(node),
@@ -49,6 +53,16 @@ impl PhysicalOptimizerRule for Placement {
     fn schema_check(&self) -> bool {
         true
     }
+}
+
+fn with_csv_packed(plan: Plan) -> Result<Plan> {
+    plan.transform_up(|node| {
+        let scan = node.downcast_ref().map(remote_csv::pack).transpose()?;
+        Ok(scan
+            .flatten()
+            .map_or(Transformed::no(node), Transformed::yes))
+    })
+    .data()
 }
 
 pub fn file_scan(plan: &Plan) -> Option<&FileScanConfig> {

@@ -13,6 +13,7 @@ use datafusion::config::ConfigOptions;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::replace_children_if_necessary;
+use datafusion_spatial_storage::formats::remote_csv;
 use datafusion_spatial_storage::{remote_write, scan_pruning};
 use futures::StreamExt;
 
@@ -35,9 +36,8 @@ pub fn prepare(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
         .optimize(input, &config)?
         .transform_up(|node| {
             let sink = node.downcast_ref().map(remote_write::unpack).transpose()?;
-            Ok(sink
-                .flatten()
-                .map_or(Transformed::no(node), Transformed::yes))
+            let scan = node.downcast_ref().map(remote_csv::unpack).transpose()?;
+            Ok((sink.or(scan).flatten()).map_or(Transformed::no(node), Transformed::yes))
         })?;
     let input = match writes_as_given {
         true => StepExec::over(Arc::new(Compact), input.data),

@@ -2,10 +2,10 @@
 
 use datafusion::common::{Result, TableReference};
 use datafusion::dataframe::DataFrame;
-use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::DataFilePaths;
 use datafusion::prelude::{ParquetReadOptions, SessionConfig, SessionContext};
+use datafusion_spatial_storage::location::Location;
 use datafusion_spatial_types::{SpatialOptions, register_formatters};
 
 use crate::{geoparquet, planner, sql};
@@ -119,7 +119,9 @@ impl SessionContextExt for SessionContext {
         paths: impl DataFilePaths + Send,
         options: ParquetReadOptions<'_>,
     ) -> Result<DataFrame> {
-        self.read_table(geoparquet::table(self, paths.to_urls()?, options).await?)
+        let urls = paths.to_urls()?;
+        let locations = urls.iter().map(Location::from_url).collect::<Result<_>>()?;
+        self.read_table(geoparquet::table(self, None, locations, options).await?)
     }
 
     async fn register_geoparquet(
@@ -129,8 +131,8 @@ impl SessionContextExt for SessionContext {
         options: ParquetReadOptions<'_>,
     ) -> Result<()> {
         let name = name.into();
-        let path = ListingTableUrl::parse(path)?.with_table_ref(name.clone());
-        let table = geoparquet::table(self, vec![path], options).await?;
+        let locations = vec![Location::parse(path.as_ref())?];
+        let table = geoparquet::table(self, Some(name.clone()), locations, options).await?;
         self.register_table(name, table).map(drop)
     }
 }

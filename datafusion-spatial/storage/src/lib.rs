@@ -7,7 +7,10 @@ pub mod formats;
 mod geoparquet;
 mod lake;
 pub mod layout;
+pub mod location;
 pub mod pruning;
+pub mod table;
+mod write;
 
 pub use geoparquet::{
     CachedFooter, Coverings, GeoParquetFormat, geo_key, install, is_covering, may_match_boxes,

@@ -13,6 +13,9 @@ extensions_options! {
         pub join_mode: JoinMode, default = JoinMode::Auto
         /// Whether scans skip the files, row groups and pages whose boxes rule out a match.
         pub enable_pruning: bool, default = true
+        /// Whether pruning also goes by the file-wide bbox that another program wrote. It may be a
+        /// copy from another file, and then rows are missed.
+        pub trust_file_bbox: bool, default = false
         /// Whether queries read an index in place of a table where that helps.
         pub enable_indexes: bool, default = true
         /// The folder or URL under which indexes are kept.

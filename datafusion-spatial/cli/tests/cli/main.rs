@@ -1,5 +1,6 @@
 //! Runs the shell as a user does.
 
+mod copies;
 mod flags;
 mod maps;
 mod output;

@@ -131,3 +131,31 @@ async fn what_cannot_travel_is_refused() {
         [["404550", "178.99"]]
     );
 }
+
+#[tokio::test]
+async fn executors_find_csv_columns_by_name_and_keep_to_a_mode() {
+    let cluster = Cluster::start();
+    let pair = cluster.pair();
+    let (csv, out) = (pair.path("csv"), pair.path("out"));
+    std::fs::create_dir(&csv).unwrap();
+    std::fs::write(format!("{csv}/a.csv"), "zip,n\n01001,1\n,\n").unwrap();
+    std::fs::write(format!("{csv}/b.csv"), "n,zip\n2,\n").unwrap();
+    let create = format!("CREATE EXTERNAL TABLE c STORED AS CSV LOCATION '{csv}/'");
+    pair.run_on_both(&create).await;
+    let expected = [["01001", "1"], ["NULL", "2"]];
+    assert_has(&pair.explain("", "SELECT * FROM c").await, "ClusterExec");
+    assert_eq!(
+        rows(&pair.remote, "SELECT * FROM c ORDER BY n").await,
+        expected
+    );
+
+    let copy = format!("COPY c TO '{out}/' STORED AS PARQUET PARTITIONED BY (zip)");
+    run(&pair.remote, &copy).await;
+    assert_has(&error(&pair.remote, &copy).await, "already holds data");
+    run(&pair.remote, &format!("{copy} OPTIONS (mode 'overwrite')")).await;
+    pair.open("out", &out).await;
+    assert_eq!(
+        rows(&pair.local, "SELECT zip, n FROM out ORDER BY n").await,
+        expected
+    );
+}

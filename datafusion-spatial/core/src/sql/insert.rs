@@ -1,12 +1,12 @@
 //! An INSERT without a column list that gives no values for a GeoParquet table's coverings.
 
 use datafusion::common::DataFusionError;
-use datafusion::datasource::listing::ListingTable;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, TableObject};
 use datafusion_spatial_storage::is_covering;
+use datafusion_spatial_storage::table::FileTable;
 
 /// The statement with a list of the other columns, if `error` is about the number of values.
 pub async fn without_coverings(
@@ -33,7 +33,7 @@ pub async fn without_coverings(
     let folds_case = config.options().sql_parser.enable_ident_normalization;
     let name = object_name_to_table_reference(name.clone(), folds_case).ok()?;
     let table = ctx.table_provider(name).await.ok()?;
-    if !columns.is_empty() || !table.is::<ListingTable>() {
+    if !columns.is_empty() || !table.is::<FileTable>() {
         return None;
     }
     let schema = table.schema();

@@ -4,6 +4,7 @@
 //! DataFusion's own `sql` it adds:
 //!
 //! - `DESCRIBE` shows `GEOMETRY(4326)`, not the storage type.
+//! - `FROM 'location'`, in a session that allows it, takes any glob, and finds a folder's format.
 //! - The distance operator `<->` in every dialect.
 //! - Spatial values beside NULL or text in VALUES and `coalesce`, and a list column in `ST_Collect`.
 //! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
@@ -18,6 +19,7 @@ mod describe;
 mod insert;
 #[cfg(feature = "lake")]
 mod lake;
+mod locations;
 mod respell;
 
 use std::fmt;
@@ -179,6 +181,7 @@ fn with_distance_operator(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
 /// DataFusion's plan of a statement or, if it refuses that, of one that means the same.
 async fn stock_plan(state: &SessionState, statement: parser::Statement) -> Result<LogicalPlan> {
     const MAX_TRIES: usize = 64;
+    let state = &*locations::opened(state, &statement).await?;
     let mut pending = vec![statement];
     let mut first_error = None;
     for _ in 0..MAX_TRIES {

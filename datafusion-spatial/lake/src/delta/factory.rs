@@ -1,12 +1,11 @@
-//! `STORED AS DELTA`, and `FROM 'folder'`.
+//! `STORED AS DELTA`.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
-use datafusion::catalog::{Session, TableProvider, TableProviderFactory, UrlTableFactory};
+use datafusion::catalog::{Session, TableProvider, TableProviderFactory};
 use datafusion::common::{Result, not_impl_err, plan_err};
-use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::{CreateExternalTable, LogicalPlan};
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::prelude::SessionContext;
@@ -108,17 +107,5 @@ fn location_of(command: &CreateExternalTable) -> Result<&str> {
     match &command.locations[..] {
         [location] => Ok(location),
         _ => plan_err!("a Delta table has one location"),
-    }
-}
-
-/// Opens `FROM 'folder'` if that is a Delta table, whose files must not be read as plain Parquet.
-#[derive(Debug)]
-pub struct DeltaAtUrl(pub Arc<RuntimeEnv>);
-
-#[async_trait]
-impl UrlTableFactory for DeltaAtUrl {
-    async fn try_new(&self, url: &str) -> Result<Option<Arc<dyn TableProvider>>> {
-        let table = DeltaTable::find(&self.0, url).await?;
-        Ok(table.map(|table| Arc::new(table) as _))
     }
 }

@@ -19,7 +19,7 @@ pub use create::{IfExists, create_from};
 pub(crate) use create::{definition, nullable_schema};
 pub(crate) use deletions::Deletions;
 pub(crate) use factory::DeltaFactory;
-pub use factory::{DeltaAtUrl, create_as};
+pub use factory::create_as;
 pub(crate) use log::{Log, folder_url};
 pub(crate) use snapshot::{DataFile, Snapshot};
 pub(crate) use statistics::LogStatistics;

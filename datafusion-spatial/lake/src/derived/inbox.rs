@@ -7,32 +7,18 @@ use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::catalog::streaming::StreamingTable;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Result, plan_err};
-use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::PartitionStream;
 use datafusion_spatial_storage::formats::arrivals::{Arrivals, Malformed};
+use datafusion_spatial_storage::location::Location;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use object_store::ObjectMeta;
 
 use super::Source;
 
-/// How programs end the name of a file that they are still writing.
-const TEMPORARY_ENDINGS: [&str; 9] = [
-    ".tmp",
-    ".temp",
-    ".part",
-    ".partial",
-    ".filepart",
-    ".crdownload",
-    ".swp",
-    "._copying_",
-    "~",
-];
-const SYSTEM_FILES: [&str; 2] = ["thumbs.db", "desktop.ini"];
-
 pub(super) struct Inbox {
-    pub url: ListingTableUrl,
+    pub location: Location,
     pub arrivals: Arrivals,
 }
 
@@ -76,7 +62,8 @@ impl Reading {
 
 impl Inbox {
     pub fn new(state: &Arc<SessionState>, source: &Source) -> Result<Self> {
-        let url = ListingTableUrl::parse(&source.location)?;
+        let location = Location::parse(&source.location)?.with_subfolders();
+        let url = location.url();
         // The store would list a mistyped folder as empty.
         if url.scheme() == "file" && !url.get_url().to_file_path().is_ok_and(|own| own.is_dir()) {
             return plan_err!(
@@ -89,33 +76,21 @@ impl Inbox {
             store: url.object_store(),
             format: source.format,
         };
-        Ok(Self { url, arrivals })
+        Ok(Self { location, arrivals })
     }
 
     /// In the order of their paths. A file without bytes is taken to be one that is being written.
     pub async fn list(&self) -> Result<Vec<Arrival>> {
         let runtime = Session::runtime_env(self.arrivals.state.as_ref());
-        let mut objects = runtime
-            .object_store(&self.url)?
-            .list(Some(self.url.prefix()));
-        let mut files = Vec::new();
-        while let Some(object) = objects.try_next().await? {
-            let parts = self
-                .url
-                .strip_prefix(&object.location)
-                .into_iter()
-                .flatten();
-            let parts: Vec<_> = parts.collect();
-            if object.size > 0
-                && !parts.iter().any(|own| is_ignored(own))
-                && self.url.contains(&object.location, false)
-            {
-                let path = parts.join("/");
-                files.push(Arrival { path, object });
-            }
-        }
-        files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-        Ok(files)
+        let store = runtime.object_store(self.location.url())?;
+        let files = self.location.list(store.as_ref()).await?.files.into_iter();
+        let arrival = |object: ObjectMeta| Arrival {
+            path: self.location.relative(&object.location).to_owned(),
+            object,
+        };
+        // Some programs begin the name of a file with `~` until it is complete.
+        let is_complete = |own: &Arrival| !own.path.split('/').any(|name| name.starts_with('~'));
+        Ok(files.map(arrival).filter(is_complete).collect())
     }
 
     /// What is wrong with a file, if anything.
@@ -149,13 +124,6 @@ impl Inbox {
         let schema = Arc::clone(&reading.in_query);
         Ok(Arc::new(StreamingTable::try_new(schema, shares)?))
     }
-}
-
-fn is_ignored(name: &str) -> bool {
-    let name = name.to_lowercase();
-    name.starts_with(['.', '_', '~'])
-        || TEMPORARY_ENDINGS.iter().any(|own| name.ends_with(own))
-        || SYSTEM_FILES.contains(&name.as_str())
 }
 
 /// The files of one partition.

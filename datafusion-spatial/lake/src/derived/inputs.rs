@@ -7,10 +7,9 @@ use datafusion::catalog::{MemTable, Session, TableProvider};
 use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::cte_worktable::CteWorkTable;
-use datafusion::datasource::listing::ListingTable;
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
-use datafusion_spatial_storage::layout::list_files;
+use datafusion_spatial_storage::table::FileTable;
 
 use crate::delta::DeltaTable;
 
@@ -75,12 +74,13 @@ async fn hash_table(
             }
         }
         sum.hash(hasher);
-    } else if let Some(table) = table.downcast_ref::<ListingTable>() {
-        let (options, urls) = (table.options(), table.table_paths());
+    } else if let Some(table) = FileTable::like(table) {
+        let options = table.options();
         format!("{:?}", options.format).hash(hasher);
-        urls.hash(hasher);
-        let partitions = &options.table_partition_cols;
-        for file in list_files(state, urls, &options.file_extension, partitions).await? {
+        for location in table.locations() {
+            (location.url(), location.glob()).hash(hasher);
+        }
+        for file in table.files(state).await? {
             let own = file.object_meta;
             (own.location, own.size, own.last_modified, own.e_tag).hash(hasher);
         }

@@ -181,9 +181,13 @@ fn describe(
     reading: &Reading,
 ) -> Result<Stream> {
     Ok(Stream {
-        folder: inbox.url.as_str().to_owned(),
-        folder_from_table: attempt.log.url.get_url().make_relative(inbox.url.get_url()),
-        glob: inbox.url.get_glob().as_ref().map(ToString::to_string),
+        folder: inbox.location.url().as_str().to_owned(),
+        folder_from_table: attempt
+            .log
+            .url
+            .get_url()
+            .make_relative(inbox.location.url().get_url()),
+        glob: inbox.location.glob().map(str::to_owned),
         format: match source.format {
             Format::Json => "json".to_owned(),
             Format::Parquet => "parquet".to_owned(),

@@ -7,7 +7,9 @@ use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion_spatial_storage::GeoParquetFormat;
-use datafusion_spatial_storage::layout::{as_parquet_folder, list_files};
+use datafusion_spatial_storage::layout::as_parquet_folder;
+use datafusion_spatial_storage::location;
+use datafusion_spatial_storage::table::list_files;
 use datafusion_spatial_types::SpatialType;
 use serde::{Deserialize, Serialize};
 
@@ -52,29 +54,24 @@ impl Source {
                 "'{name}' would never use an index; open it with register_geoparquet or in SQL"
             );
         }
-        let locations = folder.table_paths().iter().map(|url| Location {
-            url: url.as_str().to_owned(),
-            glob: url.get_glob().as_ref().map(ToString::to_string),
+        let locations = folder.locations().iter().map(|own| Location {
+            url: own.url().as_str().to_owned(),
+            glob: own.glob().map(str::to_owned),
         });
         let source = Self::Parquet {
             locations: locations.collect(),
-            extension: options.file_extension.clone(),
+            extension: format!(".{}", folder.extension()),
         };
         let partitions = options.table_partition_cols.iter();
         Ok((source, partitions.map(|(name, _)| name.clone()).collect()))
     }
 
     pub fn urls(&self) -> Result<Vec<ListingTableUrl>> {
-        let parse = |location: &Location| {
-            let url = ListingTableUrl::parse(&location.url)?;
-            match &location.glob {
-                Some(glob) => url.with_glob(glob),
-                None => Ok(url),
-            }
-        };
         match self {
             Self::Delta { url } => Ok(vec![ListingTableUrl::parse(url)?]),
-            Self::Parquet { locations, .. } => locations.iter().map(parse).collect(),
+            Self::Parquet { locations, .. } => {
+                (locations.iter().map(|own| ListingTableUrl::parse(&own.url))).collect()
+            }
         }
     }
 }
@@ -83,12 +80,26 @@ impl Record {
     /// The files that the table has now, to be read in the recorded types.
     pub async fn current_files(&self, state: &dyn Session) -> Result<FileSet> {
         let schema = self.source_schema()?;
-        let extension = match &self.source {
+        let (recorded, extension) = match &self.source {
             Source::Delta { url } => return self.files_of_delta(state, url, &schema).await,
-            Source::Parquet { extension, .. } => extension,
+            Source::Parquet {
+                locations,
+                extension,
+            } => match extension.trim_start_matches('.') {
+                "" => (locations, "parquet"),
+                extension => (locations, extension),
+            },
         };
-        let urls = self.source.urls()?;
-        let Some(store) = urls.first().map(ListingTableUrl::object_store) else {
+        let mut locations = Vec::new();
+        for Location { url, glob } in recorded {
+            let location = location::Location::from_parts(url, glob.as_deref())?;
+            let is_one_name = glob.as_ref().is_some_and(|own| !own.contains('/'));
+            locations.push(match is_one_name && !self.partition_columns.is_empty() {
+                true => location.with_subfolders(),
+                false => location,
+            });
+        }
+        let Some(store) = locations.first().map(|own| own.url().object_store()) else {
             return plan_err!("'{}' has no location", self.table);
         };
         let mut constants = Vec::<FieldRef>::new();
@@ -99,7 +110,13 @@ impl Record {
         let partitions = constants.iter();
         let partitions = partitions.map(|f| (f.name().clone(), f.data_type().clone()));
         Ok(FileSet {
-            files: list_files(state, &urls, extension, &partitions.collect::<Vec<_>>()).await?,
+            files: list_files(
+                state,
+                &locations,
+                extension,
+                &partitions.collect::<Vec<_>>(),
+            )
+            .await?,
             file_schema: Arc::new(Schema::new(stored.cloned().collect::<Vec<_>>())),
             options: state.default_table_options().parquet,
             store,

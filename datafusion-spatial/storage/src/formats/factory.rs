@@ -6,11 +6,12 @@ use std::sync::Arc;
 use datafusion::catalog::Session;
 use datafusion::common::{GetExt, Result, config_err};
 use datafusion::datasource::file_format::{FileFormat, FileFormatFactory};
-use datafusion::datasource::listing_table_factory::ListingTableFactory;
 use datafusion::execution::SessionStateBuilder;
 
 use super::format::ReaderFormat;
 use super::reader::Reader;
+use crate::table::FileTableFactory;
+use crate::write::Mode;
 
 /// Makes a reader from the options that it takes. Without options it cannot fail.
 pub type Configure = fn(&mut Options) -> Result<Arc<dyn Reader>>;
@@ -45,7 +46,7 @@ pub fn install(builder: &mut SessionStateBuilder, names: &[&'static str], config
         }
         (builder.table_factories().get_or_insert_default())
             .entry(name.to_uppercase())
-            .or_insert_with(|| Arc::new(ListingTableFactory::new()));
+            .or_insert_with(|| Arc::new(FileTableFactory));
     }
 }
 
@@ -68,6 +69,8 @@ impl FileFormatFactory for ReaderFactory {
         _: &dyn Session,
         options: &HashMap<String, String>,
     ) -> Result<Arc<dyn FileFormat>> {
+        let mut options = options.clone();
+        let mode = Mode::take_from(&mut options)?;
         let own = options.iter().filter_map(|(key, value)| {
             Some((key.strip_prefix("format.")?.to_owned(), value.clone()))
         });
@@ -84,10 +87,10 @@ impl FileFormatFactory for ReaderFactory {
             let name = self.name.to_uppercase();
             return config_err!("{name} has no option '{unknown}'; it takes {known}");
         }
-        Ok(Arc::new(ReaderFormat(reader)))
+        Ok(Arc::new(ReaderFormat { reader, mode }))
     }
 
     fn default(&self) -> Arc<dyn FileFormat> {
-        Arc::new(ReaderFormat(Arc::clone(&self.default)))
+        Arc::new(ReaderFormat::new(Arc::clone(&self.default)))
     }
 }

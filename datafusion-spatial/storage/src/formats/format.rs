@@ -10,7 +10,6 @@ use datafusion::datasource::file_format::FileFormat;
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileScanConfig, FileSinkConfig, FileSource};
-use datafusion::datasource::sink::DataSinkExec;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
 use datafusion::logical_expr::dml::InsertOp;
@@ -20,54 +19,65 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
 
-use super::file::Storage;
-use super::reader::Reader;
+use super::file::{File, Storage};
+use super::reader::{Outcome, Reader};
 use super::schema;
 use super::source::{Decoder, SpatialSource};
+use crate::write::{self, Mode, Target};
 
 #[derive(Debug)]
-pub struct ReaderFormat(pub Arc<dyn Reader>);
+pub struct ReaderFormat {
+    pub reader: Arc<dyn Reader>,
+    pub mode: Option<Mode>,
+}
 
 impl ReaderFormat {
-    /// The columns of each file. The order of their names fixes that of a table's columns.
-    pub async fn describe(
+    pub fn new(reader: Arc<dyn Reader>) -> Self {
+        Self { reader, mode: None }
+    }
+
+    /// The columns of each file.
+    async fn describe(
         &self,
         state: &dyn Session,
         store: &Arc<dyn ObjectStore>,
         objects: &[ObjectMeta],
     ) -> Result<Vec<(Path, Vec<Field>)>> {
-        let storage = Storage {
-            store: Arc::clone(store),
-            pool: Arc::clone(&state.runtime_env().memory_pool),
-        };
-        let mut objects = objects.to_vec();
-        objects.retain(|object| !self.0.is_companion(&object.location));
-        objects.sort_unstable_by(|a, b| a.location.cmp(&b.location));
-        let describe = |object: ObjectMeta| {
-            let reader = Arc::clone(&self.0);
-            let described = storage.run(&object, move |file, send| {
-                send((file.path().clone(), reader.describe(file)?))
-            });
-            described.try_collect::<Vec<_>>()
-        };
-        stream::iter(objects)
-            .map(describe)
-            .buffered(
-                state
-                    .config_options()
-                    .execution
-                    .meta_fetch_concurrency
-                    .get(),
-            )
-            .try_concat()
-            .await
+        let (mut objects, reader) = (objects.to_vec(), Arc::clone(&self.reader));
+        objects.retain(|object| !reader.is_companion(&object.location));
+        describe_each(state, store, objects, move |file| reader.describe(file)).await
     }
+}
+
+/// Looks into each file. The order of their names fixes that of a table's columns.
+pub async fn describe_each<T: Send + 'static>(
+    state: &dyn Session,
+    store: &Arc<dyn ObjectStore>,
+    mut objects: Vec<ObjectMeta>,
+    describe: impl Fn(&File) -> Outcome<T> + Send + Sync + 'static,
+) -> Result<Vec<(Path, T)>> {
+    let storage = Storage {
+        store: Arc::clone(store),
+        pool: Arc::clone(&state.runtime_env().memory_pool),
+    };
+    objects.sort_unstable_by(|a, b| a.location.cmp(&b.location));
+    let describe = Arc::new(describe);
+    let describe = |object: ObjectMeta| {
+        let describe = Arc::clone(&describe);
+        let described = storage.run(&object, move |file, send| {
+            send((file.path().clone(), describe(file)?))
+        });
+        described.try_collect::<Vec<_>>()
+    };
+    let concurrency = state.config_options().execution.meta_fetch_concurrency;
+    let described = stream::iter(objects).map(describe);
+    described.buffered(concurrency.get()).try_concat().await
 }
 
 #[async_trait]
 impl FileFormat for ReaderFormat {
     fn get_ext(&self) -> String {
-        self.0.extension().to_owned()
+        self.reader.extension().to_owned()
     }
 
     fn get_ext_with_compression(&self, compression: &FileCompressionType) -> Result<String> {
@@ -76,7 +86,7 @@ impl FileFormat for ReaderFormat {
 
     /// Without one, DataFusion would look in a folder for `*.shapefile` and the like.
     fn compression_type(&self) -> Option<FileCompressionType> {
-        Some(self.0.compression())
+        Some(self.reader.compression())
     }
 
     async fn infer_schema(
@@ -110,11 +120,11 @@ impl FileFormat for ReaderFormat {
         state: &dyn Session,
         mut scan: FileScanConfig,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let is_data = |file: &&PartitionedFile| !self.0.is_companion(file.path());
+        let is_data = |file: &&PartitionedFile| !self.reader.is_companion(file.path());
         for group in &mut scan.file_groups {
             *group = group.iter().filter(is_data).cloned().collect();
         }
-        let decoder = Decoder::Own(Arc::clone(&self.0));
+        let decoder = Decoder::Own(Arc::clone(&self.reader));
         scan.file_source = Arc::new(SpatialSource::replacing(&scan, decoder, state)?);
         Ok(DataSourceExec::from_data_source(scan))
     }
@@ -129,15 +139,16 @@ impl FileFormat for ReaderFormat {
         if config.insert_op != InsertOp::Append {
             return not_impl_err!("a table of .{} files can only be added to", self.get_ext());
         }
-        config.file_extension = self.get_ext_with_compression(&self.0.compression())?;
-        let sink = self.0.sink(config)?;
-        Ok(Arc::new(DataSinkExec::new(input, sink, order)))
+        config.file_extension = self.get_ext_with_compression(&self.reader.compression())?;
+        let target = Target::new(&config, self.mode)?;
+        let writer = self.reader.writer(&config, &target)?;
+        Ok(write::plan(input, config, order, target, writer))
     }
 
     fn file_source(&self, schema: TableSchema) -> Arc<dyn FileSource> {
         Arc::new(SpatialSource::new(
             schema,
-            Decoder::Own(Arc::clone(&self.0)),
+            Decoder::Own(Arc::clone(&self.reader)),
         ))
     }
 }

@@ -1,5 +1,6 @@
 //! Bringing the columns of one file to the types of its table.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, SchemaRef};
@@ -30,6 +31,8 @@ pub struct Request {
 /// Where a reader sends the rows of a file.
 pub struct Output<'a> {
     pub request: &'a Request,
+    /// The bytes in which its rows must begin, if the file is shared.
+    pub range: Option<Range<u64>>,
     pub send: &'a dyn Fn(RecordBatch) -> Outcome,
 }
 

@@ -1,5 +1,6 @@
 //! What a format must say about its files.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -7,11 +8,11 @@ use arrow_schema::Field;
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err, not_impl_err};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion::datasource::sink::DataSink;
 use object_store::path::Path;
 
 use super::file::File;
 use super::output::Output;
+use crate::write::{Target, Writer};
 
 /// Why a file cannot be read. The skeleton puts the file's name in front.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -27,7 +28,7 @@ macro_rules! fail {
 pub(super) use fail;
 
 /// One file format. Its methods that take a [`File`] run on a thread that may block.
-pub trait Reader: Debug + Send + Sync {
+pub trait Reader: Any + Debug + Send + Sync {
     /// The usual extension of the files.
     fn extension(&self) -> &'static str;
 
@@ -50,7 +51,12 @@ pub trait Reader: Debug + Send + Sync {
         false
     }
 
-    fn sink(&self, _config: FileSinkConfig) -> Result<Arc<dyn DataSink>> {
+    /// Whether [`Self::read`] keeps to [`Output::range`], so that threads can share a file.
+    fn reads_ranges(&self) -> bool {
+        false
+    }
+
+    fn writer(&self, _: &FileSinkConfig, _: &Target) -> Result<Arc<dyn Writer>> {
         not_impl_err!(".{} files can be read but not written", self.extension())
     }
 }

@@ -54,6 +54,14 @@ pub fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
         (DataType::Null, other) | (other, DataType::Null) => other.clone(),
         _ if both(DataType::is_integer) => DataType::Int64,
         _ if both(DataType::is_numeric) => DataType::Float64,
+        (DataType::Timestamp(a, zone), DataType::Timestamp(b, other)) if zone == other => {
+            DataType::Timestamp(*a.max(b), zone.clone())
+        }
+        _ if both(DataType::is_nested) => {
+            let [mut a, b] = [a, b].map(|own| Field::new("", own.clone(), true));
+            a.try_merge(&b).ok()?;
+            a.data_type().clone()
+        }
         _ if both(DataType::is_binary) => DataType::BinaryView,
         _ if both(|own| !own.is_nested() && !own.is_binary()) => DataType::Utf8View,
         _ => return None,

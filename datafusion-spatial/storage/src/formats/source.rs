@@ -30,7 +30,7 @@ use crate::pruning::{Criteria, Hint, fmt_hints};
 #[derive(Clone)]
 pub enum Decoder {
     Own(Arc<dyn Reader>),
-    /// DataFusion's CSV or JSON source, which takes the spatial columns for text.
+    /// DataFusion's JSON source, which takes the spatial columns for text.
     Text(Arc<dyn FileSource>),
 }
 
@@ -127,7 +127,10 @@ impl FileSource for SpatialSource {
     }
 
     fn supports_repartitioning(&self) -> bool {
-        matches!(&self.decoder, Decoder::Text(stock) if stock.supports_repartitioning())
+        match &self.decoder {
+            Decoder::Own(reader) => reader.reads_ranges(),
+            Decoder::Text(stock) => stock.supports_repartitioning(),
+        }
     }
 
     fn file_type(&self) -> &str {
@@ -180,10 +183,18 @@ impl FileOpener for ReaderOpener {
     fn open(&self, file: PartitionedFile) -> Result<FileOpenFuture> {
         let (reader, request) = (Arc::clone(&self.reader), Arc::clone(&self.request));
         let storage = self.storage.clone();
+        let range = (file.range.as_ref()).map(|own| own.start as u64..own.end as u64);
         let open = async move {
             Ok(storage.run(&file.object_meta, move |file, send| {
                 let request = &request;
-                reader.read(file, &Output { request, send })
+                reader.read(
+                    file,
+                    &Output {
+                        request,
+                        range,
+                        send,
+                    },
+                )
             }))
         };
         Ok(open.boxed())

@@ -63,6 +63,13 @@ pub fn is_covering(field: &Field) -> bool {
     field.metadata().contains_key(MARK_KEY)
 }
 
+/// Whether a field was read as a covering, and still has that name.
+pub fn is_unrenamed_covering(field: &Field) -> bool {
+    let mark = field.metadata().get(MARK_KEY);
+    let names = mark.and_then(|own| serde_json::from_str::<[String; 2]>(own).ok());
+    names.is_some_and(|[name, _]| name == *field.name())
+}
+
 pub fn unmarked(field: &Field) -> Field {
     let mut unmarked = field.clone();
     unmarked.metadata_mut().remove(MARK_KEY);

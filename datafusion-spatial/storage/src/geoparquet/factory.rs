@@ -27,6 +27,7 @@ pub fn install(builder: &mut SessionStateBuilder) {
         Some(factory) => *factory = Arc::new(GeoParquetFactory(Arc::clone(factory))),
         None => factories.push(Arc::new(GeoParquetFactory(Arc::new(stock)))),
     }
+    crate::table::install(builder);
     super::declared::install(builder);
     super::write::install(builder);
 }

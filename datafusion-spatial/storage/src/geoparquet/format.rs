@@ -23,6 +23,7 @@ use super::scan::CachedFooter;
 use super::write::{self, WriteOptions};
 use super::{declared, table};
 use crate::InstalledLake;
+use crate::write::Target;
 
 /// Reads and writes GeoParquet and Parquet's own spatial types. Other columns are left to [`ParquetFormat`].
 #[derive(Debug)]
@@ -154,17 +155,18 @@ impl FileFormat for GeoParquetFormat {
         order: Option<LexRequirement>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let options = self.parquet.options();
+        let target = Target::new(&sink, self.writing.mode)?;
         if !write::takes_over(&sink, &self.writing, options)? {
-            let stock = &self.parquet;
-            return stock
-                .create_writer_physical_plan(input, state, sink, order)
-                .await;
+            let stock = (self.parquet)
+                .create_writer_physical_plan(input, state, sink.clone(), order.clone())
+                .await?;
+            return write::plan_plain(&stock, sink, order, target);
         }
         let store = state.runtime_env().object_store(&sink.object_store_url)?;
         let objects = sink.file_group.iter().map(|file| &file.object_meta);
         let files = self.read_files(state, &store, objects.collect()).await?;
         table::check_files(&declared::as_stored(&sink.output_schema, &files), &files)?;
-        write::plan(input, sink, order, &files, &self.writing, options)
+        write::plan(input, sink, order, target, &files, &self.writing, options)
     }
 
     fn file_source(&self, schema: TableSchema) -> Arc<dyn FileSource> {

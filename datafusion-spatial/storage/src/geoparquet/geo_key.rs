@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion_spatial_types::{Crs, Kind, SpatialType};
+use parquet::file::metadata::RowGroupMetaData;
 use serde_json::{Value, json};
 
 use super::covering::SIDES;
@@ -73,6 +74,22 @@ pub struct Whereabouts {
     /// The paths of the columns that hold the same four for each row.
     pub covering: Option<[Vec<String>; 4]>,
     pub only_points: bool,
+    /// See [`stamp`].
+    pub stamp: Option<String>,
+}
+
+/// A member of the key in those of our files that have no other boxes.
+pub const STAMP: &str = "datafusion_spatial.stamp";
+
+/// It shows that the key was made for these very rows. Tools that merge or rewrite files copy the
+/// key, but change this.
+pub fn stamp(created_by: &str, groups: &[RowGroupMetaData]) -> String {
+    let sum = |of: fn(&RowGroupMetaData) -> i64| groups.iter().map(of).fold(0, i64::wrapping_add);
+    let (rows, bytes) = (
+        sum(RowGroupMetaData::num_rows),
+        sum(RowGroupMetaData::compressed_size),
+    );
+    format!("{rows} rows in {bytes} bytes by {created_by}")
 }
 
 pub fn whereabouts(text: &str, name: &str) -> Whereabouts {
@@ -92,6 +109,7 @@ pub fn whereabouts(text: &str, name: &str) -> Whereabouts {
     let types = items(&column["geometry_types"], text).unwrap_or_default();
     Whereabouts {
         bbox,
+        stamp: geo[STAMP].as_str().map(str::to_owned),
         covering: covering.and_then(|paths| paths.try_into().ok()),
         only_points: !types.is_empty() && types.iter().all(|name| name.starts_with("Point")),
     }

@@ -15,7 +15,7 @@ mod scan;
 mod table;
 mod write;
 
-pub use covering::is_covering;
+pub use covering::{is_covering, is_unrenamed_covering};
 pub use factory::install;
 pub use format::GeoParquetFormat;
 pub(crate) use scan::FileBoxes;

@@ -22,7 +22,7 @@ use datafusion::execution::object_store::ObjectStoreUrl;
 pub use functions::{Report, install};
 pub use metrics::{Metrics, is_small, target_file_size};
 pub use subject::{Subject, column_named};
-pub use tables::{as_parquet_folder, find_table, list_files};
+pub use tables::{as_parquet_folder, find_table};
 
 /// The files of a table, and what is known of them.
 pub struct Layout {

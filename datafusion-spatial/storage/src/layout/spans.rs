@@ -14,6 +14,7 @@ use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_geometry::Rect;
 use datafusion_spatial_geometry::region::Extent;
+use datafusion_spatial_types::SpatialOptions;
 use futures::{StreamExt, TryStreamExt, stream};
 use parquet::file::metadata::PageIndexPolicy;
 
@@ -154,6 +155,7 @@ impl Layout {
         let runtime = state.runtime_env();
         let store = runtime.object_store(&self.store)?;
         let execution = &state.config_options().execution;
+        let trusts_bbox = SpatialOptions::of(state.config_options()).trust_file_bbox;
         let read = async |file: &PartitionedFile| {
             let footer = DFParquetMetadata::new(store.as_ref(), &file.object_meta)
                 .with_metadata_size_hint(execution.parquet.metadata_size_hint)
@@ -161,7 +163,7 @@ impl Layout {
                 .with_page_index_policy(Some(PageIndexPolicy::Skip))
                 .fetch_metadata()
                 .await?;
-            let boxes = FileBoxes::new(&footer, &self.schema, &[origin]);
+            let boxes = FileBoxes::new(&footer, &self.schema, &[origin], trusts_bbox);
             let groups = footer.row_groups().iter().zip(boxes.spans(&footer));
             let groups = groups.map(|(group, span)| RowGroup {
                 rows: group.num_rows(),

@@ -1,22 +1,18 @@
 //! Finding a table by its name or location, and the layout of a folder of Parquet files.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow_schema::DataType;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::pruning::PrunableStatistics;
 use datafusion::common::stats::Precision;
 use datafusion::common::{Result, ScalarValue, TableReference, plan_err};
 use datafusion::datasource::file_format::parquet::ParquetFormat;
-use datafusion::datasource::listing::helpers::pruned_partition_list;
-use datafusion::datasource::listing::{
-    ListingOptions, ListingTable, ListingTableConfig, ListingTableUrl, PartitionedFile,
-};
-use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::datasource::listing::ListingOptions;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Layout;
+use crate::location::Location;
+use crate::table::{FileTable, Recipe, list_files};
 use crate::{GeoParquetFormat, InstalledLake};
 
 /// The table of that name or else, taking it for a location, the Delta table or Parquet files there.
@@ -40,61 +36,31 @@ pub async fn find_table(state: &dyn Session, name: &str) -> Result<Arc<dyn Table
         return Ok(table);
     }
 
-    let urls = [ListingTableUrl::parse(name)?];
+    let locations = vec![Location::parse(name)?];
     let format = ParquetFormat::new().with_options(state.default_table_options().parquet);
     let options = ListingOptions::new(GeoParquetFormat::wrap(Arc::new(format)));
-    let files = list_files(state, &urls, &options.file_extension, &[]).await?;
+    let files = list_files(state, &locations, &options.file_extension, &[]).await?;
     if files.is_empty() {
         return plan_err!("'{name}' is neither a table nor a location with Parquet files");
     }
-    let config =
-        ListingTableConfig::new_with_multi_paths(urls.into()).with_listing_options(options);
-    let config = config.infer_partitions_from_path(state).await?;
-    let table = ListingTable::try_new(config.infer_schema(state).await?)?;
-    Ok(Arc::new(table))
+    let recipe = Recipe {
+        name: None,
+        options,
+        columns: None,
+    };
+    Ok(Arc::new(FileTable::open(state, locations, recipe).await?))
 }
 
-pub fn as_parquet_folder(table: &dyn TableProvider) -> Option<&ListingTable> {
-    let folder = table.downcast_ref::<ListingTable>()?;
-    (folder.options().format.get_ext() == "parquet").then_some(folder)
-}
-
-/// The files that are there now, in the order of their paths.
-///
-/// The session's remembered listings are dropped, so that its queries see the same files.
-pub async fn list_files(
-    state: &dyn Session,
-    urls: &[ListingTableUrl],
-    extension: &str,
-    partition_columns: &[(String, DataType)],
-) -> Result<Vec<PartitionedFile>> {
-    if let Some(listings) = state.runtime_env().cache_manager.get_list_files_cache() {
-        listings.clear();
-    }
-    let mut files = BTreeMap::new();
-    for url in urls {
-        let store = state.runtime_env().object_store(url)?;
-        let mut listing = pruned_partition_list(
-            state,
-            store.as_ref(),
-            url,
-            &[],
-            extension,
-            partition_columns,
-        )
-        .await?;
-        while let Some(file) = listing.try_next().await? {
-            files.insert(file.path().clone(), file);
-        }
-    }
-    Ok(files.into_values().collect())
+/// It may be a table of DataFusion's own, as `register_parquet` makes.
+pub fn as_parquet_folder(table: &dyn TableProvider) -> Option<FileTable> {
+    FileTable::like(table).filter(|own| own.options().format.get_ext() == "parquet")
 }
 
 impl Layout {
     pub(super) async fn of(state: &dyn Session, name: &str) -> Result<Self> {
         let table = find_table(state, name).await?;
         if let Some(folder) = as_parquet_folder(table.as_ref()) {
-            return Self::of_folder(state, folder).await;
+            return Self::of_folder(state, &folder).await;
         }
         if let Some(lake) = InstalledLake::of(state)
             && let Some(layout) = lake.layout_of(table.as_ref()).await?
@@ -106,18 +72,12 @@ impl Layout {
         )
     }
 
-    async fn of_folder(state: &dyn Session, folder: &ListingTable) -> Result<Self> {
-        let (urls, options) = (folder.table_paths(), folder.options());
+    async fn of_folder(state: &dyn Session, folder: &FileTable) -> Result<Self> {
+        let (options, files) = (folder.options(), folder.files(state).await?);
         let partitions = &options.table_partition_cols;
-        let files = list_files(state, urls, &options.file_extension, partitions).await?;
-        let store_url = (urls.first()).map_or_else(
-            ObjectStoreUrl::local_filesystem,
-            ListingTableUrl::object_store,
-        );
+        let store_url = folder.locations()[0].url().object_store();
         let store = state.runtime_env().object_store(&store_url)?;
-        let schema = folder.schema();
-        let stored: Vec<_> = (0..schema.fields().len() - partitions.len()).collect();
-        let stored = Arc::new(schema.project(&stored)?);
+        let (schema, stored) = (folder.schema(), Arc::clone(folder.file_schema()));
 
         let reads = files.iter().map(|file| {
             (options.format).infer_stats(state, &store, Arc::clone(&stored), &file.object_meta)

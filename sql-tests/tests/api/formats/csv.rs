@@ -98,32 +98,3 @@ async fn a_file_that_is_split_among_partitions_gives_each_row_once() {
     );
     assert_eq!(files.rows(sql).await, ["2000|1999000"]);
 }
-
-#[tokio::test]
-async fn a_failed_write_leaves_no_file() {
-    let files = Files::new();
-    files
-        .rows("SET datafusion.execution.batch_size = 100")
-        .await;
-    files
-        .rows("SET datafusion.execution.target_partitions = 1")
-        .await;
-    files
-        .rows("SET datafusion.execution.objectstore_writer_buffer_size = 1024")
-        .await;
-    let failing = "COPY (SELECT n % 2 AS part, 1 / (n - 900) AS ratio, ST_Point(n, 0) AS g
-                   FROM range(1000) AS t(n)) TO";
-    for format in ["csv", "json", "arrow", "geojson", "geojsonl"] {
-        let name = format!("old.{format}");
-        files.write(&name, "as before");
-        files
-            .assert_fails(&format!("{failing} '$/{name}'"), &["zero"])
-            .await;
-        assert_eq!(files.read(&name), b"as before");
-
-        let to_folder = format!("{failing} '$/{format}/' STORED AS {format} PARTITIONED BY (part)");
-        files.assert_fails(&to_folder, &["zero"]).await;
-        let reopen = format!("CREATE EXTERNAL TABLE t STORED AS {format} LOCATION '$/{format}/'");
-        files.assert_fails(&reopen, &["No files found"]).await;
-    }
-}

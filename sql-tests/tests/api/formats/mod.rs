@@ -1,10 +1,13 @@
-//! The formats other than Parquet, on files that SQL cannot make.
+//! Locations, copies, and the formats other than Parquet on files that SQL cannot make.
 
 mod arrow;
+mod columns;
+mod copies;
 mod csv;
 mod flatgeobuf;
 mod geojson;
 mod geopackage;
+mod locations;
 mod shapefile;
 
 use std::sync::Arc;

@@ -222,9 +222,8 @@ async fn partitions_globs_and_several_columns_work_from_sql_and_rust() {
     }
     assert_points(&ctx, &folder.path("year=1/*.parquet"), "GEOMETRY(4326)").await;
 
-    let misnamed = folder.geo("a.geoparquet", "");
-    let refusal = ctx.read_geoparquet(misnamed, options()).await.unwrap_err();
-    assert!(refusal.to_string().contains("file_extension"), "{refusal}");
+    let named_otherwise = ctx.read_geoparquet(folder.geo("a.bin", ""), options());
+    assert!(named_otherwise.await.unwrap().count().await.unwrap() > 0);
 }
 
 #[tokio::test]
@@ -245,13 +244,9 @@ async fn files_that_disagree_are_named() {
         let causes = ["a.parquet", "b.parquet", "GEOMETRY(4326)", other];
         assert_refused(&ctx, &format!("'{}'", folder.path("")), &causes).await;
 
-        // DataFusion infers the schema of several paths from the first.
-        if members.is_some() {
-            let frame = ctx.read_geoparquet(vec![first, second], ParquetReadOptions::default());
-            let frame = frame.await.unwrap();
-            ctx.register_table("t", frame.into_view()).unwrap();
-            assert_refused(&ctx, "t", &causes).await;
-        }
+        let frame = ctx.read_geoparquet(vec![first, second], ParquetReadOptions::default());
+        let message = frame.await.unwrap_err().to_string();
+        assert!(causes.iter().all(|own| message.contains(own)), "{message}");
     }
 }
 

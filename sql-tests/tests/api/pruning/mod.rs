@@ -1,5 +1,6 @@
 //! Scans read no more than they must, and lose no row.
 
+mod file_box;
 mod files;
 mod property;
 mod shares;
@@ -108,7 +109,7 @@ fn shapes(texts: &[&str]) -> Vec<Option<Shape>> {
 async fn each_kind_of_statistics_skips_what_it_can() {
     for (statistics, g, expected) in [
         (Statistics::None, "g", [(3, 3), (12, 12), (0, 0)]),
-        (Statistics::FileBox, "g", [(3, 1), (4, 4), (0, 0)]),
+        (Statistics::FileBox, "g", [(3, 3), (12, 12), (0, 0)]),
         (Statistics::Native, "g", [(3, 1), (4, 1), (0, 0)]),
         (Statistics::FloatCovering, "g", [(3, 1), (4, 1), (4, 1)]),
         (Statistics::PointEncoding, "g", [(3, 1), (4, 1), (4, 1)]),
@@ -297,6 +298,7 @@ async fn boxes_of_vertices_lose_no_arc_and_wrapped_boxes_no_row() {
         Statistics::Native,
     ] {
         let tables = Tables::new();
+        run(&tables.ctx, "SET spatial.trust_file_bbox = true").await;
         tables.add("arc", &arc, statistics, true).await;
         tables.add("across", &across, statistics, true).await;
         let near = |table, point| {

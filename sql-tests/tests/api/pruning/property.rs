@@ -1,6 +1,7 @@
 //! Results are the same with pruning on and off.
 
 use datafusion::prelude::SessionContext;
+use datafusion_spatial::SpatialOptions;
 use datafusion_spatial_geometry::testing::Lattice;
 use datafusion_spatial_geometry::{
     Coord, Dims, Geometry, GeometryType, Predicate, Shape, Xy, geography,
@@ -166,7 +167,10 @@ async fn check(seed: u64, kinds: &[Statistics], g: &str, is_stored_on_globe: boo
         let path = folder.path().join(format!("{file}.parquet"));
         files::write(&path, &shapes, rows.start as i64, kind, is_stored_on_globe);
     }
+    let mut trusting = SpatialOptions::default();
+    trusting.trust_file_bbox = true;
     let mut settings = config()
+        .with_option_extension(trusting)
         .with_repartition_file_min_size(1)
         .with_target_partitions(2 + seed as usize % 3);
     settings.options_mut().execution.parquet.pushdown_filters = seed.is_multiple_of(4);

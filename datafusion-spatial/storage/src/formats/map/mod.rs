@@ -16,13 +16,13 @@ use std::sync::Arc;
 use arrow_schema::Field;
 use datafusion::common::{Result, config_datafusion_err};
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion::datasource::sink::DataSink;
 use datafusion::execution::SessionStateBuilder;
 
 use super::factory::{self, Options};
 use super::file::File;
 use super::output::Output;
 use super::reader::{Outcome, Reader, fail};
+use crate::write::{Target, Writer};
 
 const ONLY_WRITTEN: &str = "a map can be written but not read";
 
@@ -31,6 +31,10 @@ const SECONDS_IN_DAY: f64 = 86_400.0;
 pub fn install(builder: &mut SessionStateBuilder) {
     factory::install(builder, &["html"], |own| Map::configure(true, own));
     factory::install(builder, &["svg"], |own| Map::configure(false, own));
+}
+
+pub fn is_only_written(extension: &str) -> bool {
+    matches!(extension, "html" | "svg")
 }
 
 #[derive(Debug, Clone)]
@@ -75,7 +79,7 @@ impl Reader for Map {
         fail!("{ONLY_WRITTEN}")
     }
 
-    fn sink(&self, config: FileSinkConfig) -> Result<Arc<dyn DataSink>> {
-        Ok(Arc::new(sink::MapSink::new(self.clone(), config)?))
+    fn writer(&self, config: &FileSinkConfig, target: &Target) -> Result<Arc<dyn Writer>> {
+        Ok(Arc::new(sink::MapSink::new(self.clone(), config, target)?))
     }
 }

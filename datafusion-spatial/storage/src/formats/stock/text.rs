@@ -11,7 +11,7 @@ use datafusion::common::{Result, exec_datafusion_err, internal_err, not_impl_err
 use datafusion::datasource::file_format::FileFormat;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{
-    CsvSource, FileOpenFuture, FileOpener, FileScanConfig, FileScanConfigBuilder, FileSource,
+    FileOpenFuture, FileOpener, FileScanConfig, FileScanConfigBuilder, FileSource,
 };
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::datasource::table_schema::TableSchema;
@@ -22,12 +22,11 @@ use datafusion_spatial_types::{Crs, SpatialType, nested, to_wkb_array};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use object_store::ObjectStore;
 
-use super::csv::with_delimiter_advice;
 use crate::formats::output::conform;
 use crate::formats::reader::{Outcome, unreadable};
 use crate::formats::source::{Decoder, SpatialSource};
 
-pub fn schema_with_wkt(schema: &Schema) -> SchemaRef {
+fn schema_with_wkt(schema: &Schema) -> SchemaRef {
     let fields: Vec<_> = schema.fields().iter().map(field_with_wkt).collect();
     Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }
@@ -109,9 +108,6 @@ pub async fn plan_scan(
 pub struct TextOpener {
     stock: Arc<dyn FileOpener>,
     wanted: SchemaRef,
-    store: Arc<dyn ObjectStore>,
-    /// Of a CSV file.
-    delimiter: Option<u8>,
 }
 
 impl TextOpener {
@@ -129,31 +125,19 @@ impl TextOpener {
             return internal_err!("a {} scan refused a projection", stock.file_type());
         };
         Ok(Self {
-            stock: projected.create_file_opener(Arc::clone(&store), config, partition)?,
+            stock: projected.create_file_opener(store, config, partition)?,
             wanted,
-            store,
-            delimiter: stock.downcast_ref().map(CsvSource::delimiter),
         })
     }
 }
 
 impl FileOpener for TextOpener {
     fn open(&self, file: PartitionedFile) -> Result<FileOpenFuture> {
-        let (object, delimiter) = (file.object_meta.clone(), self.delimiter);
-        let (wanted, store) = (Arc::clone(&self.wanted), Arc::clone(&self.store));
+        let (path, wanted) = (file.path().clone(), Arc::clone(&self.wanted));
         let batches = stream::once(self.stock.open(file)?)
             .try_flatten()
             .map(move |batch| parse(&batch?, &wanted))
-            .or_else(move |cause| {
-                let (store, object) = (Arc::clone(&store), object.clone());
-                async move {
-                    let error = unreadable(&object.location, cause);
-                    Err(match delimiter {
-                        Some(used) => with_delimiter_advice(error, used, &store, &object).await,
-                        None => error,
-                    })
-                }
-            });
+            .map_err(move |cause| unreadable(&path, cause));
         Ok(std::future::ready(Ok(batches.boxed())).boxed())
     }
 }

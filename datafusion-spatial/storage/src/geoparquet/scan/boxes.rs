@@ -55,11 +55,15 @@ pub struct CheapCovering {
 
 impl FileBoxes {
     /// `table` has the columns that the table expects of its files.
-    pub fn new(footer: &ParquetMetaData, table: &Schema, origins: &[Origin]) -> Self {
+    pub fn new(
+        footer: &ParquetMetaData,
+        table: &Schema,
+        origins: &[Origin],
+        trusts_bbox: bool,
+    ) -> Self {
         let boxes = origins.iter().map(|origin| match *origin {
-            Origin::Shapes(column) => {
-                (table.fields().get(column)).map(|field| Boxes::of_shapes(footer, field.name()))
-            }
+            Origin::Shapes(column) => (table.fields().get(column))
+                .map(|field| Boxes::of_shapes(footer, field.name(), trusts_bbox)),
             Origin::Points { x, y } => Boxes::of_points(footer, table, [x, y]),
         });
         Self(boxes.map(Option::unwrap_or_default).collect())
@@ -172,7 +176,7 @@ impl Boxes {
         })
     }
 
-    fn of_shapes(footer: &ParquetMetaData, name: &str) -> Self {
+    fn of_shapes(footer: &ParquetMetaData, name: &str, trusts_bbox: bool) -> Self {
         let mut keys = footer
             .file_metadata()
             .key_value_metadata()
@@ -204,11 +208,21 @@ impl Boxes {
             }
             _ => None,
         };
+        let created_by = footer.file_metadata().created_by().unwrap_or_default();
+        let is_ours = |stamp: String| stamp == geo_key::stamp(created_by, footer.row_groups());
+        let is_trusted = trusts_bbox || declared.stamp.is_some_and(is_ours);
+        let shapes = Leaf::find(footer, |path| path == [name]);
+        let may_be_points = |leaf: &Leaf| {
+            footer
+                .row_groups()
+                .iter()
+                .all(|own| may_be_points(leaf, own))
+        };
         Self {
             sides,
-            shapes: Leaf::find(footer, |path| path == [name]),
-            whole_file: declared.bbox,
-            only_points: declared.only_points,
+            whole_file: declared.bbox.filter(|_| is_trusted),
+            only_points: declared.only_points && shapes.as_ref().is_none_or(may_be_points),
+            shapes,
         }
     }
 
@@ -220,7 +234,6 @@ impl Boxes {
         }
     }
 
-    /// The file's own box comes last: tools that merge files are apt to keep that of the first.
     fn of_row_group(&self, group: &RowGroupMetaData) -> Extent {
         if self.null_shapes(group) == Some(group.num_rows() as u64) {
             return Extent::NOTHING;
@@ -293,4 +306,17 @@ fn may_hide_wrapped_box(xmin: &Summary, xmax: &Summary) -> bool {
     let is_certain = xmin.max > xmax.max || xmin.min > xmax.min;
     let may_be_degrees = xmin.max <= 180.0 && xmax.min >= -180.0;
     is_certain || (may_be_degrees && xmin.max - xmax.min >= LEAST_GAP)
+}
+
+/// The key's list of types may be a copy too. Where the size of the values is known, it tells.
+fn may_be_points(shapes: &Leaf, group: &RowGroupMetaData) -> bool {
+    // Of a point in WKB, with two, three or four ordinates.
+    const BYTES: [i64; 3] = [21, 29, 37];
+    let bytes = group.column(shapes.index).unencoded_byte_array_data_bytes();
+    bytes.zip(shapes.nulls(group)).is_none_or(|(bytes, nulls)| {
+        let values = group.num_rows().saturating_sub(nulls as i64);
+        BYTES
+            .iter()
+            .any(|own| own.checked_mul(values) == Some(bytes))
+    })
 }

@@ -7,15 +7,23 @@ use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::FileScanConfig;
 use datafusion::datasource::physical_plan::parquet::metadata::CachedParquetMetaData;
 use datafusion::execution::cache::cache_manager::FileMetadataCache;
+use datafusion_spatial_types::SpatialOptions;
 use parquet::file::metadata::ParquetMetaData;
 
 /// The session's cache, in which planning has usually left the footers that it read.
 #[derive(Clone)]
-pub struct CachedFooter(Arc<FileMetadataCache>);
+pub struct CachedFooter {
+    cache: Arc<FileMetadataCache>,
+    /// The setting `spatial.trust_file_bbox`.
+    trusts_bbox: bool,
+}
 
 impl CachedFooter {
     pub fn attach(scan: &mut FileScanConfig, state: &dyn Session) {
-        let cache = Self(state.runtime_env().cache_manager.get_file_metadata_cache());
+        let cache = Self {
+            cache: state.runtime_env().cache_manager.get_file_metadata_cache(),
+            trusts_bbox: SpatialOptions::of(state.config_options()).trust_file_bbox,
+        };
         for group in &mut scan.file_groups {
             for file in 0..group.len() {
                 group[file].extensions.insert(cache.clone());
@@ -23,8 +31,12 @@ impl CachedFooter {
         }
     }
 
+    pub(super) fn trusts_bbox(file: &PartitionedFile) -> bool {
+        file.extension::<Self>().is_some_and(|own| own.trusts_bbox)
+    }
+
     pub(super) fn of(file: &PartitionedFile) -> Option<Arc<ParquetMetaData>> {
-        let entry = file.extension::<Self>()?.0.get(file.path())?;
+        let entry = file.extension::<Self>()?.cache.get(file.path())?;
         let footer = entry
             .file_metadata
             .as_any()

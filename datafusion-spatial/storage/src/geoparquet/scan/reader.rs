@@ -22,6 +22,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, RowS
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData};
 
+use super::CachedFooter;
 use super::box_filter::BoxFilter;
 use super::boxes::{FileBoxes, Span};
 use super::metrics::{ScanMetrics, tally};
@@ -124,7 +125,8 @@ struct FileReader {
 impl FileReader {
     async fn new(scan: Arc<Scan>, mut file: PartitionedFile) -> Result<Self> {
         let mut footer = scan.footer(&file, PageIndexPolicy::Skip).await?;
-        let boxes = FileBoxes::new(&footer, &scan.file_schema, scan.criteria.origins());
+        let (origins, trusts_bbox) = (scan.criteria.origins(), CachedFooter::trusts_bbox(&file));
+        let boxes = FileBoxes::new(&footer, &scan.file_schema, origins, trusts_bbox);
         let constraint = scan.criteria.current();
         if file.range().0 == 0 {
             tally(&scan.metrics.files, boxes.may_matter(&footer, &constraint));

@@ -120,7 +120,8 @@ pub fn may_match_boxes(file: &PartitionedFile, schema: &Schema, criteria: &Crite
     let (origins, constraint) = (criteria.origins(), criteria.filters());
     LoggedBoxes::of(file, schema, origins).is_none_or(|extents| constraint.admits(&extents))
         && CachedFooter::of(file).is_none_or(|footer| {
-            FileBoxes::new(&footer, schema, origins).may_matter(&footer, constraint)
+            FileBoxes::new(&footer, schema, origins, CachedFooter::trusts_bbox(file))
+                .may_matter(&footer, constraint)
         })
 }
 

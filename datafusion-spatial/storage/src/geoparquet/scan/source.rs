@@ -108,6 +108,7 @@ impl FileSource for PruningSource {
                     &footer,
                     self.table_schema().file_schema(),
                     criteria.origins(),
+                    CachedFooter::trusts_bbox(file),
                 );
                 boxes
                     .spans(&footer)

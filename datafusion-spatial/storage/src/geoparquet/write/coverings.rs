@@ -80,7 +80,7 @@ impl Coverings {
     /// A `geo` key that holds for any rows.
     pub fn geo_key(&self) -> Option<KeyValue> {
         let unknown = vec![Summary::EMPTY; self.summaries.len()];
-        footer::keys(&self.layout, &unknown, false).pop()
+        footer::keys(&self.layout, &unknown, false, None).pop()
     }
 
     /// The columns of a batch, with geometry as WKB, and after them the coverings.

@@ -6,12 +6,16 @@ use datafusion::common::Result;
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::file_format::parquet::ParquetFormatFactory;
 use datafusion::datasource::file_format::{file_type_to_format, format_as_file_type};
+use datafusion::datasource::physical_plan::FileOutputMode;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::dml::CopyTo;
 use datafusion::optimizer::AnalyzerRule;
 
 use super::layout::is_shapes;
 use crate::geoparquet::factory::GeoParquetFactory;
+use crate::location::Location;
+use crate::write::Mode;
 
 /// Adds the rule after those that type a plan.
 pub fn install(builder: &mut SessionStateBuilder) {
@@ -33,8 +37,19 @@ impl AnalyzerRule for CopyToGeoParquet {
             && let Ok(factory) = file_type_to_format(&copy.file_type)
             && factory.is::<ParquetFormatFactory>()
         {
+            // It has no way to give a mode, and says that it appends.
+            if !is_one_file(copy) {
+                (copy.options).insert(Mode::OPTION.to_owned(), "append".to_owned());
+            }
             copy.file_type = format_as_file_type(Arc::new(GeoParquetFactory(factory)));
         }
         Ok(plan)
     }
+}
+
+fn is_one_file(copy: &CopyTo) -> bool {
+    let asked = copy.options.get("single_file_output");
+    let mode = FileOutputMode::from(asked.and_then(|own| own.parse::<bool>().ok()));
+    copy.partition_by.is_empty()
+        && Location::literal(&copy.output_url).is_ok_and(|own| mode.single_file_output(own.url()))
 }

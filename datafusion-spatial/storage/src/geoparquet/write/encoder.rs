@@ -18,7 +18,7 @@ use super::footer;
 use super::layout::{Column, Layout};
 use super::options::Version;
 use super::shapes::Summary;
-use crate::geoparquet::covering;
+use crate::geoparquet::{covering, geo_key};
 
 /// A row group starts with this many rows, to learn their size.
 const PROBE_ROWS: usize = 64;
@@ -163,7 +163,16 @@ impl Encoder {
     pub fn finish(mut self) -> Result<Vec<u8>> {
         self.end_row_group()?;
         let template = &self.template;
-        for key in footer::keys(&template.layout, &self.summaries, template.embeds_schema) {
+        let stamp = geo_key::stamp(
+            template.properties.created_by(),
+            self.file.flushed_row_groups(),
+        );
+        for key in footer::keys(
+            &template.layout,
+            &self.summaries,
+            template.embeds_schema,
+            Some(stamp),
+        ) {
             self.file.append_key_value_metadata(key);
         }
         Ok(self.file.into_inner()?)

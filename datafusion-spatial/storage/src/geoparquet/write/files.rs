@@ -10,8 +10,9 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use object_store::path::Path;
 
 use super::encoder::{Encoder, Template};
-use super::staging::Staging;
+use super::uploads::Uploads;
 use crate::cluster::memory_limit;
+use crate::write::Target;
 
 /// The most that is reserved before any row comes.
 const MAX_HEAD_START: usize = 64 << 20;
@@ -47,15 +48,14 @@ impl Allowance {
 pub struct Rollover {
     pub bytes: usize,
     pub rows: usize,
-    pub extension: String,
-    pub write_id: String,
 }
 
 pub struct Files<'a> {
     template: Arc<Template>,
     /// `None` if the write goes to one file, whose path then stands for the folder.
     rollover: Option<Rollover>,
-    staging: &'a mut Staging,
+    target: &'a Target,
+    uploads: Uploads,
     allowance: Allowance,
     open: HashMap<Path, OpenFile>,
     started: usize,
@@ -71,13 +71,15 @@ impl<'a> Files<'a> {
     pub fn new(
         template: Template,
         rollover: Option<Rollover>,
-        staging: &'a mut Staging,
+        target: &'a Target,
+        uploads: Uploads,
         allowance: Allowance,
     ) -> Self {
         Self {
             template: Arc::new(template),
             rollover,
-            staging,
+            target,
+            uploads,
             allowance,
             open: HashMap::new(),
             started: 0,
@@ -94,17 +96,7 @@ impl<'a> Files<'a> {
         if self.is_open(folder) {
             return Ok(());
         }
-        let path = match &self.rollover {
-            Some(Rollover {
-                extension,
-                write_id,
-                ..
-            }) => {
-                let name = format!("{write_id}_{:05}.{extension}", self.started);
-                folder.clone().join(name)
-            }
-            None => folder.clone(),
-        };
+        let path = self.target.file_in(folder, self.started);
         self.started += 1;
         let encoder = Encoder::new(&self.template)?;
         self.open.insert(folder.clone(), OpenFile { path, encoder });
@@ -128,7 +120,7 @@ impl<'a> Files<'a> {
             if encoder.ended_bytes() >= max_bytes - max_bytes / 8 || encoder.rows >= max_rows {
                 self.close(folder).await?;
             } else {
-                self.staging.append(path, encoder.take_bytes()).await?;
+                self.uploads.append(path, encoder.take_bytes()).await?;
             }
         }
         Ok(())
@@ -137,22 +129,14 @@ impl<'a> Files<'a> {
     /// Lets go of whatever holds the most, until the rest fits in the pool.
     pub async fn fit_memory(&mut self) -> Result<()> {
         loop {
-            let waiting = self.staging.waiting_bytes();
-            let (mut total, mut largest) = (waiting, None);
+            let (mut total, mut largest) = (0, None);
             for (folder, OpenFile { path, encoder }) in &self.open {
-                let bytes = encoder.memory_size() + self.staging.unsent_bytes(path);
+                let bytes = encoder.memory_size() + self.uploads.unsent_bytes(path);
                 total += bytes;
                 largest = largest.max(Some((bytes, folder)));
             }
-            if self.allowance.covers(total) {
+            let Some((_, folder)) = largest.filter(|_| !self.allowance.covers(total)) else {
                 return Ok(());
-            }
-            let Some((_, folder)) = largest.filter(|(bytes, _)| *bytes > waiting) else {
-                if waiting == 0 {
-                    return Ok(());
-                }
-                self.staging.publish(1).await?;
-                continue;
             };
             let folder = folder.clone();
             if !self.shrink(&folder).await? {
@@ -167,7 +151,7 @@ impl<'a> Files<'a> {
         if let Some(OpenFile { path, encoder }) = self.open.get_mut(folder)
             && encoder.end_row_group()?
         {
-            self.staging.append(path, encoder.take_bytes()).await?;
+            self.uploads.append(path, encoder.take_bytes()).await?;
         } else if self.rollover.is_some() {
             self.close(folder).await?;
         } else {
@@ -182,7 +166,7 @@ impl<'a> Files<'a> {
         };
         encoder.end_row_group()?;
         self.closed_bytes += encoder.ended_bytes();
-        self.staging.close(&path, encoder.finish()?).await
+        self.uploads.close(&path, encoder.finish()?).await
     }
 
     pub async fn close_all(&mut self) -> Result<()> {
@@ -192,8 +176,4 @@ impl<'a> Files<'a> {
         }
         Ok(())
     }
-}
-
-pub fn new_write_id() -> String {
-    (0..16).map(|_| fastrand::alphanumeric()).collect()
 }

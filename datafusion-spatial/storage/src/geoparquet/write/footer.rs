@@ -15,7 +15,7 @@ use super::layout::{Column, Layout};
 use super::options::Version;
 use super::shapes::{ShapeColumn, Summary, thousands};
 use crate::geoparquet::covering::SIDES;
-use crate::geoparquet::geo_key::GEO_KEY;
+use crate::geoparquet::geo_key::{GEO_KEY, STAMP};
 
 /// The fields from which Parquet's types are derived. A tag becomes GEOMETRY or GEOGRAPHY.
 pub fn physical_schema(layout: &Layout) -> Schema {
@@ -23,10 +23,20 @@ pub fn physical_schema(layout: &Layout) -> Schema {
 }
 
 /// The footer's keys, given a summary for each geometry column.
-pub fn keys(layout: &Layout, summaries: &[Summary], embeds_schema: bool) -> Vec<KeyValue> {
+pub fn keys(
+    layout: &Layout,
+    summaries: &[Summary],
+    embeds_schema: bool,
+    stamp: Option<String>,
+) -> Vec<KeyValue> {
     let mut schema = Schema::new_with_metadata(fields(layout, true), layout.metadata.clone());
     let mut keys = Vec::new();
-    if let Some(geo) = geo_key(layout, summaries).map(|geo| geo.to_string()) {
+    if let Some(mut geo) = geo_key(layout, summaries) {
+        let lacks_covering = (0..summaries.len()).any(|own| layout.covering_of(own).is_none());
+        if let Some(stamp) = stamp.filter(|_| layout.version == Version::One && lacks_covering) {
+            geo[STAMP] = json!(stamp);
+        }
+        let geo = geo.to_string();
         // pyarrow shows only the embedded schema's metadata, if there is one.
         schema.metadata.insert(GEO_KEY.to_owned(), geo.clone());
         keys.push(KeyValue::new(GEO_KEY.to_owned(), geo));

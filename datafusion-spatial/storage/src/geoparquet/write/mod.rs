@@ -1,28 +1,25 @@
 //! Writing GeoParquet.
 //!
 //! [`layout`] decides what columns a file has, and [`sink`] brings the rows into order. [`files`]
-//! routes them to an [`encoder`] for each folder, and [`staging`] keeps the bytes out of sight
-//! until the whole write has succeeded.
+//! routes them to an [`encoder`] for each folder, whose bytes go out through [`uploads`].
 
 mod coverings;
 mod data_frame;
 mod encoder;
 mod files;
 mod footer;
-mod hive;
 mod layout;
 mod options;
 pub mod remote;
 mod shapes;
 mod sink;
-mod staging;
+mod uploads;
 
 use std::sync::Arc;
 
 use datafusion::common::config::TableParquetOptions;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion::datasource::sink::DataSinkExec;
 use datafusion::logical_expr::dml::InsertOp;
 use datafusion::physical_expr::LexRequirement;
 use datafusion::physical_plan::ExecutionPlan;
@@ -32,6 +29,8 @@ pub use data_frame::install;
 pub use options::{WriteOptions, parse_size};
 
 use super::file::GeoFile;
+use crate::write::route::{Files, Kept, Routed};
+use crate::write::{self, Target};
 use layout::Layout;
 use sink::GeoParquetSink;
 
@@ -62,6 +61,7 @@ pub fn plan(
     input: Arc<dyn ExecutionPlan>,
     config: FileSinkConfig,
     mut order: Option<LexRequirement>,
+    target: Target,
     existing: &[GeoFile],
     options: &WriteOptions,
     parquet: &TableParquetOptions,
@@ -74,6 +74,21 @@ pub fn plan(
         order = None;
     }
     let layout = Layout::new(&config, existing, options.version)?;
-    let sink = GeoParquetSink::new(config, layout, order.as_ref(), options, parquet)?;
-    Ok(Arc::new(DataSinkExec::new(input, Arc::new(sink), order)))
+    let sink = GeoParquetSink::new(&config, &target, layout, order.as_ref(), options, parquet)?;
+    Ok(write::plan(input, config, order, target, Arc::new(sink)))
+}
+
+/// Takes over the plan of DataFusion's own writer.
+pub fn plan_plain(
+    stock: &Arc<dyn ExecutionPlan>,
+    config: FileSinkConfig,
+    order: Option<LexRequirement>,
+    target: Target,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let writer = Routed {
+        kept: Kept::new(&config)?,
+        files: Files::stock(stock, false)?,
+    };
+    let input = Arc::clone(stock.children()[0]);
+    Ok(write::plan(input, config, order, target, Arc::new(writer)))
 }

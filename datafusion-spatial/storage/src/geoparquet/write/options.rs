@@ -9,6 +9,7 @@ use parquet::file::properties::WriterPropertiesBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::geoparquet::geo_key::GEO_KEY;
+use crate::write::Mode;
 
 const CLUSTER_BY: &str = "cluster_by";
 const VERSION: &str = "geoparquet_version";
@@ -33,13 +34,13 @@ pub struct WriteOptions {
     pub target_file_size: Option<usize>,
     pub(super) sets_row_group_rows: bool,
     pub(super) sets_page_rows: bool,
-    /// What the names of the files in a folder begin with, unless that is drawn as they are written.
-    pub(super) write_id: Option<String>,
+    pub mode: Option<Mode>,
 }
 
 impl WriteOptions {
     /// Removes our options from those of a statement.
     pub fn take_from(options: &mut HashMap<String, String>) -> Result<Self> {
+        let mode = Mode::take_from(options)?;
         let mut take = |name: &str| options.remove(&format!("format.{name}"));
         let version = match take(VERSION).as_deref() {
             None => None,
@@ -53,7 +54,7 @@ impl WriteOptions {
             target_file_size: take(FILE_SIZE).as_deref().map(parse_size).transpose()?,
             sets_row_group_rows: options.contains_key("format.max_row_group_size"),
             sets_page_rows: options.contains_key("format.data_page_row_count_limit"),
-            write_id: None,
+            mode,
         })
     }
 

@@ -1,34 +1,34 @@
-//! The operator that writes: it settles the CRS, sorts, and publishes all files or none.
+//! The writer: it settles the CRS, sorts, and fills the files.
 
 use std::fmt;
 use std::sync::Arc;
 
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::Schema;
 use async_trait::async_trait;
 use datafusion::common::config::TableParquetOptions;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion::datasource::sink::DataSink;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{LexRequirement, expressions};
 use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType};
-use datafusion_spatial_types::panics::catch_in_future;
 use futures::{StreamExt, TryStreamExt};
+use object_store::ObjectStore;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::file::metadata::SortingColumn;
 use parquet::file::properties::WriterPropertiesBuilder;
 use parquet::schema::types::SchemaDescriptor;
 
 use super::encoder::Template;
-use super::files::{Allowance, Files, Rollover, new_write_id};
+use super::files::{Allowance, Files, Rollover};
 use super::footer;
-use super::hive::Partitions;
 use super::layout::{Column, Layout, is_shapes};
 use super::options::WriteOptions;
-use super::staging::Staging;
+use super::uploads::Uploads;
 use crate::cluster::{Clustering, Spool, memory_limit};
+use crate::write::partitions::Partitions;
+use crate::write::{Target, Writer};
 
 const FILE_BYTES: usize = 128 << 20;
 
@@ -37,7 +37,7 @@ const LEAST_PART_BYTES: usize = 5 << 20;
 
 #[derive(Debug)]
 pub struct GeoParquetSink {
-    pub(super) config: FileSinkConfig,
+    path: String,
     pub(super) options: WriteOptions,
     layout: Layout,
     partitions: Partitions,
@@ -52,17 +52,15 @@ pub struct GeoParquetSink {
 
 impl GeoParquetSink {
     pub fn new(
-        config: FileSinkConfig,
+        config: &FileSinkConfig,
+        target: &Target,
         layout: Layout,
         order: Option<&LexRequirement>,
         options: &WriteOptions,
         parquet: &TableParquetOptions,
     ) -> Result<Self> {
         let schema = &config.output_schema;
-        let names = config.table_partition_cols.iter();
-        let partitions = Partitions::new(schema, names.map(|(name, _)| name.clone()).collect())?;
-        let is_one_file = partitions.columns.is_empty()
-            && (config.file_output_mode).single_file_output(&config.table_paths[0]);
+        let (partitions, is_one_file) = (target.partitions.clone(), target.is_one_file);
         if is_one_file && options.target_file_size.is_some() {
             return plan_err!(
                 "the option target_file_size needs a folder, but '{}' is one file",
@@ -73,7 +71,7 @@ impl GeoParquetSink {
         let clustering = clustering.map(|name| clustering_by(name, schema, &partitions));
         Ok(Self {
             clustering: clustering.transpose()?,
-            config,
+            path: target.url().to_string(),
             options: options.clone(),
             layout,
             partitions,
@@ -83,55 +81,6 @@ impl GeoParquetSink {
             parquet: parquet.clone(),
             metrics: ExecutionPlanMetricsSet::new(),
         })
-    }
-
-    async fn stage(
-        &self,
-        input: SendableRecordBatchStream,
-        staging: &mut Staging,
-        context: &Arc<TaskContext>,
-    ) -> Result<u64> {
-        let allowance = Allowance::new(context);
-        let mut layout = self.layout.clone();
-        let mut input = settle_srids(&mut layout, input, context).await?;
-        if let Some(clustering) = &self.clustering {
-            input = clustering.sort(input, context).await?;
-        }
-
-        let execution = &context.session_config().options().execution;
-        let rollover = self.file_bytes.map(|bytes| Rollover {
-            bytes,
-            rows: execution.soft_max_rows_per_output_file.get(),
-            extension: self.config.file_extension.clone(),
-            write_id: self.options.write_id.clone().unwrap_or_else(new_write_id),
-        });
-        let mut files = Files::new(self.template(layout)?, rollover, staging, allowance);
-        let root = self.config.table_paths[0].prefix();
-        if self.file_bytes.is_none() {
-            files.start(root)?;
-        }
-        let mut rows = 0;
-        while let Some(batch) = input.try_next().await? {
-            rows += batch.num_rows();
-            for (folder, batch) in self.partitions.split(batch, root)? {
-                // Sorted rows never come back to a folder.
-                if self.clustering.is_some() && !files.is_open(&folder) {
-                    files.close_all().await?;
-                }
-                files.write(&folder, batch).await?;
-            }
-            files.fit_memory().await?;
-        }
-        files.close_all().await?;
-
-        for (name, count) in [
-            ("rows_written", rows),
-            ("bytes_written", files.closed_bytes),
-        ] {
-            let counter = MetricBuilder::new(&self.metrics).global_counter(name);
-            counter.add(count);
-        }
-        Ok(rows as u64)
     }
 
     fn template(&self, layout: Layout) -> Result<Template> {
@@ -229,41 +178,67 @@ async fn settle_srids(
 }
 
 #[async_trait]
-impl DataSink for GeoParquetSink {
-    fn schema(&self) -> &SchemaRef {
-        &self.config.output_schema
+impl Writer for GeoParquetSink {
+    async fn write(
+        &self,
+        input: SendableRecordBatchStream,
+        target: &Target,
+        store: Arc<dyn ObjectStore>,
+        context: &Arc<TaskContext>,
+    ) -> Result<u64> {
+        let allowance = Allowance::new(context);
+        let mut layout = self.layout.clone();
+        let mut input = settle_srids(&mut layout, input, context).await?;
+        if let Some(clustering) = &self.clustering {
+            input = clustering.sort(input, context).await?;
+        }
+
+        let execution = &context.session_config().options().execution;
+        let rollover = self.file_bytes.map(|bytes| Rollover {
+            bytes,
+            rows: execution.soft_max_rows_per_output_file.get(),
+        });
+        let affordable = memory_limit(context).map_or(usize::MAX, |limit| limit / 16);
+        let part_bytes =
+            (execution.objectstore_writer_buffer_size).min(affordable.max(LEAST_PART_BYTES));
+        let uploads = Uploads::new(store, part_bytes);
+        let mut files = Files::new(self.template(layout)?, rollover, target, uploads, allowance);
+        let root = target.root();
+        if self.file_bytes.is_none() {
+            files.start(root)?;
+        }
+        let mut rows = 0;
+        while let Some(batch) = input.try_next().await? {
+            rows += batch.num_rows();
+            for (folder, batch) in self.partitions.split(batch, root)? {
+                // Sorted rows never come back to a folder.
+                if self.clustering.is_some() && !files.is_open(&folder) {
+                    files.close_all().await?;
+                }
+                files.write(&folder, batch).await?;
+            }
+            files.fit_memory().await?;
+        }
+        files.close_all().await?;
+
+        for (name, count) in [
+            ("rows_written", rows),
+            ("bytes_written", files.closed_bytes),
+        ] {
+            let counter = MetricBuilder::new(&self.metrics).global_counter(name);
+            counter.add(count);
+        }
+        Ok(rows as u64)
     }
 
     fn metrics(&self) -> Option<MetricsSet> {
         Some(self.metrics.clone_inner())
     }
-
-    async fn write_all(
-        &self,
-        input: SendableRecordBatchStream,
-        context: &Arc<TaskContext>,
-    ) -> Result<u64> {
-        let store = (context.runtime_env()).object_store(&self.config.object_store_url)?;
-        let execution = &context.session_config().options().execution;
-        let affordable = memory_limit(context).map_or(usize::MAX, |limit| limit / 16);
-        let part_bytes =
-            (execution.objectstore_writer_buffer_size).min(affordable.max(LEAST_PART_BYTES));
-        let mut staging = Staging::new(store, part_bytes, self.file_bytes.is_some());
-        let staged = self.stage(input, &mut staging, context);
-        let outcome = match catch_in_future("writing Parquet", staged).await {
-            Ok(rows) => staging.commit().await.map(|()| rows),
-            failure => failure,
-        };
-        if outcome.is_err() {
-            staging.roll_back().await;
-        }
-        outcome
-    }
 }
 
 impl DisplayAs for GeoParquetSink {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "GeoParquetSink(path={}", self.config.table_paths[0])?;
+        write!(f, "GeoParquetSink(path={}", self.path)?;
         if let Some(clustering) = &self.clustering {
             write!(f, ", cluster_by={}", clustering.field.name())?;
         }

@@ -16,12 +16,10 @@ use arrow_schema::{DataType, Field};
 use datafusion::common::Result;
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion::datasource::sink::DataSink;
 use datafusion_spatial_geometry::geojson;
 use datafusion_spatial_types::{Crs, SpatialType};
 
 use self::feature::{Feature, crs_of, text_of, type_of};
-use self::sink::GeoJsonSink;
 use self::split::{Item, Visit};
 use super::rows::{Cell, Rows, geometry_column};
 use super::{GEOMETRY, geometry_field};
@@ -30,6 +28,7 @@ use crate::formats::file::File;
 use crate::formats::output::Output;
 use crate::formats::reader::{Outcome, Reader, fail, located};
 use crate::formats::schema::common_type;
+use crate::write::{Target, Writer};
 
 /// What surrounds the features that are written. Any of these is read under any name.
 #[derive(Debug, Clone, Copy)]
@@ -168,8 +167,8 @@ impl Reader for GeoJson {
         rows.flush()
     }
 
-    fn sink(&self, config: FileSinkConfig) -> Result<Arc<dyn DataSink>> {
-        Ok(Arc::new(GeoJsonSink::new(*self, config)?))
+    fn writer(&self, config: &FileSinkConfig, target: &Target) -> Result<Arc<dyn Writer>> {
+        Ok(Arc::new(sink::writer(*self, config, target)?))
     }
 }
 

@@ -1,57 +1,52 @@
 //! Writing GeoJSON.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
-use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::{DataFusionError, Result, exec_datafusion_err, plan_err};
-use datafusion::datasource::file_format::write::demux::DemuxedStreamReceiver;
-use datafusion::datasource::file_format::write::{ObjectWriterBuilder, get_writer_schema};
-use datafusion::datasource::physical_plan::{FileSink, FileSinkConfig};
-use datafusion::datasource::sink::DataSink;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType};
+use datafusion::common::{Result, plan_err};
+use datafusion::datasource::physical_plan::FileSinkConfig;
 use datafusion_spatial_geometry::{Wkb, geojson};
 use datafusion_spatial_types::{Crs, SpatialType, to_wkb_array};
-use futures::{StreamExt, TryStreamExt, stream};
-use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
-use tokio::io::{AsyncWrite, AsyncWriteExt};
-use tokio::sync::mpsc::Receiver;
 
 use super::split::RECORD_SEPARATOR;
 use super::{Framing, GeoJson};
 use crate::formats::gis::GEOMETRY;
 use crate::formats::reader::{Outcome, fail};
 use crate::formats::stock::with_wkt;
+use crate::write::route::{Files, Kept, Routed};
+use crate::write::{Encoded, FileEncoder, Target};
 
 const NEEDS_WGS84: &str = "GeoJSON is in longitude and latitude on WGS 84";
 
-#[derive(Debug)]
-pub struct GeoJsonSink {
-    format: GeoJson,
-    config: FileSinkConfig,
-    /// The columns that go in the files, and which of them is the geometry.
+const COLLECTION_HEAD: &str = r#"{"type":"FeatureCollection","features":["#;
+
+pub fn writer(format: GeoJson, config: &FileSinkConfig, target: &Target) -> Result<Routed> {
+    let kept = Kept::without_coverings(config)?;
+    let features = Features::new(format.framing, Arc::clone(&kept.schema))?;
+    let files = Files::Own(Encoded {
+        label: format!("GeoJsonSink({})", target.url()),
+        compression: format.compression,
+        start: Box::new(move || Ok(Box::new(features.clone()))),
+    });
+    Ok(Routed { kept, files })
+}
+
+/// Those of one file.
+#[derive(Clone)]
+struct Features {
+    framing: Framing,
+    /// The columns that go in the file, and which of them is the geometry.
     schema: SchemaRef,
     geometry: usize,
     /// The others.
     properties: Vec<usize>,
+    is_first: bool,
 }
 
-/// A file that has all its bytes, but does not exist until its writer is shut down.
-struct Unpublished {
-    path: Path,
-    writer: Box<dyn AsyncWrite + Send + Unpin>,
-    rows: u64,
-}
-
-impl GeoJsonSink {
-    pub fn new(format: GeoJson, config: FileSinkConfig) -> Result<Self> {
-        let schema = get_writer_schema(&config);
+impl Features {
+    fn new(framing: Framing, schema: SchemaRef) -> Result<Self> {
         let is_spatial = |index: &usize| SpatialType::is_spatial(schema.field(*index));
         let mut properties: Vec<_> = (0..schema.fields().len()).collect();
         let named = schema.index_of(GEOMETRY).ok().filter(is_spatial);
@@ -69,43 +64,17 @@ impl GeoJsonSink {
             );
         }
         Ok(Self {
-            format,
-            config,
+            framing,
             schema,
             geometry,
             properties,
+            is_first: true,
         })
     }
+}
 
-    async fn write_file(
-        &self,
-        path: Path,
-        mut batches: Receiver<RecordBatch>,
-        store: &Arc<dyn ObjectStore>,
-        context: &TaskContext,
-    ) -> Result<Unpublished> {
-        let execution = &context.session_config().options().execution;
-        let mut writer =
-            ObjectWriterBuilder::new(self.format.compression, &path, Arc::clone(store))
-                .with_buffer_size(Some(execution.objectstore_writer_buffer_size))
-                .build()?;
-        let [head, tail] = match self.format.framing {
-            Framing::Collection => [r#"{"type":"FeatureCollection","features":["#, "\n]}\n"],
-            Framing::Lines | Framing::Sequence => [""; 2],
-        };
-        writer.write_all(head.as_bytes()).await?;
-        let mut rows = 0;
-        while let Some(batch) = batches.recv().await {
-            let text = (self.encode(&batch, rows == 0))
-                .map_err(|cause| exec_datafusion_err!("cannot write '{path}': {cause}"))?;
-            writer.write_all(&text).await?;
-            rows += batch.num_rows() as u64;
-        }
-        writer.write_all(tail.as_bytes()).await?;
-        Ok(Unpublished { path, writer, rows })
-    }
-
-    fn encode(&self, batch: &RecordBatch, mut is_first: bool) -> Outcome<Vec<u8>> {
+impl FileEncoder for Features {
+    fn encode(&mut self, batch: &RecordBatch) -> Outcome<Vec<u8>> {
         let typed = self.schema.project(&self.properties)?;
         let properties = json_lines(&batch.project(&self.properties)?, &typed)?;
         let values = to_wkb_array(
@@ -114,8 +83,11 @@ impl GeoJsonSink {
         )?;
         let mut text = Vec::new();
         for (value, properties) in values.iter().zip(properties.split(|byte| *byte == b'\n')) {
-            let [before, after]: [&[u8]; 2] = match self.format.framing {
-                Framing::Collection if std::mem::take(&mut is_first) => [b"\n", b""],
+            let [before, after]: [&[u8]; 2] = match self.framing {
+                Framing::Collection if std::mem::take(&mut self.is_first) => {
+                    text.extend(COLLECTION_HEAD.as_bytes());
+                    [b"\n", b""]
+                }
                 Framing::Collection => [b",\n", b""],
                 Framing::Lines => [b"", b"\n"],
                 Framing::Sequence => [&[RECORD_SEPARATOR], b"\n"],
@@ -129,6 +101,14 @@ impl GeoJsonSink {
             text.extend([b"}", after].concat());
         }
         Ok(text)
+    }
+
+    fn finish(&mut self) -> Outcome<Vec<u8>> {
+        let head = if self.is_first { COLLECTION_HEAD } else { "" };
+        Ok(match self.framing {
+            Framing::Collection => format!("{head}\n]}}\n").into(),
+            Framing::Lines | Framing::Sequence => Vec::new(),
+        })
     }
 }
 
@@ -152,60 +132,4 @@ fn write_geometry(value: Wkb, text: &mut Vec<u8>) -> Outcome {
         ..geojson::Options::default()
     };
     Ok(geojson::write(&value.to_geometry()?, exact, text)?)
-}
-
-#[async_trait]
-impl FileSink for GeoJsonSink {
-    fn config(&self) -> &FileSinkConfig {
-        &self.config
-    }
-
-    async fn spawn_writer_tasks_and_join(
-        &self,
-        context: &Arc<TaskContext>,
-        demux: SpawnedTask<Result<()>>,
-        mut files: DemuxedStreamReceiver,
-        store: Arc<dyn ObjectStore>,
-    ) -> Result<u64> {
-        let mut files: Vec<_> = stream::poll_fn(|context| files.poll_recv(context))
-            .map(|(path, batches)| self.write_file(path, batches, &store, context))
-            .buffer_unordered(usize::MAX)
-            .try_collect()
-            .await?;
-        // The batches also end when the query fails, which only the demuxer knows.
-        let verdict = demux.join_unwind().await;
-        verdict.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))??;
-        for published in 0..files.len() {
-            if let Err(error) = files[published].writer.shutdown().await {
-                let paths: Vec<_> = files.drain(..published).map(|file| file.path).collect();
-                for path in paths {
-                    // The first error is the one to report.
-                    store.delete(&path).await.ok();
-                }
-                return Err(error.into());
-            }
-        }
-        Ok(files.iter().map(|file| file.rows).sum())
-    }
-}
-
-#[async_trait]
-impl DataSink for GeoJsonSink {
-    fn schema(&self) -> &SchemaRef {
-        self.config.output_schema()
-    }
-
-    async fn write_all(
-        &self,
-        data: SendableRecordBatchStream,
-        context: &Arc<TaskContext>,
-    ) -> Result<u64> {
-        FileSink::write_all(self, data, context).await
-    }
-}
-
-impl DisplayAs for GeoJsonSink {
-    fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "GeoJsonSink({})", self.config.table_paths[0])
-    }
 }

@@ -109,7 +109,9 @@ impl<'a> Parts<'a> {
         if extension == "shp" {
             return Ok(Some(self.file.clone()));
         }
-        for spelling in [extension.to_owned(), extension.to_uppercase()] {
+        let upper = extension.to_uppercase();
+        let capitalised = format!("{}{}", &upper[..1], &extension[1..]);
+        for spelling in [extension.to_owned(), upper, capitalised] {
             let path = Path::parse(format!("{}.{spelling}", self.stem))?;
             if let Some(file) = self.file.other(&path)? {
                 return Ok(Some(file));

@@ -10,9 +10,9 @@ use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use datafusion::common::{Result, exec_datafusion_err, exec_err, plan_err};
 use object_store::path::Path;
 
-const NULL_NAME: &str = "__HIVE_DEFAULT_PARTITION__";
+use crate::location::hive::{NULL_NAME, folder_name};
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Partitions {
     pub columns: Vec<usize>,
     names: Vec<String>,
@@ -70,9 +70,10 @@ impl Partitions {
         groups.sort_unstable_by_key(|(_, rows)| rows[0]);
         let parts = groups.into_iter().map(|(key, rows)| {
             let levels = self.names.iter().zip(key);
-            let folder = levels.fold(root.clone(), |path, (name, value)| {
-                path.join(format!("{name}={value}"))
-            });
+            let levels: Vec<_> = levels
+                .map(|(name, value)| folder_name(name, &value))
+                .collect();
+            let folder = Path::parse(format!("{root}/{}", levels.join("/")))?;
             Ok((folder, take_record_batch(&batch, &UInt32Array::from(rows))?))
         });
         parts.collect()

@@ -1,0 +1,155 @@
+//! `FROM 'location'`.
+//!
+//! The locations that a statement reads are opened before it is planned, and are tables for that
+//! statement alone. DataFusion's catalog of URLs cannot tell them from the name of a new table, and
+//! hides why one does not open.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::catalog::{
+    CatalogProvider, CatalogProviderList, DynamicFileCatalog, SchemaProvider, TableProvider,
+};
+use datafusion::common::{Result, TableReference};
+use datafusion::execution::SessionState;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+use datafusion_spatial_storage::InstalledLake;
+use datafusion_spatial_storage::location::Location;
+use datafusion_spatial_storage::table::{FileTable, FilesAsTables};
+
+type Tables = HashMap<String, Arc<dyn TableProvider>>;
+
+/// The state in which to plan a statement.
+pub async fn opened<'a>(
+    state: &'a SessionState,
+    statement: &Statement,
+) -> Result<Cow<'a, SessionState>> {
+    // A host decides whether its SQL may read files, with `enable_url_table`.
+    let catalogs = state.catalog_list();
+    let is_allowed = (catalogs.as_ref() as &dyn Any).is::<DynamicFileCatalog>()
+        || state.config().get_extension::<FilesAsTables>().is_some();
+    if !is_allowed {
+        return Ok(Cow::Borrowed(state));
+    }
+    let mut tables = Tables::new();
+    for name in names_read(state, statement)? {
+        if let TableReference::Bare { table: text } = &name
+            && let Ok(schema) = state.schema_for_ref(name.clone())
+            && !schema.table_exist(text)
+            && !state.table_functions().contains_key(text.as_ref())
+            && let Some(table) = open(state, schema.as_ref(), text).await?
+        {
+            tables.insert(text.to_string(), table);
+        }
+    }
+    if tables.is_empty() {
+        return Ok(Cow::Borrowed(state));
+    }
+    let mut state = state.clone();
+    state.register_catalog_list(Arc::new(Overlay {
+        inner: Arc::clone(catalogs),
+        tables: Arc::new(tables),
+    }));
+    Ok(Cow::Owned(state))
+}
+
+/// Without the name of what the statement creates.
+fn names_read(state: &SessionState, statement: &Statement) -> Result<Vec<TableReference>> {
+    let query = match statement {
+        Statement::Explain(explain) => return names_read(state, &explain.statement),
+        Statement::CreateExternalTable(_) => None,
+        Statement::Statement(inner) => match inner.as_ref() {
+            ast::Statement::CreateTable(table) => table.query.clone(),
+            ast::Statement::CreateView(view) => Some(view.query.clone()),
+            _ => return state.resolve_table_references(statement),
+        },
+        _ => return state.resolve_table_references(statement),
+    };
+    let query = query.map(|own| Statement::Statement(Box::new(ast::Statement::Query(own))));
+    query.map_or(Ok(Vec::new()), |own| state.resolve_table_references(&own))
+}
+
+async fn open(
+    state: &SessionState,
+    schema: &dyn SchemaProvider,
+    text: &str,
+) -> Result<Option<Arc<dyn TableProvider>>> {
+    let location = Location::parse(text)?;
+    if state.runtime_env().object_store(location.url()).is_err() {
+        // The shell's catalog registers the store of a URL that it is asked for.
+        schema.table(location.url().as_str()).await?;
+    }
+    if location.glob().is_none()
+        && let Some(lake) = InstalledLake::of(state)
+        && let Some(table) = lake.table_at(state, text).await?
+    {
+        return Ok(Some(table));
+    }
+    Ok(FileTable::at(state, text)
+        .await?
+        .map(|own| Arc::new(own) as _))
+}
+
+/// A catalog, or a part of one, that also has these tables.
+#[derive(Debug)]
+struct Overlay<T: ?Sized> {
+    inner: Arc<T>,
+    tables: Arc<Tables>,
+}
+
+impl<T: ?Sized> Overlay<T> {
+    fn over<U: ?Sized>(&self, inner: Arc<U>) -> Arc<Overlay<U>> {
+        let tables = Arc::clone(&self.tables);
+        Arc::new(Overlay { inner, tables })
+    }
+}
+
+impl CatalogProviderList for Overlay<dyn CatalogProviderList> {
+    fn register_catalog(
+        &self,
+        name: String,
+        catalog: Arc<dyn CatalogProvider>,
+    ) -> Option<Arc<dyn CatalogProvider>> {
+        self.inner.register_catalog(name, catalog)
+    }
+
+    fn catalog_names(&self) -> Vec<String> {
+        self.inner.catalog_names()
+    }
+
+    fn catalog(&self, name: &str) -> Option<Arc<dyn CatalogProvider>> {
+        Some(self.over(self.inner.catalog(name)?))
+    }
+}
+
+impl CatalogProvider for Overlay<dyn CatalogProvider> {
+    fn schema_names(&self) -> Vec<String> {
+        self.inner.schema_names()
+    }
+
+    fn schema(&self, name: &str) -> Option<Arc<dyn SchemaProvider>> {
+        Some(self.over(self.inner.schema(name)?))
+    }
+}
+
+#[async_trait]
+impl SchemaProvider for Overlay<dyn SchemaProvider> {
+    fn table_names(&self) -> Vec<String> {
+        self.inner.table_names()
+    }
+
+    async fn table(&self, name: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+        match self.tables.get(name) {
+            Some(table) if !self.inner.table_exist(name) => Ok(Some(Arc::clone(table))),
+            _ => self.inner.table(name).await,
+        }
+    }
+
+    fn table_exist(&self, name: &str) -> bool {
+        self.inner.table_exist(name)
+    }
+}
