@@ -34,10 +34,7 @@ impl Target {
             "" => Location::literal(parsed.as_str())?,
             _ => Location::literal(text)?,
         };
-        if text.contains(['*', '?'])
-            && !text.starts_with("file:")
-            && Location::parse(text)?.glob().is_some()
-        {
+        if text.contains(['*', '?']) && Location::parse(text)?.glob().is_some() {
             return plan_err!("COPY writes to a file or a folder, but '{text}' is a glob");
         }
         let names = config.table_partition_cols.iter();

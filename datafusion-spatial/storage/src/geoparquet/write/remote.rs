@@ -59,8 +59,7 @@ pub fn pack(exec: &DataSinkExec) -> Option<Arc<dyn ExecutionPlan>> {
     };
     parquet.global.created_by = format!("{PREFIX}{}", serde_json::json!(packed));
     let mut config = sink.config.clone();
-    // The other process may have another working directory.
-    config.original_url = sink.target.url().to_string();
+    config.table_paths = vec![sink.target.url().clone()];
     let stock = Arc::new(ParquetSink::new(config, parquet));
     Some(Arc::new(DataSinkExec::new(
         Arc::clone(exec.input()),
@@ -84,8 +83,9 @@ pub fn unpack(exec: &DataSinkExec) -> Result<Option<Arc<dyn ExecutionPlan>>> {
     parquet.key_value_metadata = packed.footer_keys;
     let (input, order) = (Arc::clone(exec.input()), exec.sort_order().clone());
     let config = stock.config().clone();
-    let mut target = Target::new(&config, packed.mode)?;
-    target.write_id = packed.write_id;
+    // The statement's text does not travel, and without it this would be taken for an INSERT.
+    let mut target = Target::new(&config, None)?;
+    (target.mode, target.write_id) = (packed.mode, packed.write_id);
     match packed.options {
         Some(options) => super::plan(input, config, order, target, &[], &options, &parquet),
         None => {
