@@ -14,12 +14,12 @@ use datafusion_spatial_storage::layout::{
     Metrics, as_parquet_folder, find_table, is_small, target_file_size,
 };
 use datafusion_spatial_types::SpatialType;
-use deltalake_core::kernel::{Action, Add};
+use deltalake_core::kernel::Action;
 use deltalake_core::protocol::DeltaOperation;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
-use crate::delta::{Cut, DataFile, DeltaTable, Log, Snapshot, Writer};
+use crate::delta::{Cut, DataFile, DeltaTable, Log, NewFiles, Snapshot, Writer};
 use crate::derived;
 use crate::file_set::names_of;
 use crate::key::Key;
@@ -28,7 +28,7 @@ use crate::progress::Task;
 const SORT_TAG: &str = "datafusion-spatial.sort";
 
 /// While a table's folder has this file, refreshes merge nothing, which would make OPTIMIZE fail.
-const RUNNING: &str = "_optimizing";
+pub(crate) const RUNNING: &str = "_optimizing";
 
 /// An older such file was left by an OPTIMIZE that was killed.
 const RUNNING_AT_MOST: TimeDelta = TimeDelta::hours(1);
@@ -221,7 +221,7 @@ async fn rewrite(
     groups: &[Vec<usize>],
     sort: Option<&Sort>,
     file_size: u64,
-) -> Result<Vec<Add>> {
+) -> Result<NewFiles> {
     let (schema, context) = (table.schema(), state.task_ctx());
     let all = groups.iter().flatten();
     let total = all.map(|&own| snapshot.files[own].live_rows()).sum();
@@ -257,19 +257,19 @@ async fn commit(
     table: &DeltaTable,
     read: &Arc<Snapshot>,
     replaced: &[&DataFile],
-    mut added: Vec<Add>,
+    mut files: NewFiles,
     file_size: u64,
 ) -> Result<()> {
-    added.iter_mut().for_each(|add| add.data_change = false);
+    (files.added.iter_mut()).for_each(|add| add.data_change = false);
     let operation = DeltaOperation::Optimize {
         predicate: None,
         target_size: file_size as i64,
     };
     let removals = |latest: Option<&Snapshot>| -> Result<Vec<Action>> {
         let files = read.same_table(latest)?.files.iter();
-        let present: HashMap<_, _> = files.map(|file| (&file.add.path, file)).collect();
+        let present: HashMap<_, _> = files.map(|file| (&file.logged_path, file)).collect();
         let is_untouched =
-            |own: &&DataFile| present.get(&own.add.path).is_some_and(|now| now.is(own));
+            |own: &&DataFile| present.get(&own.logged_path).is_some_and(|now| now.is(own));
         if !replaced.iter().all(is_untouched) {
             return exec_err!(
                 "another writer replaced or deleted from the files that OPTIMIZE was rewriting, \
@@ -280,6 +280,6 @@ async fn commit(
     };
     table
         .log()
-        .commit(Some(read), operation, added, removals)
+        .commit(Some(read), operation, files, removals)
         .await
 }

@@ -11,12 +11,33 @@ use futures::TryStreamExt;
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
-use crate::delta::{Log, Snapshot, folder_url};
+use crate::delta::{Log, Snapshot, UNFINISHED, folder_url, has_generated_name, local};
+use crate::derived::LEDGER_FOLDER;
+use crate::optimize::RUNNING;
 
 const MAX_NAME_LENGTH: usize = 128;
 
 /// A table whose folder has this file is gone, however much of it is left.
 const REMOVED: &str = "_removed";
+
+const INNER_FOLDERS: [&str; 2] = ["_delta_log", LEDGER_FOLDER];
+
+/// Whether a path in a table's folder is that of its log, its ledger or one of its markers.
+pub(crate) fn is_bookkeeping(path: &Path) -> bool {
+    match path.as_ref().split_once('/') {
+        Some((folder, name)) => {
+            let is_numbered = name.starts_with(|first: char| first.is_ascii_digit());
+            INNER_FOLDERS.contains(&folder) && (is_numbered || name.starts_with('_'))
+        }
+        None => [REMOVED, RUNNING, UNFINISHED].contains(&path.as_ref()),
+    }
+}
+
+/// Whether the removal of a table would delete the file. It goes by names, since a removal that
+/// was cut short has no log left to read.
+pub(crate) fn is_own_file(path: &Path) -> bool {
+    is_bookkeeping(path) || (path.parts().count() == 1 && has_generated_name(path))
+}
 
 pub(crate) struct Shelf {
     pub url: ListingTableUrl,
@@ -79,23 +100,26 @@ impl Shelf {
         Ok(())
     }
 
-    /// Gives the files that it deleted, if a removal had begun.
+    /// Gives the files that it deleted, if a removal had begun. Those of others stay.
     pub async fn finish_removal(&self, name: &str) -> Result<Option<Vec<ObjectMeta>>> {
         let (log, marker) = (self.log(name)?, Path::from(REMOVED));
         if log.head(&marker).await?.is_none() {
             return Ok(None);
         }
         let mut files: Vec<_> = log.folder().list(None).try_collect().await?;
-        files.retain(|file| file.location != marker);
+        files.retain(|file| file.location != marker && is_own_file(&file.location));
         log.delete(files.iter().map(|own| own.location.clone()).collect())
             .await?;
+        for file in local::half_written(&log) {
+            if is_own_file(&file.object.location) {
+                files.push(file.delete()?);
+            }
+        }
         log.delete(vec![marker]).await?;
-        // A local store leaves the folders. One that is not empty has a new table in it.
-        if log.url.scheme() == "file"
-            && let Ok(folder) = log.url.get_url().to_file_path()
-        {
-            for inner in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
-                std::fs::remove_dir(inner.path()).ok();
+        // A local store leaves the folders. One that is not empty stays.
+        if let Some(folder) = local::folder(&log) {
+            for inner in INNER_FOLDERS {
+                std::fs::remove_dir(folder.join(inner)).ok();
             }
             std::fs::remove_dir(folder).ok();
         }

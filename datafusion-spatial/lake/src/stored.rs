@@ -7,13 +7,16 @@ use datafusion::common::{Result, exec_datafusion_err, exec_err};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// Reads a JSON object, if its `format_version` is the one given.
-pub(crate) fn parse_record<T: DeserializeOwned>(text: &str, format_version: u64) -> Result<T> {
+/// Reads a JSON object, if its `format_version` is from 1 to `latest`.
+pub(crate) fn parse_record<T: DeserializeOwned>(text: &str, latest: u64) -> Result<T> {
     let damaged = |cause| exec_datafusion_err!("its record is damaged: {cause}");
     let json: Value = serde_json::from_str(text).map_err(damaged)?;
     let version = &json["format_version"];
-    if version != format_version {
-        return exec_err!("it has format version {version}; this release reads {format_version}");
+    if !version
+        .as_u64()
+        .is_some_and(|own| (1..=latest).contains(&own))
+    {
+        return exec_err!("it has format version {version}; this release reads up to {latest}");
     }
     serde_json::from_value(json).map_err(damaged)
 }

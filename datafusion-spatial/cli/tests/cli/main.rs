@@ -1,9 +1,12 @@
 //! Runs the shell as a user does.
 
 mod copies;
+#[cfg(unix)]
+mod cut_short;
 mod flags;
 mod maps;
 mod output;
+mod released;
 mod remote;
 mod scripts;
 mod sources;

@@ -239,9 +239,7 @@ impl Plan {
                 LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
                 plan => {
                     #[cfg(feature = "lake")]
-                    if lake::drop_attached(ctx, &plan).await? {
-                        return lake::no_rows(ctx);
-                    }
+                    lake::check_drop(ctx, &plan).await?;
                     ctx.execute_logical_plan(plan).await
                 }
             },

@@ -16,17 +16,11 @@ use deltalake_core::kernel::{
     Action, MetadataExt, Protocol, StructType, contains_timestampntz, new_metadata,
 };
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
-use futures::TryStreamExt;
-use object_store::ObjectStoreExt;
-use object_store::path::Path;
 use serde_json::json;
 
 use super::insert::{check_rules, clearing};
 use super::{Columns, Cut, DeltaTable, Fidelity, Log, Snapshot, Writer, folder_url};
 use crate::progress::Task;
-
-/// Tells the files of a creation that was cut short from files that are someone else's.
-const UNFINISHED: &str = "_unfinished";
 
 /// What to do about a table that is at the location already.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,7 +64,7 @@ pub(super) async fn create(
     let taken = format!("there is a Delta table at {} already", log.url);
     let before = log.latest(None).await?;
     match (&before, if_exists) {
-        (None, _) => claim_folder(&log).await?,
+        (None, _) => {}
         (Some(table), IfExists::Keep) => return Ok((DeltaTable::new(Arc::clone(table)), 0)),
         (Some(_), IfExists::Fail) => {
             return plan_err!("{taken}; add to it with INSERT, or use CREATE OR REPLACE");
@@ -88,10 +82,7 @@ pub(super) async fn create(
     // The rows may have their geometry in another layout than WKB.
     columns.shown = Arc::new(schema.clone());
     let (task, context) = (Task::start(state, "CREATE TABLE", None), state.task_ctx());
-    let mut writer = Writer::new(&log, &columns, &context)?;
-    let rows = async { Ok(task.writing(task.reading(execute_stream(rows, context)?))) };
     let cut = Cut::Bytes(target_file_size(state.config_options())?);
-    let count = writer.write(rows, cut).await?;
 
     let prepare = |latest: Option<&Snapshot>| {
         let removals = match (&before, latest) {
@@ -101,25 +92,18 @@ pub(super) async fn create(
         };
         Ok([defining.clone(), removals].concat())
     };
-    (log.commit(before.as_ref(), operation, writer.finish(), prepare)).await?;
-    log.delete(vec![UNFINISHED.into()]).await.ok();
+    let write = async {
+        let mut writer = Writer::new(&log, &columns, &context)?;
+        let rows = async { Ok(task.writing(task.reading(execute_stream(rows, context)?))) };
+        let count = writer.write(rows, cut).await?;
+        (log.commit(before.as_ref(), operation, writer.finish(), prepare)).await?;
+        Ok(count)
+    };
+    let count = match before {
+        Some(_) => write.await?,
+        None => log.creating(|_| true, write).await?,
+    };
     Ok((DeltaTable::new(log.existing(None).await?), count))
-}
-
-/// VACUUM would take any other file in a table's folder for a leftover.
-async fn claim_folder(log: &Log) -> Result<()> {
-    let (folder, marker) = (log.folder(), Path::from(UNFINISHED));
-    if let Some(file) = folder.list(None).try_next().await?
-        && log.head(&marker).await?.is_none()
-    {
-        return plan_err!(
-            "a new Delta table needs an empty folder, but {} holds '{}'",
-            log.url,
-            file.location
-        );
-    }
-    folder.put(&marker, Default::default()).await?;
-    Ok(())
 }
 
 /// The commit that gives a table these columns and properties, in place of those it had `before`.

@@ -20,7 +20,7 @@ use deltalake_core::protocol::{DeltaOperation, SaveMode};
 use deltalake_core::table::config::TablePropertiesExt;
 
 use super::{Columns, Cut, DataFile, DeltaTable, Snapshot, Writer};
-use crate::derived;
+use crate::{derived, index};
 
 pub(super) async fn plan(
     table: &DeltaTable,
@@ -52,6 +52,12 @@ pub(super) fn check_rules(snapshot: &Snapshot, mode: SaveMode) -> Result<()> {
             snapshot.log.url
         );
     }
+    if snapshot.property(index::PROPERTY).is_some() {
+        return plan_err!(
+            "{} is an index, whose rows come only from its table",
+            snapshot.log.url
+        );
+    }
     let (state, schema) = (&snapshot.state, snapshot.state.schema());
     let invariants = schema.get_invariants().map_err(DeltaTableError::from)?;
     let generated = (schema.get_generated_columns()).map_err(DeltaTableError::from)?;
@@ -71,8 +77,12 @@ pub(super) fn check_rules(snapshot: &Snapshot, mode: SaveMode) -> Result<()> {
 /// Removes all files, unless the table has changed since `read`: its new rows would be lost unseen.
 pub(super) fn clearing(read: &Snapshot, latest: Option<&Snapshot>) -> Result<Vec<Action>> {
     let latest = read.same_table(latest)?;
-    let known: HashMap<_, _> = read.files.iter().map(|own| (&own.add.path, own)).collect();
-    let is_known = |file: &DataFile| known.get(&file.add.path).is_some_and(|own| own.is(file));
+    let known: HashMap<_, _> = read
+        .files
+        .iter()
+        .map(|own| (&own.logged_path, own))
+        .collect();
+    let is_known = |file: &DataFile| known.get(&file.logged_path).is_some_and(|own| own.is(file));
     if latest.files.len() != read.files.len() || !latest.files.iter().all(is_known) {
         return exec_err!(
             "another writer changed {} while it was being overwritten; nothing was written",

@@ -1,20 +1,15 @@
-//! Reading the latest version of a table, and committing the next.
+//! Reading the latest version of a table.
 
 use std::sync::Arc;
 
-use datafusion::common::{Result, exec_err, plan_datafusion_err, plan_err};
+use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion_spatial_types::panics::catch_in_future;
-use deltalake_core::DeltaTableError;
-use deltalake_core::kernel::transaction::{
-    CommitBuilder, CommitProperties, TableReference, TransactionError,
-};
-use deltalake_core::kernel::{Action, Add, EagerSnapshot};
+use deltalake_core::kernel::EagerSnapshot;
 use deltalake_core::logstore::{
     LogStoreRef, StorageConfig, commit_uri_from_version, default_logstore,
 };
-use deltalake_core::protocol::DeltaOperation;
 use futures::{StreamExt, stream};
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
@@ -22,12 +17,6 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use url::Url;
 
 use super::Snapshot;
-
-/// Each attempt that fails is another writer's commit.
-const COMMIT_ATTEMPTS: usize = 200;
-
-/// Clearing the log lists all of it, so only some commits do.
-const COMMITS_PER_CLEARING: u64 = 10;
 
 /// A location as the URL of a folder. No character in it is a wildcard.
 pub(crate) fn folder_url(location: &str) -> Result<ListingTableUrl> {
@@ -111,66 +100,6 @@ impl Log {
             Err(object_store::Error::NotFound { .. }) => Ok(None),
             Err(other) => Err(other.into()),
         }
-    }
-
-    /// Commits new files, with the actions that `prepare` gives for the version before.
-    ///
-    /// If another writer comes first, `prepare` is asked again about that writer's version. If it
-    /// refuses, the new files are deleted.
-    pub async fn commit(
-        &self,
-        known: Option<&Arc<Snapshot>>,
-        operation: DeltaOperation,
-        added: Vec<Add>,
-        prepare: impl Fn(Option<&Snapshot>) -> Result<Vec<Action>>,
-    ) -> Result<()> {
-        for _ in 0..COMMIT_ATTEMPTS {
-            let latest = self.latest(known).await?;
-            let mut actions = match prepare(latest.as_deref()) {
-                Ok(actions) => actions,
-                Err(refusal) => {
-                    self.discard(&added).await;
-                    return Err(refusal);
-                }
-            };
-            actions.extend(added.iter().cloned().map(Action::Add));
-            let before = latest.as_ref().map(|own| &own.state as &dyn TableReference);
-            let mut properties = CommitProperties::default().with_max_retries(0);
-            if latest
-                .as_ref()
-                .is_none_or(|own| own.version() % COMMITS_PER_CLEARING != 0)
-            {
-                properties = properties.with_cleanup_expired_logs(Some(false));
-            }
-            let commit = CommitBuilder::from(properties).with_actions(actions).build(
-                before,
-                Arc::clone(&self.store),
-                operation.clone(),
-            );
-            match commit.into_prepared_commit_future().await?.await {
-                Ok(housekeeping) => {
-                    // The commit stands, even if its checkpoint or the clearing of the log fails.
-                    housekeeping.await.ok();
-                    return Ok(());
-                }
-                Err(DeltaTableError::Transaction {
-                    source: TransactionError::MaxCommitAttempts(_),
-                }) => {}
-                // The commit may have been written, so its files must stay.
-                Err(other) => return Err(other.into()),
-            }
-        }
-        self.discard(&added).await;
-        exec_err!(
-            "other writers to {} came first {COMMIT_ATTEMPTS} times",
-            self.url
-        )
-    }
-
-    /// Deletes files that were never committed. Any that stay are left to VACUUM.
-    pub async fn discard(&self, files: &[Add]) {
-        let paths = files.iter().filter_map(|add| Path::parse(&add.path).ok());
-        self.delete(paths.collect()).await.ok();
     }
 
     /// The paths are within the table's folder. A file that is gone already is no error.

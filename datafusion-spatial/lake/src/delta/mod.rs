@@ -3,17 +3,22 @@
 //! A `Log` gives `Snapshot`s and takes commits. Every change first has a `Writer` make new
 //! files, which no reader sees, and then names them in one commit.
 
+mod claim;
 mod columns;
+mod commit;
 mod create;
 mod deletions;
 mod factory;
 mod insert;
+pub(crate) mod local;
 mod log;
+mod new_files;
 mod snapshot;
 mod statistics;
 mod table;
 mod writer;
 
+pub(crate) use claim::{UNFINISHED, has_generated_name};
 pub(crate) use columns::{Columns, Fidelity};
 pub use create::{IfExists, create_from};
 pub(crate) use create::{definition, nullable_schema};
@@ -21,6 +26,7 @@ pub(crate) use deletions::Deletions;
 pub(crate) use factory::DeltaFactory;
 pub use factory::create_as;
 pub(crate) use log::{Log, folder_url};
+pub(crate) use new_files::NewFiles;
 pub(crate) use snapshot::{DataFile, Snapshot};
 pub(crate) use statistics::LogStatistics;
 pub use table::DeltaTable;

@@ -1,11 +1,13 @@
 //! One version of a table.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use datafusion::arrow::array::{AsArray, RecordBatch};
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::Session;
 use datafusion::common::{Result, ScalarValue, exec_err, not_impl_err};
 use datafusion::datasource::listing::{ListingTableUrl, PartitionedFile};
@@ -16,9 +18,9 @@ use deltalake_core::DeltaTableError;
 use deltalake_core::kernel::transaction::PROTOCOL;
 use deltalake_core::kernel::{Action, Add, EagerSnapshot, Remove};
 use deltalake_core::table::config::TablePropertiesExt;
+use deltalake_core::table::state::DeltaTableState;
 use object_store::ObjectMeta;
 use object_store::path::Path;
-use url::Url;
 
 use super::{Columns, Deletions, Log, LogStatistics};
 use crate::file_set::{FileSet, LiveRows};
@@ -36,6 +38,8 @@ pub(crate) struct Snapshot {
 pub(crate) struct DataFile {
     /// Without its statistics.
     pub add: Add,
+    /// The path of `add` is decoded. This is the log's own spelling, by which readers know the file.
+    pub logged_path: String,
     /// With those that are deleted.
     pub rows: Option<usize>,
 }
@@ -56,12 +60,13 @@ impl DataFile {
 
     /// Whether the two have the same rows.
     pub fn is(&self, other: &Self) -> bool {
-        self.add.path == other.add.path && self.add.deletion_vector == other.add.deletion_vector
+        self.logged_path == other.logged_path
+            && self.add.deletion_vector == other.add.deletion_vector
     }
 
     pub fn removal(&self, data_change: bool) -> Action {
         Action::Remove(Remove {
-            path: self.add.path.clone(),
+            path: self.logged_path.clone(),
             data_change,
             deletion_timestamp: Some(Utc::now().timestamp_millis()),
             extended_file_metadata: Some(true),
@@ -80,6 +85,7 @@ impl Snapshot {
             #[expect(deprecated, reason = "nothing else gives a file's tags")]
             let add = file.add_action();
             DataFile {
+                logged_path: add.path.clone(),
                 add: Add { stats: None, ..add },
                 rows: file.num_records(),
             }
@@ -93,13 +99,39 @@ impl Snapshot {
             commit_file,
         };
         if !snapshot.maps_columns() {
-            snapshot.statistics = Some(snapshot.state.add_actions_table(false)?);
+            let actions = snapshot.state.add_actions_table(false)?;
+            // Only this has the paths undecoded. A table that maps its columns is never written.
+            let paths = cast(&actions["path"], &DataType::Utf8)?;
+            for (file, path) in snapshot.files.iter_mut().zip(paths.as_string::<i32>()) {
+                path.unwrap_or_default().clone_into(&mut file.logged_path);
+            }
+            snapshot.statistics = Some(actions);
         }
         Ok(snapshot)
     }
 
     pub fn version(&self) -> u64 {
         self.state.version()
+    }
+
+    /// The same for two versions with the same rows in the same files.
+    pub fn digest_of_files(&self) -> u64 {
+        let digest = |file: &DataFile| {
+            let vector = file.add.deletion_vector.as_ref();
+            let vector = vector.map(|own| (&own.path_or_inline_dv, own.offset));
+            let identity = (
+                &file.logged_path,
+                file.add.size,
+                file.add.modification_time,
+                vector,
+            );
+            BuildHasherDefault::<DefaultHasher>::default().hash_one(identity)
+        };
+        self.files.iter().map(digest).fold(0, u64::wrapping_add)
+    }
+
+    pub fn table_state(&self) -> DeltaTableState {
+        DeltaTableState::new(self.state.clone())
     }
 
     pub fn property(&self, name: &str) -> Option<&str> {
@@ -229,15 +261,23 @@ impl Snapshot {
         Ok(file)
     }
 
-    /// A shallow clone names the files of another table by their URLs.
+    /// Where a decoded path of the log leads, if that is within the table's folder.
+    pub fn path_in_folder(&self, logged: &str) -> Option<Path> {
+        let path = self.path_of(logged).ok()?;
+        Some(path.prefix_match(self.log.url.prefix())?.collect())
+    }
+
+    /// A path is a URL or relative to the table. A shallow clone names the files of another table.
     fn path_of(&self, logged: &str) -> Result<Path> {
         let root = &self.log.url;
         let is_url = |(scheme, _): (&str, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric());
-        if !logged.split_once(":/").is_some_and(is_url) {
-            return Ok(Path::parse(format!("{}/{logged}", root.prefix()))?);
+        let is_url = logged.split_once(":/").is_some_and(is_url);
+        if !is_url && let Ok(path) = Path::parse(format!("{}/{logged}", root.prefix())) {
+            return Ok(path);
         }
         // The log's reader has decoded it already.
-        let url = Url::parse(&logged.replace('%', "%25")).ok();
+        let encoded = (logged.replace('%', "%25").replace('#', "%23")).replace('?', "%3F");
+        let url = root.get_url().join(&encoded).ok();
         match url
             .map(|url| ListingTableUrl::try_new(url, None))
             .transpose()?

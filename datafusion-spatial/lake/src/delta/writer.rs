@@ -5,14 +5,15 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{AsArray, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
-use datafusion::common::{Result, exec_err};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
+use datafusion::common::{Result, exec_err, not_impl_err};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion_spatial_storage::Coverings;
+use datafusion_spatial_types::nested;
 use delta_kernel::table_properties::DataSkippingNumIndexedCols;
 use deltalake_core::datafile::writer::{DeltaWriter, WriterConfig};
-use deltalake_core::kernel::{Add, cast_record_batch};
+use deltalake_core::kernel::cast_record_batch;
 use futures::TryStreamExt;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -21,7 +22,7 @@ use serde_json::Value;
 
 use super::columns::plain;
 use super::statistics::{BOX_TAG, EMPTY_BOX, ONLY_POINTS};
-use super::{Columns, Log};
+use super::{Columns, Log, NewFiles};
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
 const ROW_GROUP_BYTES: usize = 64 << 20;
@@ -37,14 +38,15 @@ pub(crate) enum Cut {
 /// The files are GeoParquet. Their coverings are no columns of the table, so no other writer has
 /// to keep them right.
 pub(crate) struct Writer {
-    log: Log,
     partitioned_by: Vec<String>,
     coverings: Coverings,
-    /// The table's columns, and then the coverings.
+    /// Those of the table's columns, and then of the coverings.
+    names: Vec<String>,
+    /// The same columns, but for those of type `void`.
     schema: SchemaRef,
     properties: WriterProperties,
     tags: HashMap<String, Option<String>>,
-    added: Vec<Add>,
+    files: NewFiles,
     _row_group: MemoryReservation,
 }
 
@@ -56,11 +58,14 @@ impl Writer {
             Field::new(field.name(), data_type, field.is_nullable())
         };
         let fields = columns.logged.fields().iter().map(untagged);
-        let schema = Schema::new(
-            fields
-                .chain(coverings.fields().cloned())
-                .collect::<Vec<_>>(),
-        );
+        let fields: Vec<_> = fields.chain(coverings.fields().cloned()).collect();
+        let written = fields
+            .iter()
+            .filter_map(|own| without_void(own).transpose());
+        let schema = Schema::new(written.collect::<Result<Vec<_>>>()?);
+        if schema.fields().len() <= columns.partitioned_by.len() {
+            return not_impl_err!("cannot write {}, which has only void columns", log.url);
+        }
 
         let row_group_bytes = match context.memory_pool().memory_limit() {
             MemoryLimit::Finite(limit) => (limit / 16).clamp(1, ROW_GROUP_BYTES),
@@ -79,13 +84,13 @@ impl Writer {
             properties = properties.set_column_dictionary_enabled(ColumnPath::new(path), false);
         }
         Ok(Self {
-            log: log.clone(),
             partitioned_by: columns.partitioned_by.clone(),
             coverings,
+            names: fields.iter().map(|own| own.name().clone()).collect(),
             schema: Arc::new(schema),
             properties: properties.build(),
             tags: HashMap::new(),
-            added: Vec::new(),
+            files: NewFiles::none(log),
             _row_group: row_group,
         })
     }
@@ -106,16 +111,15 @@ impl Writer {
         let mut open = self.open(cut);
         let result = async { self.write_to(&mut open, rows.await?, cut).await }.await;
         if result.is_err() {
-            // Only closing tells which files it has begun.
-            self.added.extend(open.close().await.unwrap_or_default());
-            self.log.discard(&std::mem::take(&mut self.added)).await;
+            open.abort().await.ok();
+            self.files.discard().await;
         }
         result
     }
 
     /// The files, for a commit.
-    pub fn finish(self) -> Vec<Add> {
-        self.added
+    pub fn finish(self) -> NewFiles {
+        self.files
     }
 
     fn open(&self, cut: Cut) -> DeltaWriter {
@@ -132,7 +136,7 @@ impl Writer {
             DataSkippingNumIndexedCols::AllColumns,
             None,
         );
-        DeltaWriter::new(self.log.folder(), config)
+        DeltaWriter::new(self.files.store(), config)
     }
 
     async fn write_to(
@@ -151,6 +155,7 @@ impl Writer {
             while rest.num_rows() > 0 {
                 let taken = rest.num_rows().min(file_rows - count % file_rows);
                 open.write(&rest.slice(0, taken)).await?;
+                self.files.check()?;
                 rest = rest.slice(taken, rest.num_rows() - taken);
                 count += taken;
                 if count % file_rows == 0 {
@@ -164,8 +169,9 @@ impl Writer {
 
     fn stored(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
         let columns = self.coverings.append_to(batch)?;
-        let named = self.schema.fields().iter().map(|f| f.name()).zip(columns);
-        let batch = RecordBatch::try_from_iter(named)?;
+        let named = self.names.iter().zip(columns);
+        let written = named.filter(|(name, _)| self.schema.column_with_name(name).is_some());
+        let batch = RecordBatch::try_from_iter(written)?;
         for (field, values) in self.schema.fields().iter().zip(batch.columns()) {
             if !field.is_nullable() && values.logical_null_count() > 0 {
                 return exec_err!("column '{}' is NOT NULL, but got a NULL", field.name());
@@ -185,7 +191,9 @@ impl Writer {
     }
 
     async fn close(&mut self, open: &mut DeltaWriter, cut: Cut) -> Result<()> {
-        for mut add in std::mem::replace(open, self.open(cut)).close().await? {
+        let added = std::mem::replace(open, self.open(cut)).close().await?;
+        self.files.check()?;
+        for mut add in added {
             let statistics = add.stats.as_deref().map(serde_json::from_str::<Value>);
             let statistics = statistics.and_then(Result::ok);
             let boxes = self.coverings.columns().filter_map(|column| {
@@ -194,9 +202,37 @@ impl Writer {
             });
             let tags: HashMap<_, _> = boxes.chain(self.tags.clone()).collect();
             add.tags = Some(tags).filter(|tags| !tags.is_empty());
-            self.added.push(add);
+            self.files.added.push(add);
         }
         Ok(())
+    }
+}
+
+/// Delta keeps no values of the type `void` in its files. `None` if nothing else is left of a column.
+fn without_void(field: &Field) -> Result<Option<Field>> {
+    fn has_void(data_type: &DataType) -> bool {
+        match data_type {
+            DataType::Null => true,
+            DataType::Map(entries, _) => has_void(entries.data_type()),
+            other => (nested::children_of(other).iter()).any(|own| has_void(own.data_type())),
+        }
+    }
+    let refusal = || not_impl_err!("cannot write '{}', whose values are void", field.name());
+    match field.data_type() {
+        DataType::Null => Ok(None),
+        DataType::Struct(members) if has_void(field.data_type()) => {
+            let members = members
+                .iter()
+                .filter_map(|own| without_void(own).transpose());
+            match members.collect::<Result<Fields>>()? {
+                members if members.is_empty() => refusal(),
+                members => Ok(Some(
+                    field.clone().with_data_type(DataType::Struct(members)),
+                )),
+            }
+        }
+        other if has_void(other) => refusal(),
+        _ => Ok(Some(field.clone())),
     }
 }
 

@@ -109,17 +109,16 @@ fn missing<T>(shelf: &Shelf, name: &str, kind: Option<Kind>) -> Result<T> {
     plan_err!("there is no {kind} '{name}' in {}", shelf.url)
 }
 
-/// Deletes a table with its files.
+/// Deletes a table with its files, once it has read it and found it to be of that kind.
 pub async fn drop(ctx: &SessionContext, name: &str, kind: Kind, if_exists: bool) -> Result<()> {
     let state = ctx.state();
     let shelf = shelf(&state)?;
     shelf.finish_removal(name).await?;
-    match Derived::find(&shelf.log(name)?, None).await {
-        Ok(Some(found)) => check_kind(name, &found.record, Some(kind))?,
-        Ok(None) if if_exists => return Ok(()),
-        Ok(None) => return missing(&shelf, name, Some(kind)),
-        // Dropping is the way to be rid of a damaged one.
-        Err(_) => {}
+    let found = Derived::find(&shelf.log(name)?, None).await;
+    match found.map_err(|cause| cause.context(format!("nothing of '{name}' was deleted")))? {
+        Some(found) => check_kind(name, &found.record, Some(kind))?,
+        None if if_exists => return Ok(()),
+        None => return missing(&shelf, name, Some(kind)),
     }
     shelf.begin_removal(name).await?;
     shelf.finish_removal(name).await?;

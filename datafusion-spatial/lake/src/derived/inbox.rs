@@ -10,7 +10,7 @@ use datafusion::common::{Result, plan_err};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::PartitionStream;
-use datafusion_spatial_storage::formats::arrivals::{Arrivals, Malformed};
+use datafusion_spatial_storage::formats::arrivals::{Arrivals, Malformed, Portion};
 use datafusion_spatial_storage::location::Location;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use object_store::ObjectMeta;
@@ -26,16 +26,6 @@ pub(super) struct Arrival {
     /// Within the folder.
     pub path: String,
     pub object: ObjectMeta,
-}
-
-impl Arrival {
-    /// As the ledger has them for a file that is set aside.
-    pub fn size_and_time(&self) -> (u64, i64) {
-        (
-            self.object.size,
-            self.object.last_modified.timestamp_micros(),
-        )
-    }
 }
 
 /// The columns that are read.
@@ -94,8 +84,8 @@ impl Inbox {
     }
 
     /// What is wrong with a file, if anything.
-    pub async fn check(&self, file: &ObjectMeta, reading: &Reading) -> Result<Option<String>> {
-        let batches = self.arrivals.read(file, &reading.in_files);
+    pub async fn check(&self, file: &Portion, reading: &Reading) -> Result<Option<String>> {
+        let batches = self.arrivals.read(file.clone(), &reading.in_files);
         match batches.try_for_each(|_| future::ok(())).await {
             Ok(()) => Ok(None),
             Err(error) => match Malformed::behind(&error) {
@@ -105,12 +95,12 @@ impl Inbox {
         }
     }
 
-    pub fn table(&self, files: &[Arrival], reading: &Reading) -> Result<Arc<dyn TableProvider>> {
+    pub fn table(&self, files: &[Portion], reading: &Reading) -> Result<Arc<dyn TableProvider>> {
         let count = self.arrivals.state.config().target_partitions();
-        let share = |files: &[Arrival]| -> Arc<dyn PartitionStream> {
+        let share = |files: &[Portion]| -> Arc<dyn PartitionStream> {
             Arc::new(Share {
                 arrivals: self.arrivals.clone(),
-                files: files.iter().map(|own| own.object.clone()).collect(),
+                files: files.to_vec(),
                 reading: reading.clone(),
             })
         };
@@ -130,7 +120,7 @@ impl Inbox {
 #[derive(Debug)]
 struct Share {
     arrivals: Arrivals,
-    files: Vec<ObjectMeta>,
+    files: Vec<Portion>,
     reading: Reading,
 }
 
@@ -143,7 +133,7 @@ impl PartitionStream for Share {
         let (arrivals, Reading { in_files, in_query }) =
             (self.arrivals.clone(), self.reading.clone());
         let batches = stream::iter(self.files.clone())
-            .flat_map(move |file| arrivals.read(&file, &in_files))
+            .flat_map(move |file| arrivals.read(file, &in_files))
             .map(move |batch| {
                 Ok(RecordBatch::try_new(
                     Arc::clone(&in_query),

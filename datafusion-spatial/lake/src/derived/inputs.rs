@@ -60,7 +60,7 @@ async fn hash_table(
     }
     if let Some(table) = table.downcast_ref::<DeltaTable>() {
         let snapshot = table.current().await?;
-        (snapshot.state.metadata().id(), snapshot.version()).hash(hasher);
+        (snapshot.state.metadata().id(), snapshot.digest_of_files()).hash(hasher);
     } else if let Some(table) = table.downcast_ref::<MemTable>() {
         // Which partition a batch is in varies from one session to the next.
         let mut sum = 0_u64;

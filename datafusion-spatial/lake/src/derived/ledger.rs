@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use datafusion::common::{Result, exec_datafusion_err};
+use datafusion_spatial_storage::formats::arrivals::Progress;
 use futures::TryStreamExt;
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::delta::Log;
 
-const FOLDER: &str = "_ledger";
+pub(crate) const FOLDER: &str = "_ledger";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Segment {
@@ -25,16 +26,34 @@ pub(super) struct Segment {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Entry {
-    /// With its size.
-    Taken(u64),
+    Seen(Seen),
     /// It was there before the table, which does not include such files.
     Passed,
-    /// It is read again once its size or time is another.
+    /// Of format version 1: all of it was taken when it had this size.
+    Taken(u64),
+    /// Of format version 1: none of it was taken.
     SetAside {
-        size: u64,
-        modified: i64,
         cause: String,
     },
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Seen {
+    /// Its size, time and ETag. It is not opened again while those stay, unless a part of it waits.
+    pub stamp: String,
+    pub taken: Progress,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest: Option<Rest>,
+}
+
+/// Why the end of a file was not taken.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Rest {
+    /// In milliseconds since 1970: when the file last changed, or was first seen so if that is earlier.
+    WaitsSince(i64),
+    /// With what is wrong.
+    SetAside(String),
 }
 
 /// By path within the folder.

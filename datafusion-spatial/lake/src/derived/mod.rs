@@ -1,13 +1,14 @@
 //! Streaming tables and materialized views: Delta tables in the warehouse that a query keeps.
 //!
 //! A table's `record` says how it was made, and is replaced by the commit that brings the rows.
-//! `refresh` has what the two kinds share. `streaming` takes in the files of an `inbox` that
-//! its `ledger` lacks, and `materialized` runs its query when its `inputs` have changed.
+//! `refresh` has what the two kinds share. `streaming` appends the `intake`: what an `inbox` has
+//! and its `ledger` lacks. `materialized` runs its query when its `inputs` have changed.
 
 mod catalog;
 mod inbox;
 mod incremental;
 mod inputs;
+mod intake;
 mod ledger;
 mod materialized;
 mod record;
@@ -19,6 +20,7 @@ use datafusion_spatial_storage::formats::arrivals::Format;
 
 pub(crate) use catalog::open;
 pub use catalog::{attach, attach_all, attached_kind, drop, show, statement_of};
+pub(crate) use ledger::FOLDER as LEDGER_FOLDER;
 pub use materialized::refresh_view;
 pub use record::Kind;
 pub(crate) use record::PROPERTY;

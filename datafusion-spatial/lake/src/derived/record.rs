@@ -13,7 +13,9 @@ use crate::shelf::Shelf;
 use crate::stored::parse_record;
 
 pub(crate) const PROPERTY: &str = "datafusion-spatial.table";
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
+/// Version 2 changed only the record of a stream.
+const VIEW_FORMAT_VERSION: u64 = 1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,6 +57,9 @@ pub(super) struct Stream {
     pub glob: Option<String>,
     pub format: String,
     pub arrow_schema: String,
+    /// Whether no file had a whole row to tell the columns by. They are then found anew each time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_provisional: bool,
     pub ledger: Vec<Segment>,
 }
 
@@ -62,7 +67,10 @@ impl Record {
     /// That of the refresh after `before`.
     pub fn next(kind: Kind, definition: &Definition, before: Option<&Derived>) -> Self {
         Self {
-            format_version: FORMAT_VERSION,
+            format_version: match kind {
+                Kind::StreamingTable => FORMAT_VERSION,
+                Kind::MaterializedView => VIEW_FORMAT_VERSION,
+            },
             kind,
             statement: definition.statement.clone(),
             query: definition.query.clone(),

@@ -11,15 +11,18 @@ use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_storage::layout::target_file_size;
 use deltalake_core::DeltaTableError;
-use deltalake_core::kernel::{Action, Add, MetadataExt};
+use deltalake_core::kernel::{Action, MetadataExt};
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
 use futures::future::BoxFuture;
 
 use super::catalog::{as_attached, attach, check_kind, registered, shelf};
 use super::record::{Derived, Kind, PROPERTY, Record};
 use super::{Definition, Mode};
-use crate::delta::{Columns, Cut, Fidelity, Log, Snapshot, Writer, definition, nullable_schema};
+use crate::delta::{
+    Columns, Cut, Fidelity, Log, NewFiles, Snapshot, Writer, definition, nullable_schema,
+};
 use crate::progress::Task;
+use crate::shelf::is_own_file;
 
 const ATTEMPTS: usize = 50;
 
@@ -111,7 +114,11 @@ pub(super) async fn run<'a>(
             log: own_log,
             before,
         };
-        let error = match refresh(attempt).await {
+        let outcome = match read {
+            Some(_) => refresh(attempt).await,
+            None => log.creating(is_own_file, refresh(attempt)).await,
+        };
+        let error = match outcome {
             Ok(report) => break report,
             Err(error) => error,
         };
@@ -130,7 +137,7 @@ pub(super) fn columns_of(query: &LogicalPlan) -> Result<Columns> {
 
 impl Attempt {
     /// Writes the rows of a query to files that no reader sees yet, and counts them.
-    pub async fn write(&self, query: &LogicalPlan) -> Result<(Vec<Add>, u64)> {
+    pub async fn write(&self, query: &LogicalPlan) -> Result<(NewFiles, u64)> {
         let state: &dyn Session = self.state.as_ref();
         let mut columns = columns_of(query)?;
         // The rows may have their geometry in another layout than WKB.
@@ -150,7 +157,7 @@ impl Attempt {
     pub async fn commit(
         &self,
         record: &Record,
-        added: Vec<Add>,
+        added: NewFiles,
         anew: Option<&Columns>,
     ) -> Result<Change> {
         let read = self.before.as_ref().map(|own| &own.snapshot);

@@ -14,7 +14,6 @@ use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion_spatial_storage::layout::{column_named, find_table, is_small, target_file_size};
 use datafusion_spatial_types::{Crs, SpatialType};
-use deltalake_core::kernel::Add;
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
 
 use super::offers::from_files;
@@ -23,10 +22,11 @@ use super::record::{
 };
 use super::source::Source;
 use super::warehouse::{Index, Warehouse};
-use crate::delta::{Columns, Cut, Fidelity, Log, Snapshot, Writer, definition};
+use crate::delta::{Columns, Cut, Fidelity, Log, NewFiles, Snapshot, Writer, definition};
 use crate::file_set::{FileSet, names_of};
 use crate::key::Key;
 use crate::progress::Task;
+use crate::shelf::is_own_file;
 use crate::stored::encode_schema;
 
 /// How often a refresh starts anew because another came first.
@@ -73,7 +73,6 @@ pub async fn create(
     }
 
     let change = Change::new(record.current_files(state).await?, record);
-    let (added, rows) = (change.write(state, "CREATE INDEX", &log, &columns, None)).await?;
     let properties = [
         (PROPERTY.to_owned(), change.record.to_text()),
         // Each commit repeats the record, so replaying many is slow.
@@ -84,8 +83,12 @@ pub async fn create(
         Some(_) => plan_err!("index '{name}' already exists: another writer has just made it"),
         None => Ok(actions.clone()),
     };
-    log.commit(None, operation, added, prepare).await?;
-    change.report(rows)
+    let write = async {
+        let (added, rows) = (change.write(state, "CREATE INDEX", &log, &columns, None)).await?;
+        log.commit(None, operation, added, prepare).await?;
+        change.report(rows)
+    };
+    log.creating(is_own_file, write).await
 }
 
 /// The record of a new index, as yet without files.
@@ -257,7 +260,7 @@ impl Change {
         log: &Log,
         columns: &Columns,
         carried: Option<FileSet>,
-    ) -> Result<(Vec<Add>, u64)> {
+    ) -> Result<(NewFiles, u64)> {
         let (schema, context) = (self.record.row_schema()?, state.task_ctx());
         let (names, partitions) = (names_of(&schema), state.config().target_partitions());
         let mut inputs = vec![self.new.plan(state, &names, partitions).await?];

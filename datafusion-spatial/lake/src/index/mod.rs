@@ -18,6 +18,7 @@ mod warehouse;
 
 pub use build::{Refresh, create, refresh};
 pub(crate) use offers::offer;
+pub(crate) use record::PROPERTY;
 pub(crate) use rules::install;
 pub use upkeep::{drop, exists, restore, show, vacuum};
 pub(crate) use warehouse::KnownIndexes;

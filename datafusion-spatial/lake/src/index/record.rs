@@ -13,7 +13,7 @@ use crate::delta::Deletions;
 use crate::key::Key;
 use crate::stored::{decode_schema, parse_record};
 
-pub(super) const PROPERTY: &str = "datafusion-spatial.index";
+pub(crate) const PROPERTY: &str = "datafusion-spatial.index";
 pub(super) const FORMAT_VERSION: u64 = 1;
 
 /// The column that has the [`SourceFile::id`] of each row.

@@ -10,7 +10,7 @@ use deltalake_core::protocol::DeltaOperation;
 
 use super::record::{Identity, Record};
 use super::warehouse::{Index, Warehouse};
-use crate::delta::Snapshot;
+use crate::delta::{NewFiles, Snapshot};
 use crate::vacuum::{clear, report};
 
 /// Whether there is an index of that name that is not dropped.
@@ -44,7 +44,7 @@ async fn set_dropped(state: &dyn Session, name: &str, dropped: bool) -> Result<(
     let prepare = |latest: Option<&Snapshot>| Ok(vec![index.restated(&record, latest)?]);
     let read = &index.snapshot;
     read.log
-        .commit(Some(read), operation, Vec::new(), prepare)
+        .commit(Some(read), operation, NewFiles::none(&read.log), prepare)
         .await
 }
 
@@ -65,7 +65,7 @@ pub async fn vacuum(state: &dyn Session, name: &str) -> Result<RecordBatch> {
                 .unwrap_or_default(),
         );
     }
-    report(&clear(&index.snapshot.log, &index.snapshot, Some(Duration::ZERO)).await?)
+    report(&clear(Arc::clone(&index.snapshot), Some(Duration::ZERO)).await?)
 }
 
 struct Row {

@@ -1,6 +1,10 @@
 //! Delta tables, their upkeep, and indexes.
 
+mod appends;
 mod calls;
+mod commits;
+mod deleting;
+mod faulty_store;
 mod foreign;
 mod index_property;
 mod log;

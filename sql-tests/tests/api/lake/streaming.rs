@@ -25,18 +25,18 @@ fn ping(id: u64) -> String {
 }
 
 impl Lake {
-    fn drop_file(&self, name: &str, content: impl AsRef<[u8]>) {
+    pub(super) fn drop_file(&self, name: &str, content: impl AsRef<[u8]>) {
         let path = self.path("in").join(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
     }
 
-    async fn error(&self, sql: &str) -> String {
+    pub(super) async fn error(&self, sql: &str) -> String {
         error(&self.ctx, &self.sql(sql)).await
     }
 
     /// As in a later process.
-    async fn reopen(&mut self) {
+    pub(super) async fn reopen(&mut self) {
         self.ctx = context();
         self.run("SET spatial.warehouse = '$/warehouse'").await;
     }
@@ -77,12 +77,12 @@ async fn each_file_is_taken_once_whatever_its_name_or_time() {
 
     lake.drop_file("being written.json", ping(4));
     lake.drop_file("m.json", ping(1) + &ping(2) + &ping(5));
-    assert_has(&lake.text(&json()).await, "appended 1 1 'm.json' changed");
+    assert_eq!(lake.text(&json()).await, "pings appended 2 2 NULL");
     lake.reopen().await;
-    assert_eq!(lake.ids().await, "1, 2, 3, 4");
+    assert_eq!(lake.ids().await, "1, 2, 3, 4, 5");
     assert_has(&lake.text("DESCRIBE pings").await, "GEOMETRY(4326)");
     let boxes = "SELECT ST_AsText(ST_Extent(box)) FROM file_boxes('pings')";
-    assert_has(&lake.text(boxes).await, "4 2");
+    assert_has(&lake.text(boxes).await, "5 2");
 }
 
 #[tokio::test]
@@ -126,6 +126,7 @@ async fn files_as_people_save_them_give_the_same_rows() {
     for (format, text) in json_files.into_iter().chain(csv_files) {
         let lake = Lake::new().await;
         lake.drop_file("a", text);
+        lake.quieten("a");
         lake.run(&pings(&format!("{SCHEMA}, format => {format}")))
             .await;
         let rows = lake.text("SELECT * FROM pings ORDER BY id").await;
@@ -404,13 +405,21 @@ async fn a_view_is_replaced_only_when_an_input_has_changed() {
 async fn dropping_removes_a_table_for_good() {
     let mut lake = Lake::new().await;
     lake.drop_file("a", ping(1));
-    for drop in ["DROP STREAMING TABLE pings", "DROP TABLE pings"] {
+    for drop in [
+        "DROP STREAMING TABLE pings",
+        "DROP STREAMING TABLE IF EXISTS pings",
+    ] {
         assert_eq!(lake.text(&json()).await, "pings created 1 1 NULL");
         lake.reopen().await;
         assert_has(
             &lake.error("DROP MATERIALIZED VIEW pings").await,
             "is a streaming table",
         );
+        assert_has(
+            &lake.error("DROP TABLE pings").await,
+            "use DROP STREAMING TABLE pings",
+        );
+        assert_eq!(lake.ids().await, "1");
         lake.run(drop).await;
         assert_has(&lake.error("SELECT * FROM pings").await, "not found");
         assert!(!lake.path("warehouse/tables/pings").exists());

@@ -136,25 +136,27 @@ pub async fn attach_tables(ctx: &SessionContext, statement: &parser::Statement) 
     Ok(())
 }
 
-/// Gives whether the plan is a `DROP TABLE` or `DROP VIEW` of a table of the warehouse, which would
-/// only be found again if the session just forgot it.
-pub async fn drop_attached(ctx: &SessionContext, plan: &LogicalPlan) -> Result<bool> {
-    let (name, wanted) = match plan {
-        LogicalPlan::Ddl(DdlStatement::DropTable(own)) => (&own.name, None),
-        LogicalPlan::Ddl(DdlStatement::DropView(own)) => (&own.name, Some(Kind::MaterializedView)),
-        _ => return Ok(false),
+/// Refuses a `DROP TABLE` or `DROP VIEW` of a table of the warehouse. They only forget a name, and
+/// this one would be found again.
+pub async fn check_drop(ctx: &SessionContext, plan: &LogicalPlan) -> Result<()> {
+    let name = match plan {
+        LogicalPlan::Ddl(DdlStatement::DropTable(own)) => &own.name,
+        LogicalPlan::Ddl(DdlStatement::DropView(own)) => &own.name,
+        _ => return Ok(()),
     };
     let state = ctx.state();
     let Some(name) = in_default_schema(&state, name) else {
-        return Ok(false);
+        return Ok(());
     };
     // DataFusion does not count the name in a DROP among the tables of a statement.
     derived::attach(ctx, &state, name).await?;
-    let Some(kind) = derived::attached_kind(ctx, name).await? else {
-        return Ok(false);
-    };
-    derived::drop(ctx, name, wanted.unwrap_or(kind), true).await?;
-    Ok(true)
+    match derived::attached_kind(ctx, name).await? {
+        Some(kind) => plan_err!(
+            "'{name}' is a {kind}; to delete it with its files, use DROP {} {name}",
+            kind.to_string().to_uppercase()
+        ),
+        None => Ok(()),
+    }
 }
 
 fn in_default_schema<'a>(state: &SessionState, name: &'a TableReference) -> Option<&'a str> {

@@ -19,7 +19,7 @@ use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName};
 use datafusion_spatial_functions::typing::type_plan;
 use datafusion_spatial_lake::{delta, index};
 
-pub use derived::{attach_tables, drop_attached};
+pub use derived::{attach_tables, check_drop};
 pub use parse::parse;
 pub use words::Input;
 
@@ -221,7 +221,7 @@ impl Command {
     }
 }
 
-pub fn no_rows(ctx: &SessionContext) -> Result<DataFrame> {
+fn no_rows(ctx: &SessionContext) -> Result<DataFrame> {
     Ok(DataFrame::new(
         ctx.state(),
         LogicalPlanBuilder::empty(false).build()?,

@@ -5,10 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
-use csv::{ErrorKind, ReaderBuilder, StringRecord};
+use csv::{ByteRecord, ErrorKind, ReaderBuilder, StringRecord};
+use csv_core::ReadRecordResult;
 use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
 use datafusion::execution::memory_pool::MemoryReservation;
 
+use super::Portion;
+use super::infer::{CsvSample, SAMPLE_RECORDS};
+use super::survey::{Framing, Rest};
 use super::text::{self, bad_line};
 use crate::formats::file::{File, reserve};
 use crate::formats::reader::{Cause, Outcome};
@@ -18,34 +22,53 @@ pub struct Records {
     schema: SchemaRef,
     /// Where each column of the schema is in a record.
     positions: Vec<usize>,
+    /// The number of fields in a record.
+    width: usize,
+    lines_before: u64,
     /// The reader counts the line feed of a CRLF with the next record, and a lone one with its own.
     ends_with_line_feed: bool,
     held: Vec<StringRecord>,
     memory: MemoryReservation,
 }
 
+fn reader(bytes: impl Read + 'static, delimiter: u8) -> csv::Reader<Box<dyn Read>> {
+    let mut builder = ReaderBuilder::new();
+    (builder
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter))
+    .from_reader(Box::new(bytes))
+}
+
 impl Records {
-    pub fn open(file: &File, schema: &SchemaRef, has_header: bool, delimiter: u8) -> Outcome<Self> {
-        let bytes: Box<dyn Read> = Box::new(text::open(file)?);
-        let mut input = (ReaderBuilder::new().has_headers(has_header))
-            .delimiter(delimiter)
-            .from_reader(bytes);
-        let first = &(input.headers().cloned()).map_err(|error| explained(error, 1))?;
-        let ends_with_line_feed = input.position().line() > 1 + line_feeds(first);
+    pub fn open(
+        file: &File,
+        portion: &Portion,
+        schema: &SchemaRef,
+        has_header: bool,
+        delimiter: u8,
+    ) -> Outcome<Self> {
+        let (mut start, mut first) = (
+            reader(text::open(file)?.take(portion.end), delimiter),
+            StringRecord::new(),
+        );
+        (start.read_record(&mut first)).map_err(|error| explained(error, 1))?;
+        let ends_with_line_feed = start.position().line() > 1 + line_feeds(&first);
         let count = schema.fields().len();
         let positions = match has_header {
-            _ if first.is_empty() => Vec::new(),
-            true => positions_by_name(schema, first)?,
-            false if first.len() == count => (0..count).collect(),
-            false => {
-                let cause = format!("it has {} fields, but the schema has {count}", first.len());
-                return Err(bad_line(1, cause));
-            }
+            true if !first.is_empty() => positions_by_name(schema, &first)?,
+            _ => (0..count).collect(),
         };
+        let mut input = reader(text::open_portion(file, portion)?, delimiter);
+        if has_header && portion.after.bytes == 0 {
+            input.read_byte_record(&mut ByteRecord::new())?;
+        }
         Ok(Self {
             input,
             schema: Arc::clone(schema),
             positions,
+            width: if has_header { first.len() } else { count },
+            lines_before: portion.after.line_feeds,
             ends_with_line_feed,
             held: Vec::new(),
             memory: file.reservation(),
@@ -53,13 +76,43 @@ impl Records {
     }
 }
 
+/// Up to the first record that cannot be read, which is reported when its rows are.
+pub fn sample(file: &File, end: u64, has_header: bool, delimiter: u8) -> Outcome<CsvSample> {
+    let records = reader(text::open(file)?.take(end), delimiter).into_records();
+    let mut records = records
+        .map_while(Result::ok)
+        .filter(|own| !is_bare(own))
+        .peekable();
+    let header = match has_header {
+        true => records.next().unwrap_or_default(),
+        false => {
+            let width = records.peek().map_or(0, StringRecord::len);
+            (1..=width).map(|own| format!("column_{own}")).collect()
+        }
+    };
+    let rows = records.take(SAMPLE_RECORDS).collect();
+    Ok(CsvSample { header, rows })
+}
+
+/// Spreadsheets write such lines for rows that were once used.
+fn is_bare(record: &StringRecord) -> bool {
+    record.len() > 1 && record.as_slice().is_empty()
+}
+
+pub fn position_in(header: &StringRecord, name: &str) -> Option<usize> {
+    let (names, lower) = (|| header.iter().map(str::trim), name.to_lowercase());
+    (names().position(|own| own == name))
+        .or_else(|| names().position(|own| own.to_lowercase() == lower))
+}
+
 fn positions_by_name(schema: &Schema, header: &StringRecord) -> Outcome<Vec<usize>> {
-    let names = || header.iter().map(str::trim);
     let position = |name: &String| {
-        let exact = names().position(|own| own == name);
-        let found = exact.or_else(|| names().position(|own| own.eq_ignore_ascii_case(name)));
-        found.ok_or_else(|| {
-            let names = names().collect::<Vec<_>>().join("', '");
+        position_in(header, name).ok_or_else(|| {
+            let names = header
+                .iter()
+                .map(str::trim)
+                .collect::<Vec<_>>()
+                .join("', '");
             bad_line(1, format!("the header has no '{name}', only '{names}'"))
         })
     };
@@ -67,14 +120,11 @@ fn positions_by_name(schema: &Schema, header: &StringRecord) -> Outcome<Vec<usiz
 }
 
 fn line_feeds(record: &StringRecord) -> u64 {
-    record.as_slice().matches('\n').count() as u64
+    text::line_feeds(record.as_slice().as_bytes())
 }
 
 fn explained(error: csv::Error, line: u64) -> Cause {
     match error.kind() {
-        ErrorKind::UnequalLengths {
-            expected_len, len, ..
-        } => bad_line(line, format!("it has {len} fields, not {expected_len}")),
         ErrorKind::Utf8 { .. } => bad_line(line, "it is not UTF-8"),
         _ => error.into(),
     }
@@ -90,8 +140,16 @@ impl text::Records for Records {
             let own_lines = line_feeds(&record) + u64::from(self.ends_with_line_feed);
             let earliest = record.position().map_or(1, csv::Position::line);
             let line = earliest.max(self.input.position().line().saturating_sub(own_lines));
+            let line = self.lines_before + line;
             if !outcome.map_err(|error| explained(error, line))? {
                 break;
+            }
+            if is_bare(&record) {
+                continue;
+            }
+            if record.len() != self.width {
+                let cause = format!("it has {} fields, not {}", record.len(), self.width);
+                return Err(bad_line(line, cause));
             }
             lines.push(line);
             self.held.push(record.clone());
@@ -111,5 +169,65 @@ impl text::Records for Records {
         Ok(RecordBatch::try_from_iter(
             names.zip(self.positions.iter().map(column)),
         )?)
+    }
+}
+
+/// Finds the ends of records with the parser that [`Records`] has within.
+pub struct Lines {
+    parser: csv_core::Reader,
+    headers: usize,
+    records: usize,
+    /// Whether a further record has begun, and after how many line feeds.
+    has_begun: bool,
+    blank_lines: u64,
+}
+
+impl Lines {
+    pub fn new(delimiter: u8, has_header: bool) -> Self {
+        Self {
+            parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
+            headers: usize::from(has_header),
+            records: 0,
+            has_begun: false,
+            blank_lines: 0,
+        }
+    }
+}
+
+impl Framing for Lines {
+    fn scan(&mut self, bytes: &[u8]) -> Outcome<Option<usize>> {
+        let (mut fields, mut field_ends) = ([0; 1024], [0; 64]);
+        let (mut position, mut end) = (0, None);
+        while position < bytes.len() {
+            let (found, count, ..) =
+                (self.parser).read_record(&bytes[position..], &mut fields, &mut field_ends);
+            position += count;
+            if found == ReadRecordResult::Record {
+                self.records += 1;
+                (end, self.has_begun, self.blank_lines) = (Some(position), false, 0);
+            }
+        }
+        if !self.has_begun {
+            let rest = &bytes[end.unwrap_or(0)..];
+            let first = rest.iter().position(|own| !matches!(own, b'\r' | b'\n'));
+            self.blank_lines += text::line_feeds(&rest[..first.unwrap_or(rest.len())]);
+            self.has_begun = first.is_some();
+        }
+        Ok(end)
+    }
+
+    fn rest(&mut self, line_feeds: u64) -> Outcome<Rest> {
+        if !self.has_begun {
+            return Ok(Rest::Nothing);
+        }
+        let line = line_feeds + self.blank_lines + 1;
+        Ok(match self.scan(b"\n")? {
+            Some(_) => Rest::Line,
+            None => Rest::Unfinished(bad_line(line, "a quote is not closed")),
+        })
+    }
+
+    fn has_rows(&self) -> bool {
+        self.records > self.headers
     }
 }

@@ -1,10 +1,14 @@
 //! Reading the files that arrive in a folder, one at a time.
 //!
-//! Unlike a scan, this tells a [`Malformed`] file from any other failure, and names the line.
+//! Unlike a scan, this tells a [`Malformed`] file from any other failure, and names the line. A
+//! [`Survey`] first finds the [`Portion`] of a file that is new and whole.
 
 mod csv;
+mod infer;
 mod json;
+mod json_names;
 mod parquet;
+mod survey;
 mod text;
 
 use std::fmt;
@@ -13,7 +17,7 @@ use std::sync::Arc;
 use arrow_schema::SchemaRef;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::catalog::Session;
-use datafusion::common::{DataFusionError, Result};
+use datafusion::common::{DataFusionError, Result, internal_datafusion_err};
 use datafusion::execution::SessionState;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use futures::stream::{self, BoxStream};
@@ -21,11 +25,12 @@ use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectMeta;
 use object_store::path::Path;
 
+pub use self::survey::{Progress, Survey};
 use super::file::{File, Storage};
 use super::reader::Outcome;
 
 /// How many of a folder's files say what columns it has.
-const FILES_TO_INFER_FROM: usize = 20;
+pub const FILES_TO_INFER_FROM: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -66,6 +71,14 @@ fn causes(error: &DataFusionError) -> impl Iterator<Item = &(dyn std::error::Err
     std::iter::successors(Some(first), |cause| cause.source())
 }
 
+/// Whole records of a file.
+#[derive(Debug, Clone)]
+pub struct Portion {
+    pub object: ObjectMeta,
+    pub after: Progress,
+    pub end: u64,
+}
+
 /// Reads the files of one store and format.
 #[derive(Debug, Clone)]
 pub struct Arrivals {
@@ -75,66 +88,100 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
-    /// The columns of some files, found as `CREATE EXTERNAL TABLE` would.
-    pub async fn infer_schema(&self, files: &[ObjectMeta]) -> Result<SchemaRef> {
-        let (name, options) = match self.format {
-            Format::Json => ("json", Vec::new()),
-            Format::Parquet => ("parquet", Vec::new()),
+    /// What a file has after the part that was `taken`, or `None` if that part has changed.
+    ///
+    /// The last record of a file that `is_quiet` is whole or malformed, and does not wait.
+    pub async fn survey(
+        &self,
+        file: &ObjectMeta,
+        taken: &Progress,
+        is_quiet: bool,
+    ) -> Result<Option<Survey>> {
+        let (format, taken) = (self.format, taken.clone());
+        (self.look_at(file, move |file| {
+            survey::survey(file, format, &taken, is_quiet)
+        }))
+        .await
+    }
+
+    /// The columns of some portions, each of which begins its file.
+    pub async fn infer_schema(&self, portions: &[Portion]) -> Result<SchemaRef> {
+        let schema = match self.format {
+            Format::Parquet => return parquet::infer_schema(self, portions).await,
+            Format::Json => infer::of_json(self.sample(portions, json::sample).await?.concat()),
             Format::Csv {
                 has_header,
                 delimiter,
             } => {
-                let header = ("format.has_header".to_owned(), has_header.to_string());
-                let delimiter = ("format.delimiter".to_owned(), char::from(delimiter).into());
-                ("csv", vec![header, delimiter])
+                let sample = move |file: &File, end| csv::sample(file, end, has_header, delimiter);
+                infer::of_csv(&self.sample(portions, sample).await?)
             }
         };
-        let state = self.state.as_ref();
-        let Some(factory) = state.get_file_format_factory(name) else {
-            return datafusion::common::plan_err!("the session has no format '{name}'");
-        };
-        let format = factory.create(state, &options.into_iter().collect())?;
-        let files = &files[..files.len().min(FILES_TO_INFER_FROM)];
-        format
-            .infer_schema(state, &self.storage()?.store, files)
-            .await
+        schema.map(Arc::new)
     }
 
     /// The columns of `schema`, found by name. A name that ends in `.gz` or the like is unpacked.
     pub fn read(
         &self,
-        file: &ObjectMeta,
+        portion: Portion,
         schema: &SchemaRef,
     ) -> BoxStream<'static, Result<RecordBatch>> {
         let (schema, rows) = (Arc::clone(schema), self.state.config().batch_size());
+        let object = portion.object.clone();
         match self.format {
-            Format::Parquet => stream::once(parquet::read(self.clone(), file.clone(), schema))
+            Format::Parquet => stream::once(parquet::read(self.clone(), object, schema))
                 .try_flatten()
                 .boxed(),
-            Format::Json => self.read_text(file, move |file, send| {
-                text::read(json::Records::open(file, &schema)?, &schema, rows, send)
+            Format::Json => self.run(&object, move |file, send| {
+                let records = json::Records::open(file, &portion, &schema)?;
+                text::read(records, &schema, rows, send)
             }),
             Format::Csv {
                 has_header,
                 delimiter,
-            } => self.read_text(file, move |file, send| {
-                let records = csv::Records::open(file, &schema, has_header, delimiter)?;
+            } => self.run(&object, move |file, send| {
+                let records = csv::Records::open(file, &portion, &schema, has_header, delimiter)?;
                 text::read(records, &schema, rows, send)
             }),
         }
     }
 
-    fn read_text(
+    async fn sample<T: Send + 'static>(
+        &self,
+        portions: &[Portion],
+        sample: impl Fn(&File, u64) -> Outcome<T> + Copy + Send + 'static,
+    ) -> Result<Vec<T>> {
+        let mut samples = Vec::new();
+        for &Portion {
+            ref object, end, ..
+        } in portions
+        {
+            samples.push(self.look_at(object, move |file| sample(file, end)).await?);
+        }
+        Ok(samples)
+    }
+
+    async fn look_at<T: Send + 'static>(
         &self,
         object: &ObjectMeta,
-        read: impl FnOnce(&File, &dyn Fn(RecordBatch) -> Outcome) -> Outcome + Send + 'static,
-    ) -> BoxStream<'static, Result<RecordBatch>> {
+        look: impl FnOnce(&File) -> Outcome<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut found = self.run(object, |file, send| send(look(file)?));
+        (found.try_next().await?)
+            .ok_or_else(|| internal_datafusion_err!("'{}' gave no result", object.location))
+    }
+
+    fn run<T: Send + 'static>(
+        &self,
+        object: &ObjectMeta,
+        work: impl FnOnce(&File, &dyn Fn(T) -> Outcome) -> Outcome + Send + 'static,
+    ) -> BoxStream<'static, Result<T>> {
         let storage = match self.storage() {
             Ok(storage) => storage,
             Err(error) => return stream::iter([Err(error)]).boxed(),
         };
         let items = storage.run(object, |file, send| {
-            match read(file, &|batch| send(Ok(batch))) {
+            match work(file, &|item| send(Ok(item))) {
                 Err(cause) if cause.is::<text::BadLine>() => {
                     send(Err(Malformed::error(file.path(), cause.to_string())))
                 }

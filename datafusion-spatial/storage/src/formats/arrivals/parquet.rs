@@ -6,6 +6,7 @@ use arrow_schema::SchemaRef;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::catalog::Session;
 use datafusion::common::{DataFusionError, Result};
+use datafusion::datasource::file_format::FileFormat;
 use datafusion::datasource::file_format::parquet::ParquetFormat;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::FileScanConfigBuilder;
@@ -16,10 +17,21 @@ use futures::stream::BoxStream;
 use object_store::ObjectMeta;
 use object_store::path::Path;
 
-use super::{Arrivals, Malformed, causes};
+use super::{Arrivals, Malformed, Portion, causes};
 use crate::GeoParquetFormat;
 use crate::formats::output::conform;
 use crate::layout::column_named;
+
+fn format(state: &dyn Session) -> Arc<dyn FileFormat> {
+    let format = ParquetFormat::new().with_options(state.default_table_options().parquet);
+    GeoParquetFormat::wrap(Arc::new(format))
+}
+
+pub async fn infer_schema(arrivals: &Arrivals, portions: &[Portion]) -> Result<SchemaRef> {
+    let (state, store) = (arrivals.state.as_ref(), arrivals.storage()?.store);
+    let files: Vec<_> = portions.iter().map(|own| own.object.clone()).collect();
+    format(state).infer_schema(state, &store, &files).await
+}
 
 pub async fn read(
     arrivals: Arrivals,
@@ -27,8 +39,7 @@ pub async fn read(
     wanted: SchemaRef,
 ) -> Result<BoxStream<'static, Result<RecordBatch>>> {
     let (state, path): (&dyn Session, _) = (arrivals.state.as_ref(), file.location.clone());
-    let format = ParquetFormat::new().with_options(state.default_table_options().parquet);
-    let format = GeoParquetFormat::wrap(Arc::new(format));
+    let format = format(state);
     let (store, files) = (arrivals.storage()?.store, std::slice::from_ref(&file));
     let stored = format.infer_schema(state, &store, files).await;
     let stored = stored.map_err(|error| blamed(&path, error))?;

@@ -1,7 +1,7 @@
 //! What JSON and CSV have in common: records that begin on a line, and cells of text.
 
 use std::fmt;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use arrow_schema::{DataType, SchemaRef};
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 
+use super::Portion;
 use crate::formats::file::File;
 use crate::formats::output::conform;
 use crate::formats::reader::{Cause, Outcome};
@@ -42,6 +43,7 @@ pub trait Records {
     fn cells(&self, records: Range<usize>) -> Outcome<RecordBatch>;
 }
 
+/// The text of a file: unpacked, and without a byte-order mark.
 pub fn open(file: &File) -> Outcome<impl BufRead + use<>> {
     let compression = file.path().extension().and_then(|own| own.parse().ok());
     let compression = compression.unwrap_or(FileCompressionType::UNCOMPRESSED);
@@ -50,6 +52,33 @@ pub fn open(file: &File) -> Outcome<impl BufRead + use<>> {
         input.consume(BYTE_ORDER_MARK.len());
     }
     Ok(input)
+}
+
+/// The text of a portion. It is an error if the file no longer has all of it.
+pub fn open_portion(file: &File, portion: &Portion) -> Outcome<impl BufRead + use<>> {
+    let mut input = BufReader::new(Exact(open(file)?.take(portion.end)));
+    io::copy(
+        &mut input.by_ref().take(portion.after.bytes),
+        &mut io::sink(),
+    )?;
+    Ok(input)
+}
+
+struct Exact<R>(io::Take<R>);
+
+impl<R: Read> Read for Exact<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(out)? {
+            0 if self.0.limit() > 0 && !out.is_empty() => {
+                Err(io::Error::other("it was cut short while it was being read"))
+            }
+            count => Ok(count),
+        }
+    }
+}
+
+pub fn line_feeds(bytes: &[u8]) -> u64 {
+    bytes.iter().filter(|&&byte| byte == b'\n').count() as u64
 }
 
 pub fn read(
