@@ -25,7 +25,7 @@ UNITS = {"": 1, "K": 1e3, "M": 1e6, "B": 1e9}
 
 def start_cluster(binary: Path, folder: Path, port: int, stack: ExitStack) -> None:
     def start(arguments: str) -> None:
-        command = [str(binary.resolve()), *arguments.split(), "--log-level-setting", "error"]
+        command = [str(binary.resolve()), *arguments.split(), "--secret-file", "secret", "--log-level-setting", "error"]
         process = stack.enter_context(subprocess.Popen(command, cwd=folder))
         stack.callback(process.kill)
 
@@ -43,19 +43,19 @@ def start_cluster(binary: Path, folder: Path, port: int, stack: ExitStack) -> No
         (folder / f"work{first}").mkdir()
         start(
             f"executor --scheduler-host 127.0.0.1 --scheduler-port {port} --external-host 127.0.0.1 --vcores 1 "
-            f"--bind-port {first} --bind-grpc-port {first + 1} --bind-health-port {first + 2} --work-dir work{first}"
+            f"--bind-port {first} --bind-health-port {first + 2} --work-dir work{first}"
         )
         await_port(first)
 
 
 def run_and_weigh(shell: Shell, query: str, flags: tuple[str, ...]) -> tuple[str, int]:
     """The answer, and the bytes that executors wrote. They delete those as a job ends, so it keeps looking."""
-    earlier, sizes = set(shell.folder.glob("work*/*")), dict[Path, int]()
+    earlier, sizes = set(shell.folder.glob("work*/*/*")), dict[Path, int]()
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(shell.run, query, flags=flags)
         while not answer.done():
             with suppress(FileNotFoundError):
-                for job in set(shell.folder.glob("work*/*")) - earlier:
+                for job in set(shell.folder.glob("work*/*/*")) - earlier:
                     sizes.update((file, file.stat().st_size) for file in job.rglob("*") if file.is_file())
             time.sleep(0.02)
     return answer.result(), sum(sizes.values())
@@ -96,7 +96,7 @@ def main() -> None:
                TO 'zones/' STORED AS PARQUET""",
         )
         start_cluster(args.cluster, shell.folder, args.port, stack)
-        url = f"df://127.0.0.1:{args.port}"
+        url = f"df://127.0.0.1:{args.port}?secret-file=secret"
         goals = measure(shell, url, "zones", args.rows) + measure(shell, url, "lots", args.rows + lots)
     sys.exit(0 if all(goals) else 1)
 

@@ -23,6 +23,7 @@ use datafusion_spatial_join::NoteExec;
 use datafusion_spatial_join::blueprint::{self, Blueprint, Form};
 use prost::Message;
 
+use crate::connect::Client;
 use crate::wire::{self, Content, Envelope};
 use crate::{Plan, shuffle, stage};
 
@@ -42,15 +43,15 @@ pub fn encode(plan: &Plan) -> Result<Vec<u8>> {
 #[derive(Debug, Default)]
 pub struct Codec {
     ballista: BallistaPhysicalExtensionCodec,
-    /// Whether it decodes stages in order to run them.
-    is_on_executor: bool,
+    /// The scheduler, if it decodes stages in order to run them.
+    working_for: Option<Client>,
 }
 
 impl Codec {
     #[cfg(feature = "server")]
-    pub fn for_executor() -> Self {
+    pub fn for_executor(scheduler: Client) -> Self {
         Self {
-            is_on_executor: true,
+            working_for: Some(scheduler),
             ..Self::default()
         }
     }
@@ -183,12 +184,15 @@ impl PhysicalExtensionCodec for Codec {
                 shuffle::decode(*own, join, Plan::clone(input))
             }
             (Some(_), _) => internal_err!("an operator came with {} inputs", inputs.len()),
-            (None, _) => match self.ballista.try_decode(bytes, inputs, task, converter)? {
-                plan if self.is_on_executor => {
-                    stage::prepare(plan, task.session_config().options())
+            (None, _) => {
+                let plan = self.ballista.try_decode(bytes, inputs, task, converter)?;
+                match &self.working_for {
+                    Some(scheduler) => {
+                        stage::prepare(plan, task.session_config().options(), scheduler)
+                    }
+                    None => Ok(plan),
                 }
-                plan => Ok(plan),
-            },
+            }
         }
     }
 

@@ -11,7 +11,9 @@ use datafusion::datasource::physical_plan::{CsvSource, FileGroup, JsonSource, Pa
 use datafusion::physical_expr::LexOrdering;
 use datafusion::physical_expr::expressions::lit;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
-use datafusion::physical_plan::joins::NestedLoopJoinExec;
+use datafusion::physical_plan::joins::{
+    CrossJoinExec, HashJoinExec, NestedLoopJoinExec, PartitionMode,
+};
 use datafusion::physical_plan::recursive_query::RecursiveQueryExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
@@ -26,6 +28,7 @@ use datafusion_spatial_join::{SpatialJoinExec, estimate_rows};
 use datafusion_spatial_types::{JoinMode, SpatialOptions};
 
 use crate::place::file_scan;
+use crate::repeat::may_differ;
 use crate::{Plan, shuffle};
 
 /// Every task indexes a broadcast side for itself.
@@ -42,6 +45,10 @@ pub fn distribute(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
             }
             (None, &[left, right]) if node.downcast_ref().is_some_and(keeps_left_rows) => {
                 let inputs = vec![Plan::clone(left), in_one_task(spread(right))?];
+                replace_children_if_necessary(Plan::clone(&node), inputs)?
+            }
+            (None, &[left, right]) if shares_left_input(&node) => {
+                let inputs = vec![computed_once(left)?, Plan::clone(right)];
                 replace_children_if_necessary(Plan::clone(&node), inputs)?
             }
             (None, &[input]) => match sorted_for_window(&node, input)? {
@@ -105,6 +112,22 @@ fn in_one_task(plan: Plan) -> Result<Plan> {
     )?))
 }
 
+/// Every task that needs all of an input would run the last steps of it for itself.
+fn computed_once(input: &Plan) -> Result<Plan> {
+    match spread(input).output_partitioning().partition_count() == 1 && may_differ(input)? {
+        true => in_one_task(Plan::clone(input)),
+        false => Ok(Plan::clone(input)),
+    }
+}
+
+fn shares_left_input(node: &Plan) -> bool {
+    let mode = node.downcast_ref().map(HashJoinExec::partition_mode);
+    // Ballista stores the left input of a hash join itself, but drops a LIMIT at the top of that.
+    let loses_limit =
+        mode == Some(&PartitionMode::CollectLeft) && node.children()[0].fetch().is_some();
+    loses_limit || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>()
+}
+
 /// A window may count on an order that follows from a filter, as `PARTITION BY k` does from
 /// `WHERE k = 1`. A later stage no longer knows that, so it gets a sort that says so.
 fn sorted_for_window(node: &Plan, input: &Plan) -> Result<Option<Plan>> {
@@ -138,7 +161,7 @@ fn keeps_left_rows(join: &NestedLoopJoinExec) -> bool {
 fn join(blueprint: Blueprint, inputs: [Plan; 2], config: &ConfigOptions) -> Result<Plan> {
     let [indexed, probe] = inputs.clone();
     let broadcast = |probe| {
-        let indexed = Arc::new(CoalescePartitionsExec::new(Plan::clone(&indexed)));
+        let indexed = Arc::new(CoalescePartitionsExec::new(computed_once(&indexed)?));
         blueprint.clone().build([indexed, probe])
     };
     let as_broadcast = broadcast(Plan::clone(&probe))?;
@@ -157,7 +180,8 @@ fn join(blueprint: Blueprint, inputs: [Plan; 2], config: &ConfigOptions) -> Resu
         ([false, _], true) => Ok(as_broadcast),
         ([true, _], true) if is_small(&probe)? => broadcast(in_one_task(probe)?),
         // A shuffle keeps the rows of only one side whole, so each side gets a join of its own.
-        ([true, true], _) => {
+        // That runs each input twice.
+        ([true, true], _) if !(may_differ(&inputs[0])? || may_differ(&inputs[1])?) => {
             let half = |join_type| {
                 join(
                     Blueprint {

@@ -12,7 +12,8 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use crate::job::{Jobs, Scheduler};
+use crate::connect::Scheduler;
+use crate::job::Jobs;
 use crate::operator::{only, properties};
 use crate::{Plan, shuffle};
 

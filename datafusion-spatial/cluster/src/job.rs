@@ -2,82 +2,30 @@
 //!
 //! Ballista's own call for that gives no job id, and so neither metrics nor a way to cancel.
 
-use std::fmt;
 use std::sync::Arc;
 
 use ballista_core::client::BallistaClient;
-use ballista_core::config::BallistaConfig;
+use ballista_core::config::{BALLISTA_JOB_NAME, BallistaConfig};
 use ballista_core::error::BallistaError;
-use ballista_core::extension::{SessionConfigExt, SessionConfigHelperExt};
+use ballista_core::extension::{
+    BallistaConfigGrpcEndpoint, SessionConfigExt, SessionConfigHelperExt,
+};
 use ballista_core::serde::protobuf::execute_query_params::Query;
 use ballista_core::serde::protobuf::job_status::Status;
-use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
 use ballista_core::serde::protobuf::{
-    CancelJobParams, ExecuteQueryParams, GetJobMetricsParams, PartitionLocation,
+    CancelJobParams, ExecuteQueryParams, GetJobMetricsParams, KeyValuePair, PartitionLocation,
 };
-use ballista_core::utils::{GrpcClientConfig, create_grpc_client_endpoint};
+use ballista_core::utils::GrpcClientConfig;
 use ballista_core::version::insert_version_header;
-use datafusion::common::{DataFusionError, Result, config_err, exec_datafusion_err, exec_err};
+use datafusion::common::{DataFusionError, Result, exec_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use futures::{StreamExt, TryStreamExt, stream};
-use tonic::transport::Channel;
-use url::Url;
 
+use crate::connect::{Client, Scheduler};
 use crate::operator::Batches;
+use crate::repeat::{UNREPEATABLE_JOB, is_unrepeatable};
+use crate::secret::Secret;
 use crate::{Plan, codec, report};
-
-const DEFAULT_PORT: u16 = 50050;
-
-#[derive(Debug, Clone)]
-pub struct Scheduler {
-    host: String,
-    port: u16,
-}
-
-impl Scheduler {
-    pub fn at(text: &str) -> Result<Self> {
-        let url = Url::parse(text).ok().filter(|url| url.scheme() == "df");
-        match url
-            .as_ref()
-            .and_then(|url| Some((url.host_str()?, url.port())))
-        {
-            Some((host, port)) => Ok(Self {
-                host: host.to_owned(),
-                port: port.unwrap_or(DEFAULT_PORT),
-            }),
-            None => config_err!("the address of a cluster is df://host:port, not '{text}'"),
-        }
-    }
-
-    fn error(&self, cause: &dyn std::error::Error) -> DataFusionError {
-        let root = std::iter::successors(Some(cause), |own| own.source()).last();
-        exec_datafusion_err!(
-            "no answer from the scheduler at {self}: {}",
-            root.unwrap_or(cause)
-        )
-    }
-
-    async fn connect(&self, config: &BallistaConfig) -> Result<SchedulerGrpcClient<Channel>> {
-        let url = format!("http://{}:{}", self.host, self.port);
-        let endpoint = create_grpc_client_endpoint(url, Some(&GrpcClientConfig::from(config)));
-        let channel = endpoint
-            .map_err(|cause| self.error(&cause))?
-            .connect()
-            .await;
-        let bytes = config.grpc_client_max_message_size();
-        Ok(
-            SchedulerGrpcClient::new(channel.map_err(|cause| self.error(&cause))?)
-                .max_encoding_message_size(bytes)
-                .max_decoding_message_size(bytes),
-        )
-    }
-}
-
-impl fmt::Display for Scheduler {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "df://{}:{}", self.host, self.port)
-    }
-}
 
 /// The jobs of one query.
 pub struct Jobs {
@@ -89,7 +37,7 @@ pub struct Jobs {
 
 /// Cancels a job if it is dropped before that has ended.
 struct Running {
-    client: SchedulerGrpcClient<Channel>,
+    client: Client,
     id: Option<String>,
 }
 
@@ -124,16 +72,23 @@ impl Jobs {
                 bytes.len()
             );
         }
+        let mut settings = self.context.session_config().to_key_value_pairs();
+        if is_unrepeatable(&plan)? {
+            settings.push(KeyValuePair {
+                key: BALLISTA_JOB_NAME.to_owned(),
+                value: Some(UNREPEATABLE_JOB.to_owned()),
+            });
+        }
         let mut request = tonic::Request::new(ExecuteQueryParams {
             query: Some(Query::PhysicalPlan(bytes)),
-            settings: self.context.session_config().to_key_value_pairs(),
+            settings,
             session_id: self.context.session_id(),
             operation_id: String::new(),
         });
         insert_version_header(request.metadata_mut());
 
-        let lost = |cause: tonic::Status| self.scheduler.error(&cause);
-        let client = self.scheduler.connect(&config).await?;
+        let lost = |status| self.scheduler.error(status);
+        let (client, secret) = self.scheduler.connect(&config).await?;
         let mut job = Running { client, id: None };
         let mut news = job
             .client
@@ -165,7 +120,8 @@ impl Jobs {
             self.stages
                 .extend(stages.map(|stage| report::of_stage(stage, purpose)));
         }
-        let outputs = stream::iter(outputs).then(move |output| fetch(output, config.clone()));
+        let outputs =
+            stream::iter(outputs).then(move |output| fetch(output, config.clone(), secret.clone()));
         let lost =
             |cause: DataFusionError| cause.context("cannot fetch the result from an executor");
         Ok(outputs.try_flatten().map_err(lost).boxed())
@@ -175,6 +131,7 @@ impl Jobs {
 async fn fetch(
     output: PartitionLocation,
     config: BallistaConfig,
+    secret: Secret,
 ) -> Result<SendableRecordBatchStream> {
     let layout = output.layout();
     let (Some(executor), Some(partition)) = (output.executor_meta, output.partition_id) else {
@@ -190,9 +147,10 @@ async fn fetch(
         grpc.io_retries_times,
         grpc.io_retry_wait_time_ms,
     );
+    let signer = Some(Arc::new(BallistaConfigGrpcEndpoint::new(secret.signer())));
     let rows = async {
         let mut client =
-            BallistaClient::try_new(host, port, bytes, false, None, tries, pause, 0, 0).await?;
+            BallistaClient::try_new(host, port, bytes, false, signer, tries, pause, 0, 0).await?;
         // As blocks of a file, since a batch of large shapes may be more than one message holds.
         (client.fetch_partition_proxied(
             &executor.id,

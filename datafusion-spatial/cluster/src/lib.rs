@@ -19,17 +19,21 @@
 #![warn(missing_docs)]
 
 mod codec;
+mod connect;
 mod distribute;
 mod exec;
 mod job;
 mod operator;
 mod place;
+mod repeat;
 mod report;
+mod secret;
 #[cfg(feature = "server")]
 #[doc(hidden)]
 pub mod server;
 mod shuffle;
 mod stage;
+mod watch;
 mod wire;
 
 use std::sync::Arc;
@@ -43,13 +47,16 @@ use datafusion_spatial::SessionStateBuilderExt;
 use datafusion_spatial_join::GroupByIndexedRow;
 use datafusion_spatial_storage::scan_pruning;
 
-use crate::job::Scheduler;
+use crate::connect::Scheduler;
 use crate::place::Placement;
 
 type Plan = Arc<dyn ExecutionPlan>;
 
 /// Installs the spatial extension, and has the scheduler at `df://host:port` run each query that
 /// reads files. Call this last, in place of `with_spatial`.
+///
+/// The cluster's secret is read from `~/.datafusion-spatial/cluster-secret`, where the scheduler
+/// makes it, unless the address ends in `?secret-file=PATH`.
 ///
 /// The setting `datafusion.execution.target_partitions` is then the number of tasks in a stage, so
 /// make it at least the number of cores in the cluster.

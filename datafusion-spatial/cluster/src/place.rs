@@ -13,9 +13,9 @@ use datafusion_spatial_storage::formats::remote_csv;
 use datafusion_spatial_storage::remote_write;
 
 use crate::Plan;
+use crate::connect::Scheduler;
 use crate::distribute::distribute;
 use crate::exec::ClusterExec;
-use crate::job::Scheduler;
 
 /// The last physical optimizer rule.
 #[derive(Debug)]

@@ -18,15 +18,19 @@ use datafusion_spatial_storage::{remote_write, scan_pruning};
 use futures::StreamExt;
 
 use crate::Plan;
+use crate::connect::Client;
 use crate::operator::{Batches, Step, StepExec, only};
+use crate::watch::Watch;
 
 /// It changes only the top of a stage, and adds no operator with metrics: the scheduler knows
 /// those by their order.
-pub fn prepare(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
+pub fn prepare(plan: Plan, config: &ConfigOptions, scheduler: &Client) -> Result<Plan> {
     let writes_as_given = plan.is::<ShuffleWriterExec>();
-    if !writes_as_given && !plan.is::<SortShuffleWriterExec>() {
+    let job = (plan.downcast_ref().map(ShuffleWriterExec::job_id))
+        .or_else(|| plan.downcast_ref().map(SortShuffleWriterExec::job_id));
+    let Some(job_id) = job.map(ToString::to_string) else {
         return Ok(plan);
-    }
+    };
     let mut config = config.clone();
     // Within one task, a join or a sort can tell its scan what it needs.
     config.optimizer.enable_join_dynamic_filter_pushdown = true;
@@ -43,6 +47,7 @@ pub fn prepare(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
         true => StepExec::over(Arc::new(Compact), input.data),
         false => input.data,
     };
+    let input = StepExec::over(Watch::start(scheduler.clone(), job_id), input);
     replace_children_if_necessary(plan, vec![input])
 }
 

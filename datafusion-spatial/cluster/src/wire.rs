@@ -79,6 +79,9 @@ pub struct Routing {
     /// Empty if those rows are points, and so lie within their cells.
     #[prost(message, repeated, tag = "3")]
     pub reaches: Vec<Reach>,
+    /// All rows go to the first task, since no survey can tell where they will lie.
+    #[prost(bool, tag = "4")]
+    pub gathers: bool,
 }
 
 /// The box of the rows whose home is a cell.

@@ -96,6 +96,7 @@ impl Step for Route {
 
     fn details(&self) -> String {
         let copies = match &self.routing {
+            Some(own) if own.gathers => ", all to one task",
             Some(own) if own.home as usize == self.side.input => ", copies=one",
             Some(_) => ", copies=as needed",
             None => "",
@@ -125,6 +126,7 @@ impl Step for Route {
 struct Router {
     route: Arc<Route>,
     output: SchemaRef,
+    gathers: bool,
     is_home: bool,
     cells: Partitioning,
     reaches: HashMap<usize, Rect>,
@@ -151,6 +153,7 @@ impl Router {
                 .global_counter(format!("rows_for_task_{task:0digits$}"))
         };
         Ok(Self {
+            gathers: routing.gathers,
             is_home: routing.home as usize == route.side.input,
             cells: partitioning_of(routing)?,
             tree: BoxTree::sorted(&boxes),
@@ -178,6 +181,7 @@ impl Router {
         for (row, rect) in boxes.iter().enumerate() {
             found.clear();
             match (self.is_home, rect.is_empty()) {
+                _ if self.gathers => found.push(0),
                 (true, true) => found.extend(keeps_all.then_some(hashes[row] as usize)),
                 (true, false) => found.push(self.home(rect, hashes[row])?),
                 (false, _) => self.homes_within(rect, &mut found),
@@ -209,8 +213,8 @@ impl Router {
         };
         if !was_surveyed {
             return exec_err!(
-                "an input of a spatial join gave other rows when it was read again; if it has \
-                 LIMIT or random(), or its files are changing, COPY it to Parquet first"
+                "an input of a spatial join gave other rows when it was read again; COPY it \
+                 to Parquet first"
             );
         }
         Ok(partition)

@@ -20,10 +20,14 @@ use super::route::{home_of, partitioning_of};
 use crate::Plan;
 use crate::job::Jobs;
 use crate::operator::{Batches, Step, StepExec};
+use crate::repeat::is_drawn;
 use crate::wire::{self, Findings, Reach, Routing};
 
 /// For each partition of an input.
 const SAMPLE_ROWS: usize = 2048;
+
+/// Of rows that chance picks, fewer than this do not show that the next pick has only points too.
+const FEW_ROWS: u64 = 100_000;
 
 /// Gives one row of [`Findings`] for each partition. With a routing, they have its reaches.
 #[derive(Debug)]
@@ -157,15 +161,21 @@ pub(super) async fn routing(
     join.check_systems(systems.each_ref())?;
 
     // A large box at home would draw much of the other input to one task.
-    let is_first_better = (longest[0], counts[1]) < (longest[1], counts[0]);
+    // The other input is routed rightly whatever its rows turn out to be.
+    let drawn = [is_drawn(inputs[0].1)?, is_drawn(inputs[1].1)?];
+    let is_unknown =
+        |input: usize| drawn[input] && (longest[input] > 0.0 || counts[input] < FEW_ROWS);
+    let is_first_better =
+        (is_unknown(0), longest[0], counts[1]) < (is_unknown(1), longest[1], counts[0]);
     let kept = (0..2).find(|&input| join.keeps_rows_of(input));
     let home = kept.unwrap_or(usize::from(!is_first_better));
     let mut routing = Routing {
         partitioning: Partitioning::new(samples, tasks).to_words(),
         home: home as u32,
         reaches: Vec::new(),
+        gathers: is_unknown(home) || (join.keeps_rows_of(0) && join.keeps_rows_of(1)),
     };
-    if longest[home] > 0.0 {
+    if longest[home] > 0.0 && !routing.gathers {
         let ((side, rows), mut reaches) = (inputs[home], Reaches::new());
         let survey = Survey {
             side: side.clone(),

@@ -1,8 +1,13 @@
 //! Processes that die, or were never there.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use datafusion_spatial_sql_tests::{error, query, run, sorted_rows};
 
 use crate::{Cluster, PATIENCE, assert_has, count_files, free_port, session, wait_until};
+
+const ENDLESS: &str = "SELECT id FROM p, range(1000000000000) WHERE (id + value) % 9 = 10";
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_join_loses_no_row_with_an_executor() {
@@ -42,10 +47,57 @@ async fn a_join_loses_no_row_with_an_executor() {
     assert!(answered > 0, "no join was finished by the other executor");
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_cancelled_query_frees_its_executors() {
+    let cluster = Cluster::start();
+    let pair = cluster.pair();
+    pair.store(&pair.local, "p", "SELECT id FROM range(3) AS t(id)", "id")
+        .await;
+    let written = || [0, 1].map(|own| count_files(&cluster.work_folder(own)));
+    // Four of these would take every core for good.
+    for _ in 0..4 {
+        let (remote, before) = (pair.remote.clone(), written());
+        let running = tokio::spawn(async move { query(&remote, ENDLESS).await });
+        tokio::task::block_in_place(|| wait_until("a task to begin", || written() != before));
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        assert!(!running.is_finished());
+        running.abort();
+    }
+    let answer = tokio::time::timeout(PATIENCE / 3, pair.assert_same("SELECT sum(id) FROM p"));
+    assert_eq!(answer.await.unwrap(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rows_of_chance_are_not_drawn_again_for_a_lost_executor() {
+    let mut cluster = Cluster::with_timeout(6);
+    let pair = cluster.pair();
+    pair.store(&pair.local, "p", "SELECT id FROM range(3) AS t(id)", "id")
+        .await;
+    let endless = ENDLESS.replace("FROM p,", "FROM (SELECT id FROM p WHERE random() < 2),");
+    let remote = pair.remote.clone();
+    let running = tokio::spawn(async move { error(&remote, &endless).await });
+    // The join is the second stage, and reads the drawn rows of the first.
+    let has_stage = |executor: usize, stage: &str| {
+        let inner = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut jobs = inner(cluster.work_folder(executor)).flat_map(|own| inner(own.path()));
+        jobs.any(|job| job.path().join(stage).exists())
+    };
+    tokio::task::block_in_place(|| {
+        wait_until("the join", || has_stage(0, "2") || has_stage(1, "2"))
+    });
+    let holder = usize::from(has_stage(1, "1"));
+    cluster.processes[1 + holder].kill().unwrap();
+    let message = tokio::time::timeout(PATIENCE / 3, running).await.unwrap();
+    assert_has(&message.unwrap(), "would not be the same again");
+}
+
 #[tokio::test]
 async fn a_missing_scheduler_is_named() {
     let (port, folder) = (free_port(), tempfile::tempdir().unwrap());
-    let (ctx, path) = (session(port), folder.path().join("a.csv"));
+    let (ctx, path) = (
+        session(port, &folder.path().join("none")),
+        folder.path().join("a.csv"),
+    );
     std::fs::write(&path, "n\n1\n").unwrap();
     run(
         &ctx,

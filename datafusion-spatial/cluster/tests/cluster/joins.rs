@@ -1,7 +1,7 @@
 //! Joins whose rows are spread over tasks.
 
 use datafusion_spatial_sql_tests::random_table::{Content, PLANAR, random_table};
-use datafusion_spatial_sql_tests::{context, run};
+use datafusion_spatial_sql_tests::{context, rows, run};
 
 use crate::{Cluster, Pair, assert_has};
 
@@ -155,4 +155,42 @@ async fn two_large_sides_are_shuffled_evenly_and_a_small_one_is_broadcast() {
         loads.iter().all(|load| *load <= 2.0 * total / 16.0),
         "{loads:?}"
     );
+}
+
+#[tokio::test]
+async fn an_input_that_chance_picks_is_one_set_of_rows() {
+    let cluster = Cluster::start();
+    let pair = cluster.pair();
+    // Each square meets itself, and no other.
+    let squares = "SELECT id, ST_Expand(ST_Point(id % 20 * 10, id / 20 * 10), 1) AS g FROM range(400) AS t(id)";
+    pair.store(&pair.local, "t", squares, "id").await;
+    let inputs = [
+        ("SELECT * FROM t WHERE random() < 0.5", None),
+        ("SELECT * FROM t LIMIT 150", Some("150")),
+        (
+            "SELECT id, ST_Translate(g, random(), random()) AS g FROM t",
+            Some("400"),
+        ),
+    ];
+    for (mode, on) in [
+        ("partitioned", "ST_Intersects(a.g, t.g)"),
+        ("broadcast", "ST_Intersects(a.g, t.g)"),
+        ("auto", "a.id = t.id"),
+        ("auto", "a.id - t.id = 0"),
+    ] {
+        run(&pair.remote, &format!("SET spatial.join_mode = '{mode}'")).await;
+        for ((input, count), join) in inputs
+            .iter()
+            .flat_map(|own| ["INNER", "LEFT", "FULL"].map(|join| (own, join)))
+        {
+            let sql = format!(
+                "SELECT count(a.id), count(*) FILTER (WHERE a.id = t.id), count(DISTINCT a.id), count(*)
+                 FROM ({input}) a {join} JOIN t ON {on}"
+            );
+            let found = &rows(&pair.remote, &sql).await[0];
+            let picked = count.unwrap_or(&found[0]);
+            let all = if join == "FULL" { "400" } else { picked };
+            assert_eq!(found, &[picked, picked, picked, all], "{mode}: {sql}");
+        }
+    }
 }

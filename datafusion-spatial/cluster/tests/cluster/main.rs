@@ -1,5 +1,7 @@
 //! A scheduler and two executors, as processes on loopback, against a session that has none.
 
+#[cfg(unix)]
+mod admission;
 mod failures;
 mod joins;
 mod slt;
@@ -8,7 +10,7 @@ mod statements;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -27,6 +29,10 @@ struct Cluster {
     /// The scheduler, and then the executors.
     processes: Vec<Child>,
     port: u16,
+    /// Of each executor: for rows, for pushed tasks and for health.
+    executor_ports: Vec<[u16; 3]>,
+    log_level: &'static str,
+    /// Also the home of the processes.
     folder: TempDir,
 }
 
@@ -74,14 +80,21 @@ impl Cluster {
 
     /// An executor counts as lost after so many silent seconds.
     fn with_timeout(seconds: u64) -> Self {
+        Self::logging("warn", seconds)
+    }
+
+    fn logging(level: &'static str, seconds: u64) -> Self {
         let (port, folder) = (free_port(), TempDir::new().unwrap());
         let mut cluster = Self {
             processes: Vec::new(),
             port,
+            executor_ports: Vec::new(),
+            log_level: level,
             folder,
         };
         cluster.spawn(&format!(
             "scheduler --bind-port {port} --external-host 127.0.0.1 --task-distribution round-robin \
+             --enable-embedded-flight-proxy \
              --executor-timeout-seconds {seconds} --expire-dead-executor-interval-seconds 1"
         ));
         wait_until("the scheduler", || {
@@ -89,6 +102,7 @@ impl Cluster {
         });
         let health_ports = [0, 1].map(|number| {
             let [flight, grpc, health] = [(); 3].map(|()| free_port());
+            cluster.executor_ports.push([flight, grpc, health]);
             std::fs::create_dir(cluster.work_folder(number)).unwrap();
             cluster.spawn(&format!(
                 "executor --scheduler-host 127.0.0.1 --scheduler-port {port} --external-host 127.0.0.1 \
@@ -115,7 +129,8 @@ impl Cluster {
             .current_dir(self.folder.path())
             .env_clear()
             .env("AWS_EC2_METADATA_DISABLED", "true")
-            .env("RUST_LOG", "warn")
+            .env("HOME", self.folder.path())
+            .env("RUST_LOG", self.log_level)
             .stderr(File::create(log).unwrap())
             .spawn();
         self.processes.push(process.unwrap());
@@ -125,32 +140,48 @@ impl Cluster {
         self.folder.path().join(format!("work{executor}"))
     }
 
+    fn secret_file(&self) -> PathBuf {
+        self.folder
+            .path()
+            .join(".datafusion-spatial/cluster-secret")
+    }
+
+    fn log(&self, process: usize) -> String {
+        let bytes = std::fs::read(self.folder.path().join(format!("{process}.log")));
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    }
+
     fn pair(&self) -> Pair {
         Pair {
             local: context(),
-            remote: session(self.port),
+            remote: session(self.port, &self.secret_file()),
             folder: TempDir::new().unwrap(),
         }
     }
 }
 
-fn session(port: u16) -> SessionContext {
+fn session(port: u16, secret_file: &Path) -> SessionContext {
     let builder = SessionStateBuilder::new()
         .with_config(config())
         .with_default_features();
-    let builder = with_cluster(builder, &format!("df://127.0.0.1:{port}"));
+    let builder = with_cluster(
+        builder,
+        &format!(
+            "df://127.0.0.1:{port}?secret-file={}",
+            secret_file.display()
+        ),
+    );
     SessionContext::new_with_state(builder.unwrap().build())
 }
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        for (number, process) in self.processes.iter_mut().enumerate() {
+        for process in &mut self.processes {
             process.kill().ok();
             process.wait().ok();
-            if std::thread::panicking() {
-                let log = std::fs::read_to_string(self.folder.path().join(format!("{number}.log")));
-                eprintln!("process {number}: {:.3000}", log.unwrap_or_default());
-            }
+        }
+        for number in (0..self.processes.len()).filter(|_| std::thread::panicking()) {
+            eprintln!("process {number}: {:.3000}", self.log(number));
         }
     }
 }
