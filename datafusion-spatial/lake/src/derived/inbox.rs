@@ -33,9 +33,11 @@ pub(super) struct Arrival {
 pub(super) struct Reading {
     pub in_files: SchemaRef,
     pub in_query: SchemaRef,
+    is_inferred: bool,
 }
 
 impl Reading {
+    /// Only declared columns have `names`.
     pub fn new(in_files: SchemaRef, names: Option<&[String]>) -> Self {
         let mut fields: Vec<_> = in_files
             .fields()
@@ -46,7 +48,11 @@ impl Reading {
             field.set_name(name);
         }
         let in_query = Arc::new(Schema::new(fields));
-        Self { in_files, in_query }
+        Self {
+            in_files,
+            in_query,
+            is_inferred: names.is_none(),
+        }
     }
 }
 
@@ -85,7 +91,9 @@ impl Inbox {
 
     /// What is wrong with a file, if anything.
     pub async fn check(&self, file: &Portion, reading: &Reading) -> Result<Option<String>> {
-        let batches = self.arrivals.read(file.clone(), &reading.in_files);
+        let batches = self
+            .arrivals
+            .read(file.clone(), &reading.in_files, reading.is_inferred);
         match batches.try_for_each(|_| future::ok(())).await {
             Ok(()) => Ok(None),
             Err(error) => match Malformed::behind(&error) {
@@ -130,10 +138,16 @@ impl PartitionStream for Share {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (arrivals, Reading { in_files, in_query }) =
-            (self.arrivals.clone(), self.reading.clone());
+        let (
+            arrivals,
+            Reading {
+                in_files,
+                in_query,
+                is_inferred,
+            },
+        ) = (self.arrivals.clone(), self.reading.clone());
         let batches = stream::iter(self.files.clone())
-            .flat_map(move |file| arrivals.read(file, &in_files))
+            .flat_map(move |file| arrivals.read(file, &in_files, is_inferred))
             .map(move |batch| {
                 Ok(RecordBatch::try_new(
                     Arc::clone(&in_query),

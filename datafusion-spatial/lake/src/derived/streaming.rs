@@ -180,7 +180,11 @@ fn for_later_files(inferred: &Schema) -> Result<SchemaRef> {
 fn describe(attempt: &Attempt, inbox: &Inbox, source: &Source) -> Stream {
     Stream {
         folder: inbox.location.url().as_str().to_owned(),
-        folder_from_table: attempt.log.url.get_url().make_relative(inbox.location.url().get_url()),
+        folder_from_table: attempt
+            .log
+            .url
+            .get_url()
+            .make_relative(inbox.location.url().get_url()),
         glob: inbox.location.glob().map(str::to_owned),
         format: match source.format {
             Format::Json => "json".to_owned(),

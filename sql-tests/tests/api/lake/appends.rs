@@ -251,4 +251,9 @@ async fn codes_stay_text_and_bare_commas_are_no_rows() {
     assert_eq!(lake.text(&stream("csv", "")).await, "s created 2 2 NULL");
     let query = "SELECT zip, n + 1, share * 2 FROM s ORDER BY 1";
     assert_eq!(lake.text(query).await, "01001 11 2, 90210 1 1");
+    lake.drop_file("c", "zip,n,share\n1,007,1\n");
+    assert_has(
+        &lake.error(&stream("csv", "")).await,
+        "line 2: column 'n' was taken for Int64",
+    );
 }

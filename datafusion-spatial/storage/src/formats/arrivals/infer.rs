@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::csv::position_in;
 use super::json_names::FirstSpellings;
+use crate::formats::csv::is_code;
 
 /// Of each file.
 pub const SAMPLE_RECORDS: usize = 1000;
@@ -43,9 +44,9 @@ fn type_of(cells: Vec<&str>) -> Result<DataType> {
     let quoted = |cell: &&str| format!("\"{}\"\n", cell.replace('"', "\"\""));
     let column: String = cells.iter().map(quoted).collect();
     let (schema, _) = CsvFormat::default().infer_schema(column.as_bytes(), None)?;
-    let is_code = |cell: &&str| matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    let has_code = |cell: &&str| is_code(cell.as_bytes());
     Ok(match schema.fields().first().map(|own| own.data_type()) {
-        Some(found) if found.is_numeric() && cells.iter().any(is_code) => DataType::Utf8,
+        Some(found) if found.is_numeric() && cells.iter().any(has_code) => DataType::Utf8,
         Some(DataType::Null) | None => DataType::Utf8,
         Some(found) => found.clone(),
     })

@@ -125,6 +125,7 @@ impl Arrivals {
         &self,
         portion: Portion,
         schema: &SchemaRef,
+        is_inferred: bool,
     ) -> BoxStream<'static, Result<RecordBatch>> {
         let (schema, rows) = (Arc::clone(schema), self.state.config().batch_size());
         let object = portion.object.clone();
@@ -134,14 +135,14 @@ impl Arrivals {
                 .boxed(),
             Format::Json => self.run(&object, move |file, send| {
                 let records = json::Records::open(file, &portion, &schema)?;
-                text::read(records, &schema, rows, send)
+                text::read(records, &schema, is_inferred, rows, send)
             }),
             Format::Csv {
                 has_header,
                 delimiter,
             } => self.run(&object, move |file, send| {
                 let records = csv::Records::open(file, &portion, &schema, has_header, delimiter)?;
-                text::read(records, &schema, rows, send)
+                text::read(records, &schema, is_inferred, rows, send)
             }),
         }
     }

@@ -10,9 +10,10 @@ use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, StringViewArray};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 
 use super::Portion;
+use crate::formats::csv::would_change;
 use crate::formats::file::File;
 use crate::formats::output::conform;
-use crate::formats::reader::{Cause, Outcome};
+use crate::formats::reader::{Cause, Outcome, fail};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -84,6 +85,7 @@ pub fn line_feeds(bytes: &[u8]) -> u64 {
 pub fn read(
     mut records: impl Records,
     schema: &SchemaRef,
+    is_inferred: bool,
     batch_size: usize,
     send: &dyn Fn(RecordBatch) -> Outcome,
 ) -> Outcome {
@@ -92,13 +94,34 @@ pub fn read(
         if lines.is_empty() {
             return Ok(());
         }
-        let convert = |range| typed(&records.cells(range)?, schema);
+        let convert = |range| {
+            let cells = records.cells(range)?;
+            if is_inferred {
+                check_fit(&cells, schema)?;
+            }
+            typed(&cells, schema)
+        };
         let batch = convert(0..lines.len()).map_err(|cause| {
             let alone = |own: usize| Some(bad_line(lines[own], convert(own..own + 1).err()?));
             (0..lines.len()).find_map(alone).unwrap_or(cause)
         })?;
         send(batch)?;
     }
+}
+
+/// A type that was inferred from the first rows must not quietly change a later value.
+fn check_fit(cells: &RecordBatch, schema: &SchemaRef) -> Outcome {
+    for (column, field) in cells.columns().iter().zip(schema.fields()) {
+        let (name, data_type) = (field.name(), field.data_type());
+        let mut texts = column.as_string_view_opt().into_iter().flatten().flatten();
+        if let Some(text) = texts.find(|own| would_change(own.trim().as_bytes(), data_type)) {
+            fail!(
+                "column '{name}' was taken for {data_type} by its first rows, which would change \
+                 '{text}'; give read_files a schema"
+            );
+        }
+    }
+    Ok(())
 }
 
 /// A strict cast, so that 1.5 is no integer and a number is no timestamp of some guessed unit.

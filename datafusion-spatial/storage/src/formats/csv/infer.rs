@@ -142,7 +142,7 @@ fn shape(cell: &[u8]) -> u64 {
 }
 
 /// Such as the postal code 01001.
-fn is_code(cell: &[u8]) -> bool {
+pub fn is_code(cell: &[u8]) -> bool {
     matches!(cell, [b'0', b'0'..=b'9', ..])
 }
 

@@ -22,7 +22,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use self::header::Naming;
-pub use self::infer::infer_schema;
+pub use self::infer::{infer_schema, is_code, would_change};
 use self::records::Records;
 use super::file::{File, reserve};
 use super::output::{Output, conform};
