@@ -48,6 +48,11 @@ pub async fn run(ctx: &SessionContext, sql: &str) {
     rows(ctx, sql).await;
 }
 
+/// Runs a CREATE TABLE .. AS through DataFusion's own `sql`, which keeps the query's partitions.
+pub async fn create_in_partitions(ctx: &SessionContext, sql: &str) {
+    expect_success(sql, ctx.sql(sql).await);
+}
+
 /// The rows of a query, written as [`query`] writes them.
 pub async fn rows(ctx: &SessionContext, sql: &str) -> Vec<Vec<String>> {
     expect_success(sql, query(ctx, sql).await).1

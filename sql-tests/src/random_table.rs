@@ -8,7 +8,7 @@ use datafusion::prelude::SessionContext;
 use datafusion_spatial_geometry::testing::Lattice;
 use datafusion_spatial_geometry::{Dims, Geometry, GeometryType, Shape};
 
-use crate::run;
+use crate::create_in_partitions;
 
 /// What a random table holds. Vertices are whole numbers, so distances often tie.
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +60,7 @@ pub async fn random_table(
     ctx.register_table(format!("{name}_wkb"), Arc::new(table))
         .unwrap();
     let sql = format!("CREATE TABLE {name} AS SELECT id, kind, {convert} AS g FROM {name}_wkb");
-    run(ctx, &sql).await;
+    create_in_partitions(ctx, &sql).await;
 }
 
 pub const PLANAR: &str = "ST_GeomFromWKB(wkb)";

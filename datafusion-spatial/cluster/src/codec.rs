@@ -17,6 +17,7 @@ use datafusion_proto::physical_plan::{
     PhysicalProtoConverterExtension,
 };
 use datafusion_proto::protobuf::{PhysicalExprNode, PhysicalPlanNode};
+use datafusion_spatial::{function_with_patterns, has_patterns};
 use datafusion_spatial_functions::portable::Portable;
 use datafusion_spatial_functions::{aggregate_udf, scalar_udf, window_udf};
 use datafusion_spatial_join::NoteExec;
@@ -29,6 +30,8 @@ use crate::{Plan, shuffle, stage};
 
 /// No protobuf message begins with a zero, and so none of Ballista's does.
 const OURS: u8 = 0;
+/// The form of a function that has the name of one of DataFusion's, but takes more patterns.
+const PATTERNS: &str = "patterns";
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 pub type Converter<'a> = &'a dyn PhysicalProtoConverterExtension;
@@ -197,11 +200,15 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_encode_udf(&self, udf: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        seal_function(blueprint::portable_scalar(udf), bytes)
+        let patterns = has_patterns(udf).then(|| Portable::new(PATTERNS, "", [], []));
+        seal_function(patterns.or_else(|| blueprint::portable_scalar(udf)), bytes)
     }
 
     fn try_decode_udf(&self, name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
         match open_function(bytes)? {
+            Some(function) if function.form == PATTERNS => {
+                known(function_with_patterns(name), name)
+            }
             Some(function) => blueprint::scalar_from(&function),
             None => known(scalar_udf(name), name),
         }

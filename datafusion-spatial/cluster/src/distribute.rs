@@ -28,6 +28,7 @@ use datafusion_spatial_join::{SpatialJoinExec, estimate_rows};
 use datafusion_spatial_types::{JoinMode, SpatialOptions};
 
 use crate::place::file_scan;
+use crate::position::{self, PositionExec};
 use crate::repeat::may_differ;
 use crate::{Plan, shuffle};
 
@@ -38,6 +39,9 @@ pub fn distribute(plan: Plan, config: &ConfigOptions) -> Result<Plan> {
     plan.transform_up(|node| {
         if let Some(what) = obstacle(&node) {
             return not_impl_err!("{what}; or run the query without the cluster");
+        }
+        if let Some(exec) = node.downcast_ref::<PositionExec>() {
+            return position::by_windows(exec).map(Transformed::yes);
         }
         let joined = match (Blueprint::of(node.as_ref()), &node.children()[..]) {
             (Some(blueprint), &[indexed, probe]) => {

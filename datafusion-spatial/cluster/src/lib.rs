@@ -25,6 +25,7 @@ mod exec;
 mod job;
 mod operator;
 mod place;
+mod position;
 mod repeat;
 mod report;
 mod secret;

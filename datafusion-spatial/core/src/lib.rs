@@ -21,6 +21,7 @@ mod geoparquet;
 #[cfg(feature = "lake")]
 pub mod lake;
 pub mod layout;
+mod mends;
 mod planner;
 mod session;
 pub mod sql;
@@ -28,4 +29,6 @@ pub mod sql;
 pub use datafusion_spatial_types::{
     Crs, JoinMode, Kind, SpatialOptions, SpatialType, with_geometry_as_text,
 };
+#[doc(hidden)]
+pub use mends::patterns::{function_with_patterns, has_patterns};
 pub use session::{SessionContextExt, SessionStateBuilderExt, context, context_with_config};

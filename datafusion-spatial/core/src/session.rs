@@ -8,7 +8,7 @@ use datafusion::prelude::{ParquetReadOptions, SessionConfig, SessionContext};
 use datafusion_spatial_storage::location::Location;
 use datafusion_spatial_types::{SpatialOptions, register_formatters};
 
-use crate::{geoparquet, planner, sql};
+use crate::{geoparquet, mends, planner, sql};
 
 mod sealed {
     pub trait Sealed {}
@@ -58,6 +58,7 @@ impl SessionStateBuilderExt for SessionStateBuilder {
         datafusion_spatial_join::install(&mut builder);
         #[cfg(feature = "lake")]
         datafusion_spatial_lake::install(&mut builder);
+        mends::install(&mut builder);
         planner::install(&mut builder);
         builder
     }

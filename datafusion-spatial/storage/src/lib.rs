@@ -8,6 +8,7 @@ mod geoparquet;
 mod lake;
 pub mod layout;
 pub mod location;
+pub mod position;
 pub mod pruning;
 pub mod table;
 mod write;

@@ -75,7 +75,7 @@ async fn session(seed: u64, partitions: usize, batch_size: usize) -> SessionCont
             vec![("b", Arc::new(BinaryArray::from_iter(values)))],
             170,
         );
-        run(
+        datafusion_spatial_sql_tests::create_in_partitions(
             &ctx,
             &format!("CREATE TABLE {name} AS SELECT id, ST_GeomFromWKB(b) AS g FROM {wkb}"),
         )

@@ -96,7 +96,7 @@ async fn create_table(
         Place::Plane => "ST_GeomFromWKB(wkb)",
         _ => "ST_GeomFromWKB(wkb, 4326)::geography",
     };
-    run(
+    datafusion_spatial_sql_tests::create_in_partitions(
         ctx,
         &format!("CREATE TABLE {name} AS SELECT id, x, y, r, k, {g} AS g FROM {name}_raw"),
     )

@@ -12,6 +12,7 @@ mod join_property;
 mod join_rewrites;
 mod join_types;
 mod lake;
+mod mends;
 mod nearest;
 mod nearest_property;
 mod odd_values;

@@ -4,6 +4,7 @@
 mod admission;
 mod failures;
 mod joins;
+mod order;
 mod slt;
 mod statements;
 

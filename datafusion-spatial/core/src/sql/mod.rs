@@ -13,6 +13,10 @@
 //!   statements of indexes, streaming tables and materialized views, and finding the last two by name.
 //! - The schema of a view or of the returned DataFrame has the exact type of every spatial column,
 //!   and a type error is reported before the query is run.
+//! - A subquery's ORDER BY reaches all that depends on order, and a clause that DataFusion would
+//!   ignore, such as TABLESAMPLE or PRIMARY KEY, is carried out or refused.
+//! - `to_char` and its kin take PostgreSQL's patterns, and `date_format` takes Spark's.
+//! - A very long expression works or is refused.
 //! - A panic while a statement is parsed, planned or carried out is its error.
 
 mod describe;
@@ -34,11 +38,13 @@ use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::{self, DFParserBuilder};
 use datafusion::sql::sqlparser::ast;
-use datafusion::sql::sqlparser::dialect::dialect_from_str;
+use datafusion::sql::sqlparser::dialect::{Dialect, dialect_from_str};
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
 use datafusion_spatial_types::panics::{catch, catch_in_future};
+
+use crate::mends::{self, NewTable, long_chains};
 
 /// A parsed statement.
 #[derive(Debug, Clone)]
@@ -46,7 +52,8 @@ pub struct Statement(Parsed);
 
 #[derive(Debug, Clone)]
 enum Parsed {
-    Stock(Box<parser::Statement>),
+    /// Shared, since cloning a deep tree takes much stack.
+    Stock(Arc<parser::Statement>),
     /// With its text.
     #[cfg(feature = "lake")]
     Lake(Box<lake::Statement>, String),
@@ -68,7 +75,7 @@ pub struct Plan(Planned);
 
 #[derive(Debug, Clone)]
 enum Planned {
-    Stock(Box<LogicalPlan>),
+    Stock(Box<LogicalPlan>, NewTable),
     #[cfg(feature = "lake")]
     Lake(lake::Plan),
 }
@@ -85,14 +92,26 @@ fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
     let tokens = Tokenizer::new(dialect.as_ref(), sql)
         .tokenize_with_location()
         .map_err(ParserError::from)?;
+    long_chains::with_room_to_parse(tokens.len(), || {
+        statements_in(state, sql, dialect.as_ref(), tokens)
+    })
+}
+
+fn statements_in(
+    state: &SessionState,
+    #[cfg_attr(not(feature = "lake"), expect(unused_variables))] sql: &str,
+    dialect: &dyn Dialect,
+    tokens: Vec<TokenWithSpan>,
+) -> Result<Vec<Statement>> {
+    let options = &state.config_options().sql_parser;
     let mut parser = DFParserBuilder::new(with_distance_operator(tokens))
-        .with_dialect(dialect.as_ref())
+        .with_dialect(dialect)
         .with_recursion_limit(options.recursion_limit.into())
         .build()?;
     #[cfg(feature = "lake")]
     let input = lake::Input {
         text: sql,
-        dialect: dialect.as_ref(),
+        dialect,
         recursion_limit: options.recursion_limit.into(),
     };
     let mut statements = Vec::new();
@@ -108,13 +127,16 @@ fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
             _ => {}
         }
         #[cfg(feature = "lake")]
-        if let Some((statement, text)) = lake::parse(&mut parser.parser, input)? {
+        if let Some((mut statement, text)) = lake::parse(&mut parser.parser, input)? {
+            statement
+                .query_mut()
+                .map_or(Ok(()), long_chains::shorten_query)?;
             statements.push(Statement(Parsed::Lake(Box::new(statement), text)));
             continue;
         }
-        statements.push(Statement(Parsed::Stock(Box::new(
-            parser.parse_statement()?,
-        ))));
+        let mut statement = parser.parse_statement()?;
+        long_chains::shorten(&mut statement)?;
+        statements.push(Statement(Parsed::Stock(Arc::new(statement))));
     }
 }
 
@@ -123,13 +145,15 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
     let planned = async {
         Ok(Plan(match statement.0 {
             Parsed::Stock(statement) => {
-                Planned::Stock(Box::new(typed_plan(ctx, *statement).await?))
+                let table = NewTable::declared_in(&statement);
+                let plan = typed_plan(ctx, Arc::unwrap_or_clone(statement)).await?;
+                Planned::Stock(Box::new(plan), table)
             }
             #[cfg(feature = "lake")]
             Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx).await?),
         }))
     };
-    catch_in_future("planning", planned).await
+    catch_in_future("planning", long_chains::with_room_to_plan(planned)).await
 }
 
 async fn typed_plan(ctx: &SessionContext, statement: parser::Statement) -> Result<LogicalPlan> {
@@ -188,7 +212,7 @@ async fn stock_plan(state: &SessionState, statement: parser::Statement) -> Resul
         let Some(statement) = pending.pop() else {
             break;
         };
-        match state.statement_to_plan(statement.clone()).await {
+        match mends::plan(state, statement.clone()).await {
             Ok(plan) => return Ok(plan),
             Err(error) => {
                 pending.extend(respell::candidates(&statement, &error));
@@ -204,7 +228,7 @@ impl Plan {
     /// made from a query, it is the plan that would open the table.
     pub fn logical_plan(&self) -> Option<&LogicalPlan> {
         match &self.0 {
-            Planned::Stock(plan) => Some(plan),
+            Planned::Stock(plan, _) => Some(plan),
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.logical_plan(),
         }
@@ -213,7 +237,7 @@ impl Plan {
     /// As [`Self::logical_plan`], to change it.
     pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
         match &mut self.0 {
-            Planned::Stock(plan) => Some(plan),
+            Planned::Stock(plan, _) => Some(plan),
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.logical_plan_mut(),
         }
@@ -222,7 +246,7 @@ impl Plan {
     /// The folder of `STREAM read_files`, for a shell that must register its store.
     pub fn stream_location(&self) -> Option<&str> {
         match &self.0 {
-            Planned::Stock(_) => None,
+            Planned::Stock(..) => None,
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.stream_location(),
         }
@@ -230,12 +254,19 @@ impl Plan {
 
     /// Carries out DDL and settings at once. For a query, running the DataFrame does the work.
     pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
-        catch_in_future("the statement", self.carry_out(ctx)).await
+        catch_in_future(
+            "the statement",
+            long_chains::with_room_to_plan(self.carry_out(ctx)),
+        )
+        .await
     }
 
     async fn carry_out(self, ctx: &SessionContext) -> Result<DataFrame> {
         match self.0 {
-            Planned::Stock(plan) => match *plan {
+            Planned::Stock(plan, declared) => match *plan {
+                LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)) => {
+                    Box::pin(declared.create(ctx, table)).await
+                }
                 LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
                 plan => {
                     #[cfg(feature = "lake")]

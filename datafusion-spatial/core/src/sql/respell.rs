@@ -8,15 +8,16 @@ use std::ops::ControlFlow;
 
 use datafusion::common::DataFusionError;
 use datafusion::logical_expr::planner::TypePlanner;
-use datafusion::sql::parser::{CopyToSource, Statement};
+use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::helpers::attached_token::AttachedToken;
 use datafusion::sql::sqlparser::ast::{
-    self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, VisitMut,
-    VisitorMut,
+    self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, VisitorMut,
 };
 use datafusion_spatial_functions::aggregate::ListArgument;
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, UNTAGGED};
 use datafusion_spatial_functions::{SCALAR_SUFFIX, gives_shape};
+
+use crate::mends;
 
 /// The statements that might mean the same and get past `error`.
 pub fn candidates(statement: &Statement, error: &DataFusionError) -> Vec<Statement> {
@@ -51,19 +52,8 @@ trait Respelling: VisitorMut<Break = ()> {
 }
 
 fn respelled(statement: &Statement, mut respelling: impl Respelling) -> Option<Statement> {
-    fn visit(statement: &mut Statement, respelling: &mut impl Respelling) -> ControlFlow<()> {
-        match statement {
-            Statement::Statement(inner) => inner.visit(respelling),
-            Statement::Explain(explain) => visit(&mut explain.statement, respelling),
-            Statement::CopyTo(copy) => match &mut copy.source {
-                CopyToSource::Query(query) => query.visit(respelling),
-                CopyToSource::Relation(_) => ControlFlow::Continue(()),
-            },
-            _ => ControlFlow::Continue(()),
-        }
-    }
     let mut statement = statement.clone();
-    let _ = visit(&mut statement, &mut respelling);
+    let _ = mends::visit(&mut statement, &mut respelling);
     respelling.is_done().then_some(statement)
 }
 

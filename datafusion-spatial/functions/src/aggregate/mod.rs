@@ -51,6 +51,11 @@ impl Aggregate {
     }
 }
 
+/// The declaration behind one of our aggregates.
+pub fn declaration_of(udf: &AggregateUDF) -> Option<&'static Aggregate> {
+    SpatialUdaf::of(udf).map(|own| own.aggregate)
+}
+
 /// A call whose one argument turned out to be a list, so that the scalar function was meant.
 #[derive(Debug)]
 pub struct ListArgument {

@@ -11,6 +11,8 @@ use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan, Volatility};
 use datafusion_spatial_storage::table::FileTable;
 
+use datafusion_spatial_storage::position::is_position;
+
 use crate::delta::DeltaTable;
 
 /// The formats whose rows are all in the listed file. A Shapefile's are not.
@@ -43,6 +45,7 @@ pub(super) async fn digest(state: &dyn Session, query: &LogicalPlan) -> Result<O
 
 fn may_vary(expr: &Expr) -> bool {
     match expr {
+        Expr::ScalarFunction(call) if is_position(&call.func) => false,
         Expr::ScalarFunction(call) => call.func.signature().volatility != Volatility::Immutable,
         Expr::ScalarVariable(..) => true,
         _ => false,

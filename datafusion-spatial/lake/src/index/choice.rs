@@ -89,6 +89,9 @@ fn weigh<'a>(
     if !is_as_planned {
         return Err("cannot replace a scan that another rule has changed".to_owned());
     }
+    if scan.preserve_order && scan.output_ordering.is_empty() {
+        return Err("has the rows in another order, and the query depends on theirs".to_owned());
+    }
     let key = &index.record.key;
     let uses_boxes = SpatialOptions::of(config).enable_pruning;
     let narrows = |hint: &Hint| {

@@ -248,6 +248,7 @@ fn only_moves_rows(node: &Plan, input: usize) -> bool {
         || node.is::<CoalescePartitionsExec>()
         || node.is::<CooperativeExec>()
         || node.is::<BufferExec>()
+        || node.is::<crate::position::PositionExec>()
         || node.is::<SortExec>()
         || node.is::<SortPreservingMergeExec>()
         || node.is::<UnionExec>()

@@ -176,7 +176,12 @@ async fn a_table_larger_than_the_pool_is_sorted() {
         "SELECT *, repeat('-', 200) AS note FROM ({})",
         scattered(0..25_000)
     );
+    // The pool has no room to merge a batch from each of four threads.
+    lake.run("SET datafusion.execution.target_partitions = 1")
+        .await;
     lake.run(&format!("{CREATE} {wide}")).await;
+    lake.run("SET datafusion.execution.target_partitions = 4")
+        .await;
     lake.run("SET spatial.target_file_size = '100K'").await;
     for key in ["geom", "y, id", "ST_Point(x, y)"] {
         let report = lake.text(&format!("OPTIMIZE t CLUSTER BY ({key})")).await;

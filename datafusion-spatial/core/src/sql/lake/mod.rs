@@ -90,6 +90,14 @@ pub enum KeyPart {
 }
 
 impl Statement {
+    pub fn query_mut(&mut self) -> Option<&mut ast::Query> {
+        match self {
+            Self::CreateTableAs { query, .. } => Some(query),
+            Self::Command(Command::Derived(Derived::Create(own))) => Some(&mut own.query),
+            Self::Command(_) => None,
+        }
+    }
+
     pub async fn plan(self, ctx: &SessionContext) -> Result<Plan> {
         let (table, query) = match self {
             Self::Command(command) => return Ok(Plan::Command(command)),
@@ -98,9 +106,9 @@ impl Statement {
         let query = as_statement(query);
         attach_tables(ctx, &query).await?;
         let state = ctx.state();
-        let query = typed_query(&state, query).await?;
+        let query = crate::mends::keep_for_files(typed_query(&state, query).await?)?;
         Ok(Plan::CreateTableAs {
-            table: Box::new(state.statement_to_plan(*table).await?),
+            table: Box::new(stock_plan(&state, *table).await?),
             query: Box::new(query),
         })
     }
