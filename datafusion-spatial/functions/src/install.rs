@@ -113,6 +113,7 @@ pub fn install(builder: &mut SessionStateBuilder) {
     let host_planner = builder.type_planner().take();
     *builder.type_planner() = Some(Arc::new(SpatialTypePlanner { host_planner }));
     install_functions(builder);
+    crate::memory::install(builder);
 }
 
 /// The last of a name wins, and that must be the host's.

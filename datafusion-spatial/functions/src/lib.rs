@@ -7,15 +7,18 @@
 //! - `udf` presents a declaration to DataFusion, and deals with NULLs, constants and SRIDs.
 //! - [`typing`] gives every spatial expression of a plan its type, or refuses the plan.
 //! - `constants` has a large or computed constant evaluated once, and not for each batch.
+//! - `repeats` does so for a large value that a join repeats, and `memory` reserves large results.
 
 pub mod aggregate;
 mod catalog;
 mod constants;
 pub mod declare;
 mod install;
+mod memory;
 mod operators;
 mod origin;
 pub mod portable;
+mod repeats;
 mod spatial_call;
 mod table_function;
 pub mod typing;
@@ -27,5 +30,6 @@ pub use constants::Constants;
 pub use install::{
     SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf, window_udf,
 };
+pub use memory::use_pool_of;
 pub use origin::Origin;
 pub use spatial_call::{Relation, SpatialCall};

@@ -11,6 +11,7 @@
 pub mod access;
 mod box_tree;
 pub mod buffer;
+pub mod cancel;
 pub mod cluster;
 pub mod construct;
 mod coord;

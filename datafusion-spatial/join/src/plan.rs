@@ -200,7 +200,9 @@ impl TermValues {
         let is_null = self.column.nulls().is_some_and(|nulls| nulls.is_null(row));
         match &self.column {
             _ if is_null || self.limit(row).is_nan() => Ok(Figure::Null),
-            GeometryColumn::Points(points) => Ok(term.test.read_point(points.get(row))),
+            GeometryColumn::Points(points) => {
+                (term.test.read_point(points.get(row))).map_err(|cause| term.error(cause))
+            }
             GeometryColumn::Wkb(values) => {
                 read(term.test, Wkb::new(values.value(row))).map_err(|cause| term.error(cause))
             }

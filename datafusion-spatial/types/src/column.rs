@@ -175,6 +175,7 @@ impl GeometryColumn {
 pub struct WkbBuilder {
     values: BinaryViewBuilder,
     scratch: Vec<u8>,
+    bytes: usize,
 }
 
 impl WkbBuilder {
@@ -182,6 +183,7 @@ impl WkbBuilder {
         Self {
             values: BinaryViewBuilder::with_capacity(rows),
             scratch: Vec::new(),
+            bytes: 0,
         }
     }
 
@@ -199,10 +201,18 @@ impl WkbBuilder {
         self.scratch.clear();
         wkb::write_as(geometry, flavor, ByteOrder::Little, &mut self.scratch);
         self.values.append_value(&self.scratch);
+        self.bytes += self.scratch.len();
     }
 
     pub fn push_wkb(&mut self, wkb: Wkb) {
         self.values.append_value(wkb.bytes());
+        self.bytes += wkb.bytes().len();
+    }
+
+    /// The length of the values so far.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn push_null(&mut self) {

@@ -5,6 +5,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
+use datafusion_spatial_geometry::cancel::Cancelled;
 use futures::{FutureExt, Stream, StreamExt};
 
 /// `activity` is the subject of the error's sentence, such as "the join".
@@ -31,6 +32,9 @@ pub fn catch_in_stream<T>(
 }
 
 fn error(activity: &str, panic: Box<dyn Any + Send>) -> DataFusionError {
+    if panic.is::<Cancelled>() {
+        return exec_datafusion_err!("{activity} was cancelled");
+    }
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
     exec_datafusion_err!("{activity} panicked: {}", message.unwrap_or("no message"))

@@ -41,6 +41,7 @@ const SHAPES: [&str; 18] = [
 ];
 
 /// One of [`SHAPES`], half the time with an odd number in the place of one of its ordinates.
+/// Some have their paths cut short, as a file or hex may have them.
 fn shape(random: &mut fastrand::Rng) -> Vec<u8> {
     let mut geometry: Geometry = pick(random, &SHAPES).parse().unwrap();
     if random.bool() {
@@ -52,6 +53,9 @@ fn shape(random: &mut fastrand::Rng) -> Vec<u8> {
                 }
             }
         });
+    }
+    if random.u8(..4) == 0 {
+        (geometry.shape).for_each_path_mut(&mut |_, path| path.truncate(random.usize(1..5)));
     }
     geometry.to_wkb()
 }

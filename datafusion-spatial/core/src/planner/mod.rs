@@ -40,6 +40,7 @@ impl QueryPlanner for SpatialPlanner {
         plan: &LogicalPlan,
         session: &dyn Session,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        datafusion_spatial_functions::use_pool_of(session);
         let planning = async {
             let mut constants = Constants::default();
             let plan = constants.keep_in(plan.clone())?;

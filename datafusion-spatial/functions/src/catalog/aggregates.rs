@@ -77,6 +77,9 @@ pub static AGGREGATES: &[Aggregate] = &[
         },
         kind: PLANAR,
         combine: |values| {
+            if let [only] = values {
+                return overlay::without_overlaps(&only.to_geometry()?).map(Some);
+            }
             let mut rest = values[1..].iter();
             let shared = rest.try_fold(values[0].to_geometry()?, |shared, next| {
                 overlay::intersection(&shared, &next.to_geometry()?)

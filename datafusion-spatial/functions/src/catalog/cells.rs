@@ -129,7 +129,7 @@ impl Output for GeohashOf {
     type Builder = (StringViewBuilder, String);
 
     fn builder(call: &Call) -> Self::Builder {
-        (String::builder(call), String::new())
+        (<&str>::builder(call), String::new())
     }
 
     #[inline]
@@ -145,6 +145,6 @@ impl Output for GeohashOf {
     }
 
     fn finish((hashes, _): Self::Builder) -> ArrayRef {
-        String::finish(hashes)
+        <&str>::finish(hashes)
     }
 }

@@ -226,6 +226,11 @@ impl Output for Line {
         builder.push_null();
     }
 
+    #[inline]
+    fn bytes(builder: &WkbBuilder) -> usize {
+        builder.bytes()
+    }
+
     fn finish(builder: WkbBuilder) -> ArrayRef {
         Geometry::finish(builder)
     }

@@ -14,9 +14,9 @@ type OnGlobe<'a> = LonLat<GeogOperand<'a>>;
 pub fn functions() -> Vec<Function> {
     vec![
         Function::new("ST_GeogPoint")
-            .summary("A GEOGRAPHY point from longitude and latitude, which are wrapped into range. It is empty if either is NaN or infinite.")
+            .summary("A GEOGRAPHY point from longitude and latitude. A longitude of up to ±360 is wrapped into range. It is empty if either is NaN or infinite.")
             .example("ST_AsText(ST_GeogPoint(190, 40))", "POINT(-170 40)")
-            .overload("longitude, latitude", |x: f64, y: f64| Geog(geography::wrap_point(Xy { x, y })))
+            .overload("longitude, latitude", |x: f64, y: f64| geography::check_degrees(Xy { x, y }).map(geography::wrap_point).map(Geog))
             .shortcut(columns_in_range),
         Function::new("ST_DistanceSphere")
             .alias("ST_Distance_Sphere")

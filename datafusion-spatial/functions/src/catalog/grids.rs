@@ -84,6 +84,10 @@ impl Output for Tiles {
         lists.nulls.append_null();
     }
 
+    fn bytes(lists: &TileLists) -> usize {
+        lists.shapes.bytes() + lists.places[0].len() * size_of::<(u128, i32, i32)>()
+    }
+
     fn finish(mut lists: TileLists) -> ArrayRef {
         let [columns, rows] = lists
             .places

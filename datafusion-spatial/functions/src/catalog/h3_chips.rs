@@ -1,11 +1,10 @@
 use std::sync::Arc;
 
-use datafusion::arrow::array::{
-    ArrayRef, BinaryViewBuilder, BooleanBuilder, Int64Builder, StructArray,
-};
+use datafusion::arrow::array::{ArrayRef, BooleanBuilder, Int64Builder, StructArray};
 use datafusion::arrow::datatypes::{DataType, Field, Fields};
 use datafusion_spatial_geometry::Result;
 use datafusion_spatial_geometry::h3::{self, Chip};
+use datafusion_spatial_types::WkbBuilder;
 
 use super::h3::of_shape;
 use crate::declare::{Call, Function, ListItem, Output, Returns};
@@ -44,26 +43,34 @@ impl Output for Chip {
         label: "STRUCT(cellid BIGINT, core BOOLEAN, chip BYTEA)",
         data_type: || DataType::Struct(fields()),
     };
-    type Builder = (Int64Builder, BooleanBuilder, BinaryViewBuilder);
+    type Builder = (Int64Builder, BooleanBuilder, WkbBuilder);
 
     fn builder(_: &Call) -> Self::Builder {
-        Default::default()
+        (
+            Int64Builder::new(),
+            BooleanBuilder::new(),
+            WkbBuilder::with_capacity(0),
+        )
     }
 
     fn push(self, (cells, cores, parts): &mut Self::Builder) -> Result<()> {
         cells.append_value(self.cell.id());
         cores.append_value(self.is_core);
-        parts.append_value(self.part.to_wkb());
+        parts.push(&self.part);
         Ok(())
     }
 
     fn push_null((cells, cores, parts): &mut Self::Builder) {
         cells.append_null();
         cores.append_null();
-        parts.append_null();
+        parts.push_null();
     }
 
-    fn finish((mut cells, mut cores, mut parts): Self::Builder) -> ArrayRef {
+    fn bytes((_, _, parts): &Self::Builder) -> usize {
+        parts.bytes()
+    }
+
+    fn finish((mut cells, mut cores, parts): Self::Builder) -> ArrayRef {
         let columns: Vec<ArrayRef> = vec![
             Arc::new(cells.finish()),
             Arc::new(cores.finish()),

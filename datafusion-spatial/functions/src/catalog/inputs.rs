@@ -112,7 +112,7 @@ fn geographies() -> Vec<Function> {
             .alias("ST_GeogFromEWKT")
             .summary(
                 "Reads WKT or EWKT as a GEOGRAPHY. \
-                 Coordinates out of range are wrapped around the globe.",
+                 A longitude of up to ±360 is wrapped into range.",
             )
             .example("ST_GeogFromText('POINT(190 45)')", "POINT(-170 45)")
             .overload("wkt", |text: &str| on_globe(read_text(text)?))
@@ -123,10 +123,10 @@ fn geographies() -> Vec<Function> {
         Function::new("ST_GeogFromWKB")
             .summary("Reads WKB or EWKB as a GEOGRAPHY.")
             .example("ST_GeogFromWKB(ST_AsBinary(ST_Point(1, 2)))", "POINT(1 2)")
-            .overload("wkb", |bytes: &[u8]| on_globe(read_binary(bytes)?))
+            .overload("wkb", |bytes: &[u8]| on_globe(read_unchecked(bytes)?))
             .result_crs(OWN_OR_WGS84)
             .overload("wkb, srid", |bytes: &[u8], _: Srid| {
-                on_globe(read_binary(bytes)?)
+                on_globe(read_unchecked(bytes)?)
             }),
         Function::new("ST_GeogFromGeoJSON")
             .summary("Reads a GeoJSON geometry as a GEOGRAPHY.")
@@ -184,8 +184,13 @@ fn read_text_or_hex(text: &str) -> Result<WithSrid> {
 }
 
 pub(super) fn read_binary(bytes: &[u8]) -> Result<WithSrid> {
+    Wkb::new(bytes).check()?;
+    read_unchecked(bytes)
+}
+
+/// Takes a line of one point and an open ring too, as PostGIS does for a geography.
+fn read_unchecked(bytes: &[u8]) -> Result<WithSrid> {
     let wkb = Wkb::new(bytes);
-    wkb.check()?;
     Ok(WithSrid(wkb.to_geometry()?, wkb.header()?.srid))
 }
 

@@ -14,7 +14,7 @@ pub fn functions() -> Vec<Function> {
         set_operation("ST_Union", Operation::Union)
             .summary("What is in either of two values, or in any of a list. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_Union('POINT(1 1)', 'LINESTRING(0 0,2 2)'))", "LINESTRING(0 0,2 2)")
-            .overload("geoms", union_of_list),
+            .overload("geoms", |geoms: Vec<Geometry>| (!geoms.is_empty()).then(|| overlay::union_all(&geoms)).transpose()),
         set_operation("ST_Difference", Operation::Difference)
             .summary("What is in the first value and not in the second. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_Difference('LINESTRING(0 0,4 0)', 'LINESTRING(3 0,9 0)'))", "LINESTRING(0 0,3 0)"),
@@ -74,14 +74,6 @@ fn set_operation(name: &'static str, operation: Operation) -> Function {
         operation.apply(&a, &b, gridsize.unwrap_or(NO_GRID))
     };
     Function::new(name).overload("geom1, geom2, gridsize", kernel)
-}
-
-/// As in PostGIS, no value gives NULL, and one comes back as it is.
-fn union_of_list(mut geoms: Vec<Geometry>) -> Result<Option<Geometry>> {
-    match geoms.len() {
-        0 | 1 => Ok(geoms.pop()),
-        _ => overlay::union_all(&geoms).map(Some),
-    }
 }
 
 fn clip(geom: Geometry, window: Wkb) -> Result<Option<Geometry>> {

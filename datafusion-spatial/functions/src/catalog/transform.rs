@@ -66,6 +66,7 @@ fn transform(call: &Call) -> Result<ArrayRef> {
                     moved.clear();
                     transformer.value(value, &mut moved)?;
                     results.push_wkb(Wkb::new(&moved));
+                    call.memory.cover(results.bytes())?;
                 }
             }
             Ok(Arc::new(results.finish()))

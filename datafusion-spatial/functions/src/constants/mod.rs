@@ -102,7 +102,7 @@ fn is_costly_constant(expr: &Expr) -> Result<bool> {
 }
 
 /// Whether a node may differ from row to row though its children do not.
-fn may_vary(node: &Expr) -> bool {
+pub(crate) fn may_vary(node: &Expr) -> bool {
     match node {
         Expr::ScalarSubquery(subquery) => !subquery.outer_ref_columns.is_empty(),
         // An asynchronous function cannot stand in a lambda.

@@ -6,6 +6,7 @@ use datafusion_spatial_geometry::{Error, Result};
 use datafusion_spatial_types::{Crs, GeometryColumn, SpatialType};
 
 use super::ConstantCache;
+use crate::memory::ResultMemory;
 
 /// An argument, already in its parameter's storage type.
 #[derive(Debug, Clone)]
@@ -38,6 +39,8 @@ pub struct Call<'a> {
     /// Unknown if the result is not spatial.
     pub result_crs: Crs,
     pub cache: &'a ConstantCache,
+    /// A kernel whose values vary in size reports how much it has built.
+    pub memory: &'a ResultMemory,
 }
 
 impl Call<'_> {

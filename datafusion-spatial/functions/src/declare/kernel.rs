@@ -2,8 +2,12 @@
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion_spatial_geometry::Result;
+use datafusion_spatial_geometry::cancel::checkpoint;
 
 use super::{Arg, Call, Output, Param, Returns};
+
+/// An algorithm that is slow on one row has checkpoints of its own.
+const ROWS_PER_CHECKPOINT: usize = 128;
 
 /// A closure whose parameters are all [`Arg`]s and whose result is an [`Output`].
 pub trait Kernel<Signature>: Send + Sync + 'static {
@@ -30,12 +34,16 @@ macro_rules! kernel {
                 }
                 let mut readers = ($($arg::reader(call, $index)?,)+);
                 let mut builder = Out::builder(call);
-                for row in 0..call.rows {
-                    if call.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-                        Out::push_null(&mut builder);
-                    } else {
-                        let values = ($($arg::read(&mut readers.$index, row)?,)+);
-                        apply::<Out, $($arg::Value<'_>),+>(self, values).push(&mut builder)?;
+                for first in (0..call.rows).step_by(ROWS_PER_CHECKPOINT) {
+                    checkpoint();
+                    for row in first..call.rows.min(first + ROWS_PER_CHECKPOINT) {
+                        if call.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                            Out::push_null(&mut builder);
+                        } else {
+                            let values = ($($arg::read(&mut readers.$index, row)?,)+);
+                            apply::<Out, $($arg::Value<'_>),+>(self, values).push(&mut builder)?;
+                            call.memory.cover(Out::bytes(&builder))?;
+                        }
                     }
                 }
                 Ok(Out::finish(builder))

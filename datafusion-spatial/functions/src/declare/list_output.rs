@@ -82,6 +82,10 @@ impl<Item: ListItem> Output for Vec<Item> {
         builder.nulls.append_null();
     }
 
+    fn bytes(builder: &Self::Builder) -> usize {
+        Item::bytes(&builder.items) + builder.item_count as usize * size_of::<u128>()
+    }
+
     /// Spatial items get their tag when the call returns.
     fn finish(mut builder: Self::Builder) -> ArrayRef {
         let items = Item::finish(builder.items);

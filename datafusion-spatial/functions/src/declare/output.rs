@@ -69,6 +69,12 @@ pub trait Output: 'static {
 
     fn push_null(builder: &mut Self::Builder);
 
+    /// The size of the values so far, if one can be large.
+    #[inline]
+    fn bytes(_: &Self::Builder) -> usize {
+        0
+    }
+
     fn finish(builder: Self::Builder) -> ArrayRef;
 }
 
@@ -106,9 +112,46 @@ plain_output!(bool, "BOOLEAN", Boolean, BooleanBuilder);
 plain_output!(i32, "INT", Int32, Int32Builder);
 plain_output!(i64, "BIGINT", Int64, Int64Builder);
 plain_output!(f64, "DOUBLE", Float64, Float64Builder);
-plain_output!(String, "TEXT", Utf8View, StringViewBuilder);
 plain_output!(&'static str, "TEXT", Utf8View, StringViewBuilder);
-plain_output!(Vec<u8>, "BYTEA", BinaryView, BinaryViewBuilder);
+
+macro_rules! long_output {
+    ($output:ty, $label:literal, $data_type:ident, $builder:ty) => {
+        impl Output for $output {
+            const RETURNS: Returns = Returns::Plain {
+                label: $label,
+                data_type: || DataType::$data_type,
+            };
+            type Builder = ($builder, usize);
+
+            fn builder(call: &Call) -> Self::Builder {
+                (<$builder>::with_capacity(call.rows), 0)
+            }
+
+            #[inline]
+            fn push(self, (values, bytes): &mut Self::Builder) -> Result<()> {
+                *bytes += self.len();
+                values.append_value(self);
+                Ok(())
+            }
+
+            fn push_null((values, _): &mut Self::Builder) {
+                values.append_null();
+            }
+
+            #[inline]
+            fn bytes((_, bytes): &Self::Builder) -> usize {
+                *bytes
+            }
+
+            fn finish((mut values, _): Self::Builder) -> ArrayRef {
+                Arc::new(values.finish())
+            }
+        }
+    };
+}
+
+long_output!(String, "TEXT", Utf8View, StringViewBuilder);
+long_output!(Vec<u8>, "BYTEA", BinaryView, BinaryViewBuilder);
 
 impl Output for Geometry {
     const RETURNS: Returns = Returns::Shape(Some(Kind::Geometry));
@@ -125,6 +168,11 @@ impl Output for Geometry {
 
     fn push_null(builder: &mut WkbBuilder) {
         builder.push_null();
+    }
+
+    #[inline]
+    fn bytes(builder: &WkbBuilder) -> usize {
+        builder.bytes()
     }
 
     fn finish(builder: WkbBuilder) -> ArrayRef {
@@ -157,6 +205,11 @@ impl Output for WithSrid {
 
     fn push_null((builder, _): &mut Self::Builder) {
         builder.push_null();
+    }
+
+    #[inline]
+    fn bytes((builder, _): &Self::Builder) -> usize {
+        builder.bytes()
     }
 
     fn finish((builder, _): Self::Builder) -> ArrayRef {
@@ -219,6 +272,11 @@ macro_rules! wrapped_output {
 
             fn push_null(builder: &mut T::Builder) {
                 T::push_null(builder);
+            }
+
+            #[inline]
+            fn bytes(builder: &T::Builder) -> usize {
+                T::bytes(builder)
             }
 
             fn finish(builder: T::Builder) -> ArrayRef {

@@ -56,6 +56,11 @@ impl<Write: FnOnce(Wkb, &mut Vec<u8>) -> Result<()> + 'static> Output for Rewrit
         builder.row += 1;
     }
 
+    #[inline]
+    fn bytes(builder: &RewriteBuilder) -> usize {
+        builder.values.bytes()
+    }
+
     fn finish(builder: RewriteBuilder) -> ArrayRef {
         Arc::new(builder.values.finish())
     }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, BinaryViewArray, LargeListArray};
-use datafusion_spatial_geometry::geography::PreparedGeography;
+use datafusion_spatial_geometry::geography::{PreparedGeography, check_degrees};
 use datafusion_spatial_geometry::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Error, Geometry, Prepared, Result, Wkb, Xy, refuse};
 use datafusion_spatial_types::{Crs, GeometryColumn, Kind, SpatialType};
@@ -107,6 +107,12 @@ pub trait Prepare: Sized + Send + Sync + 'static {
     const KIND: Kind;
 
     fn prepare(wkb: Wkb) -> Result<Self>;
+
+    /// Refuses a position that [`Self::prepare`] would refuse as a point.
+    #[inline]
+    fn check_point(point: Xy) -> Result<Xy> {
+        Ok(point)
+    }
 }
 
 impl Prepare for Prepared {
@@ -119,6 +125,11 @@ impl Prepare for Prepared {
 
 impl Prepare for PreparedGeography {
     const KIND: Kind = Kind::Geography;
+
+    #[inline]
+    fn check_point(point: Xy) -> Result<Xy> {
+        check_degrees(point)
+    }
 
     fn prepare(wkb: Wkb) -> Result<Self> {
         Self::from_wkb(wkb)
@@ -220,7 +231,7 @@ impl<P: Prepare> Arg for Operand<'static, P> {
             GeometryColumn::Wkb(values) => Wkb::new(values.value(index)).as_plain_point(),
         };
         match point {
-            Some(point) => Ok(Operand::Point(point)),
+            Some(point) => P::check_point(point).map(Operand::Point),
             None => <&P>::read(reader, row).map(Operand::Shape),
         }
     }

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result, ScalarValue};
+use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::{
-    AggregateUDF, ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs,
+    AggregateUDF, ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs, Volatility,
 };
+use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
 use datafusion_spatial_types::{Crs, Kind, Layout, SpatialType};
 
 use super::convert::{Convert, Mode, with_own_crs, without_storage_cast};
 use super::unify::{conform, require_tag};
 use crate::aggregate::{Aggregate, Analysis, SpatialUdaf, check_operand};
+use crate::constants::may_vary;
 use crate::declare::{ConstantCache, Function, ParamType, ResultCrs, Returns};
 use crate::udf::{Binding, SpatialUdf, binding_of, choose_overload};
 
@@ -31,13 +35,30 @@ pub(super) fn bind_call(
             _ => Ok(arg),
         })
         .collect::<Result<Vec<_>>>()?;
+    let reads_srid = matches!(
+        function.overloads[overload].result_crs,
+        ResultCrs::Embedded { .. }
+    );
+    if reads_srid {
+        args.iter_mut().for_each(fold_constant);
+    }
     let literals: Vec<_> = args.iter().map(Expr::as_literal).collect();
-    let binding = Binding::new(function, overload, &fields_of(&args, schema)?, &literals)?;
+    let mut binding = Binding::new(function, overload, &fields_of(&args, schema)?, &literals)?;
     if let (ResultCrs::Embedded { otherwise }, Some(values)) = (
         &binding.overload().result_crs,
         literals.into_iter().collect(),
     ) {
         return read_literal(binding, values, otherwise);
+    }
+    if let Some(result_type) = binding
+        .result_type
+        .as_mut()
+        .filter(|own| reads_srid && own.crs != Crs::PerValue)
+        && let Some(written) =
+            crs_written_by(&args[0]).map(|crs| SpatialType::new(result_type.kind, crs))
+        && written.check().is_ok()
+    {
+        *result_type = written;
     }
     for (arg, arg_type) in args.iter_mut().zip(&binding.arg_types) {
         if arg_type.is_some() {
@@ -98,8 +119,11 @@ pub(crate) fn invoke_unbound(
             }
             let target = SpatialType::of(field)?
                 .unwrap_or_else(|| SpatialType::new(kind.unwrap_or(Kind::Geometry), Crs::PerValue));
-            *value = Convert::new(function.name, target.clone(), Mode::Implicit)
-                .evaluate(value.clone(), field)?;
+            *value = Convert::new(function.name, target.clone(), Mode::Implicit).evaluate(
+                value.clone(),
+                field,
+                &call.config_options,
+            )?;
             *field = Arc::new(target.field(""));
         }
     }
@@ -110,10 +134,13 @@ pub(crate) fn invoke_unbound(
         })
         .collect();
     let binding = Binding::new(function, overload, &fields, &literals)?;
-    let result = binding.invoke(values, call.number_rows, cache)?;
+    let result = binding.invoke(values, call.number_rows, cache, &call.config_options)?;
     match SpatialType::of(&call.return_field)? {
-        Some(promised) => Convert::new(function.name, promised, Mode::Implicit)
-            .evaluate(result, &binding.return_field()),
+        Some(promised) => Convert::new(function.name, promised, Mode::Implicit).evaluate(
+            result,
+            &binding.return_field(),
+            &call.config_options,
+        ),
         None => Ok(result),
     }
 }
@@ -183,6 +210,37 @@ fn without_integer_cast(arg: Expr) -> Expr {
     }
 }
 
+/// Turns an argument that is the same in every run into a literal. One that fails is left to fail later.
+fn fold_constant(arg: &mut Expr) {
+    let is_open = |part: &Expr| {
+        Ok(may_vary(part)
+            || matches!(part, Expr::ScalarSubquery(_))
+            || matches!(part, Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable))
+    };
+    if arg.as_literal().is_some() || arg.exists(is_open).unwrap_or(true) {
+        return;
+    }
+    let simplifier = ExprSimplifier::new(SimplifyContext::default());
+    let folded = (simplifier.coerce(arg.clone(), &DFSchema::empty()))
+        .and_then(|coerced| simplifier.simplify(coerced));
+    if let Ok(literal @ Expr::Literal(..)) = folded {
+        *arg = literal;
+    }
+}
+
+/// The CRS that a call of a writer names in each of its results.
+fn crs_written_by(arg: &Expr) -> Option<Crs> {
+    let writer = binding_of(arg)?;
+    let names_it = match writer.function.name {
+        "ST_AsEWKT" | "ST_AsEWKB" => true,
+        // A third argument may leave it out.
+        "ST_AsGeoJSON" => writer.arg_types.len() < 3,
+        _ => false,
+    };
+    let crs = &writer.arg_types.first()?.as_ref()?.crs;
+    (names_it && (crs.srid() != 0 || *crs == Crs::PerValue)).then(|| crs.clone())
+}
+
 /// Evaluates a reader now, so that the SRID in its text or bytes becomes part of the type.
 fn read_literal(mut binding: Binding, values: Vec<&ScalarValue>, otherwise: &Crs) -> Result<Expr> {
     let any = SpatialType::new(Kind::Geometry, Crs::PerValue);
@@ -196,7 +254,7 @@ fn read_literal(mut binding: Binding, values: Vec<&ScalarValue>, otherwise: &Crs
         .map(ColumnarValue::Scalar)
         .collect();
     let value = binding
-        .invoke(values, 1, &ConstantCache::default())?
+        .invoke(values, 1, &ConstantCache::default(), &ConfigOptions::new())?
         .into_array(1)?;
     let otherwise = if *otherwise == Crs::PerValue {
         Crs::Unknown

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, exec_datafusion_err, internal_err};
@@ -10,6 +10,9 @@ use datafusion_spatial_geometry::{
     self as geometry, Error, Geometry, GeometryType, Shape, Wkb, geography, refuse, wkt,
 };
 use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType, WkbBuilder, to_wkb_array};
+
+use crate::memory::ResultMemory;
+use crate::repeats::Repeats;
 
 /// Converts the values of a file to the spatial column that a table has for them.
 ///
@@ -23,7 +26,7 @@ pub fn convert_column(array: &ArrayRef, source: &Field, target: &Field) -> Resul
         target: &declared,
         is_lenient: false,
     };
-    Ok(Arc::new(conversion.apply(array, source)?))
+    conversion.apply(array, source, &ResultMemory::unlimited())
 }
 
 pub(super) struct Conversion<'a> {
@@ -35,7 +38,27 @@ pub(super) struct Conversion<'a> {
 }
 
 impl Conversion<'_> {
-    pub fn apply(&self, array: &ArrayRef, source: &Field) -> Result<BinaryViewArray> {
+    pub fn apply(
+        &self,
+        array: &ArrayRef,
+        source: &Field,
+        memory: &ResultMemory,
+    ) -> Result<ArrayRef> {
+        memory.spend_on(|| match Repeats::find([array].into_iter(), array.len()) {
+            Some(repeats) => repeats.spread(
+                &self.convert_all(&repeats.distinct(array)?, source, memory)?,
+                memory,
+            ),
+            None => self.convert_all(array, source, memory),
+        })
+    }
+
+    fn convert_all(
+        &self,
+        array: &ArrayRef,
+        source: &Field,
+        memory: &ResultMemory,
+    ) -> Result<ArrayRef> {
         let source_type = SpatialType::of(source)?;
         let values = match &source_type {
             Some(_) => to_wkb_array(array, source)?,
@@ -50,7 +73,7 @@ impl Conversion<'_> {
             .is_some_and(|source| self.only_relabels(source))
             || values.iter().flatten().all(keeps)
         {
-            return Ok(values);
+            return Ok(Arc::new(values));
         }
         let mut builder = WkbBuilder::with_capacity(values.len());
         for value in &values {
@@ -61,8 +84,10 @@ impl Conversion<'_> {
                 }
                 Some(Err(_)) | None => builder.push_null(),
             }
+            (memory.cover(builder.bytes()))
+                .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.context))?;
         }
-        Ok(builder.finish())
+        Ok(Arc::new(builder.finish()))
     }
 
     fn only_relabels(&self, source: &SpatialType) -> bool {

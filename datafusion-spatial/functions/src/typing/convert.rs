@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{DFSchema, Result, ScalarValue, plan_datafusion_err, plan_err};
+use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::expr::FieldMetadata;
 use datafusion::logical_expr::{
     ColumnarValue, Expr, ExprSchemable, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
@@ -14,6 +15,7 @@ use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType};
 
 use super::conversion::{Conversion, check_crs, looks_like_wkb};
 use crate::declare::ParamType;
+use crate::memory::ResultMemory;
 use crate::udf::ANY_ARGUMENTS;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -142,19 +144,31 @@ impl Convert {
         }
     }
 
-    pub fn evaluate(&self, value: ColumnarValue, source: &Field) -> Result<ColumnarValue> {
+    pub fn evaluate(
+        &self,
+        value: ColumnarValue,
+        source: &Field,
+        config: &ConfigOptions,
+    ) -> Result<ColumnarValue> {
         Ok(match value {
             ColumnarValue::Scalar(value) => {
                 ColumnarValue::Scalar(self.evaluate_scalar(&value, source)?)
             }
-            ColumnarValue::Array(array) => {
-                ColumnarValue::Array(Arc::new(self.conversion().apply(&array, source)?))
-            }
+            ColumnarValue::Array(array) => ColumnarValue::Array(self.conversion().apply(
+                &array,
+                source,
+                &ResultMemory::new("a cast", config),
+            )?),
         })
     }
 
     fn evaluate_scalar(&self, value: &ScalarValue, source: &Field) -> Result<ScalarValue> {
-        ScalarValue::try_from_array(&self.conversion().apply(&value.to_array()?, source)?, 0)
+        ScalarValue::try_from_array(
+            &self
+                .conversion()
+                .apply(&value.to_array()?, source, &ResultMemory::unlimited())?,
+            0,
+        )
     }
 
     fn conversion(&self) -> Conversion<'_> {
@@ -190,6 +204,7 @@ impl ScalarUDFImpl for Convert {
         self.evaluate(
             args.args.swap_remove(0),
             self.source.as_ref().unwrap_or(&args.arg_fields[0]),
+            &args.config_options,
         )
     }
 }

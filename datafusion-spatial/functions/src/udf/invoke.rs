@@ -7,14 +7,18 @@ use datafusion::arrow::array::{ArrayRef, new_null_array};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
+use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::ColumnarValue;
-use datafusion_spatial_geometry as geometry;
+use datafusion_spatial_geometry::cancel::Cancelled;
+use datafusion_spatial_geometry::{self as geometry, refuse};
 use datafusion_spatial_types::nested::{map_spatial, only_value};
 use datafusion_spatial_types::{Crs, GeometryColumn, Layout};
 
 use super::Binding;
 use crate::constants::unpacked;
 use crate::declare::{Call, Column, ConstantCache, Returns};
+use crate::memory::ResultMemory;
+use crate::repeats::Repeats;
 
 impl Binding {
     pub fn invoke(
@@ -22,26 +26,60 @@ impl Binding {
         args: Vec<ColumnarValue>,
         rows: usize,
         cache: &ConstantCache,
+        config: &ConfigOptions,
     ) -> Result<ColumnarValue> {
         let is_constant = args
             .iter()
             .all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
         let rows = if is_constant { 1 } else { rows };
         let columns = self.columns(args)?;
-        let result = if self.has_srid_per_value() {
-            self.run_by_srid(&columns, rows, cache)?
-        } else {
-            let result_crs = self
-                .result_type
-                .as_ref()
-                .map_or(Crs::Unknown, |result_type| result_type.crs.clone());
-            self.run(&columns, rows, result_crs, cache)?
-        };
+        let memory = ResultMemory::new(self.function.name, config);
+        let result = memory.spend_on(|| match self.repeats(&columns, rows) {
+            None => self.run_all(&columns, rows, cache, &memory),
+            Some(repeats) => {
+                let narrow = |column: &Column| match column.is_constant {
+                    true => Ok(column.clone()),
+                    false => Ok(Column {
+                        array: repeats.distinct(&column.array)?,
+                        ..column.clone()
+                    }),
+                };
+                let columns = columns.iter().map(narrow).collect::<Result<Vec<_>>>()?;
+                let results = self.run_all(&columns, repeats.distinct_rows(), cache, &memory)?;
+                repeats.spread(&results, &memory)
+            }
+        })?;
         Ok(if is_constant {
             ColumnarValue::Scalar(only_value(&result)?)
         } else {
             ColumnarValue::Array(result)
         })
+    }
+
+    fn repeats(&self, columns: &[Column], rows: usize) -> Option<Repeats> {
+        let varying = || columns.iter().filter(|column| !column.is_constant);
+        // The pairs of a join all differ, and a predicate or a distance on them is too quick to look.
+        let is_about_pairs = self.function.relation.is_some()
+            && varying()
+                .filter(|column| column.spatial_type.is_some())
+                .count()
+                > 1;
+        (!is_about_pairs).then(|| Repeats::find(varying().map(|column| &column.array), rows))?
+    }
+
+    fn run_all(
+        &self,
+        columns: &[Column],
+        rows: usize,
+        cache: &ConstantCache,
+        memory: &ResultMemory,
+    ) -> Result<ArrayRef> {
+        if self.has_srid_per_value() {
+            return self.run_by_srid(columns, rows, cache, memory);
+        }
+        let result_crs =
+            (self.result_type.as_ref()).map_or(Crs::Unknown, |result_type| result_type.crs.clone());
+        self.run(columns, rows, result_crs, cache, memory)
     }
 
     /// The rows in which an argument is NULL that the kernel does not ask to see.
@@ -65,6 +103,7 @@ impl Binding {
         rows: usize,
         result_crs: Crs,
         cache: &ConstantCache,
+        memory: &ResultMemory,
     ) -> Result<ArrayRef> {
         let nulls = self.null_rows(columns, rows);
         if nulls.as_ref().map_or(0, NullBuffer::null_count) == rows {
@@ -76,7 +115,9 @@ impl Binding {
             nulls,
             result_crs,
             cache,
+            memory,
         };
+        memory.begin_part();
         let result =
             catch_panic(|| self.overload().run(&call)).map_err(|cause| self.error(cause))?;
         Ok(match (self.overload().returns, self.layout) {
@@ -130,7 +171,10 @@ impl Binding {
 
 /// Geometry libraries panic on some invalid shapes, and that must not end the host.
 pub(crate) fn catch_panic<T>(kernel: impl FnOnce() -> geometry::Result<T>) -> geometry::Result<T> {
-    catch_unwind(AssertUnwindSafe(kernel)).unwrap_or_else(|_| {
+    catch_unwind(AssertUnwindSafe(kernel)).unwrap_or_else(|panic| {
+        if panic.is::<Cancelled>() {
+            refuse!("the statement was cancelled");
+        }
         Err(geometry::Error::new(
             "the computation panicked on a value; check it with ST_IsValid",
         ))

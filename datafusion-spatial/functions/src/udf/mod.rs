@@ -123,7 +123,12 @@ impl ScalarUDFImpl for SpatialUdf {
 
     fn invoke_with_args(&self, args: ScalarFunctionArgs) -> Result<ColumnarValue> {
         match &self.binding {
-            Some(binding) => binding.invoke(args.args, args.number_rows, &self.cache),
+            Some(binding) => binding.invoke(
+                args.args,
+                args.number_rows,
+                &self.cache,
+                &args.config_options,
+            ),
             None => crate::typing::invoke_unbound(self.function, args, &self.cache),
         }
     }

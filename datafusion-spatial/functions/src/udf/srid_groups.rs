@@ -13,6 +13,7 @@ use datafusion_spatial_types::{Crs, SpatialType, WkbBuilder};
 
 use super::Binding;
 use crate::declare::{Column, ConstantCache, ResultCrs};
+use crate::memory::ResultMemory;
 
 /// The CRS of a row's arguments and that of its result.
 type Group = (Crs, Crs);
@@ -33,6 +34,7 @@ impl Binding {
         columns: &[Column],
         rows: usize,
         cache: &ConstantCache,
+        memory: &ResultMemory,
     ) -> Result<ArrayRef> {
         let groups = self
             .group_rows(columns, rows)
@@ -60,8 +62,8 @@ impl Binding {
                 })
             };
             let columns = columns.iter().map(narrow).collect::<Result<Vec<_>>>()?;
-            let result = self.run(&columns, members.len(), result_crs.clone(), cache)?;
-            results.push(self.with_srid(&result, &result_crs)?);
+            let result = self.run(&columns, members.len(), result_crs.clone(), cache, memory)?;
+            results.push(self.with_srid(&result, &result_crs, memory)?);
         }
         Ok(match results.as_slice() {
             [] => new_empty_array(self.return_field().data_type()),
@@ -142,7 +144,7 @@ impl Binding {
     }
 
     /// Puts the SRID into values that need one, and takes it out of those passed through.
-    fn with_srid(&self, result: &ArrayRef, crs: &Crs) -> Result<ArrayRef> {
+    fn with_srid(&self, result: &ArrayRef, crs: &Crs, memory: &ResultMemory) -> Result<ArrayRef> {
         let keeps_srid = self
             .result_type
             .as_ref()
@@ -152,22 +154,27 @@ impl Binding {
             let Some(values) = array.as_binary_view_opt() else {
                 return Ok((Arc::clone(array), Arc::clone(field)));
             };
+            let has_it = |wkb: Wkb| {
+                wkb.header()
+                    .is_ok_and(|header| header.srid.unwrap_or(0) == srid)
+            };
+            if values.iter().flatten().map(Wkb::new).all(has_it) {
+                return Ok((Arc::clone(array), Arc::clone(field)));
+            }
+            memory.begin_part();
             let mut builder = WkbBuilder::with_capacity(values.len());
             for value in values {
                 match value.map(Wkb::new) {
                     None => builder.push_null(),
-                    Some(wkb)
-                        if wkb
-                            .header()
-                            .is_ok_and(|header| header.srid.unwrap_or(0) == srid) =>
-                    {
-                        builder.push_wkb(wkb)
-                    }
+                    Some(wkb) if has_it(wkb) => builder.push_wkb(wkb),
                     Some(wkb) => builder.push_with_srid(
                         &wkb.to_geometry().map_err(|cause| self.error(cause))?,
                         srid,
                     ),
                 }
+                memory
+                    .cover(builder.bytes())
+                    .map_err(|cause| self.error(cause))?;
             }
             Ok((Arc::new(builder.finish()), Arc::clone(field)))
         })?;

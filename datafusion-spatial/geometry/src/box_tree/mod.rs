@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::ops::{ControlFlow, Range};
 
+use crate::cancel::checkpoint;
 use crate::{Rect, Xy};
 
 const FANOUT: usize = 8;
@@ -103,6 +104,7 @@ impl BoxTree {
         mut test: impl FnMut(&Rect) -> bool,
         mut visit: impl FnMut(usize, &Rect) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
+        checkpoint();
         if self.is_empty() {
             return ControlFlow::Continue(());
         }
@@ -150,6 +152,7 @@ impl BoxTree {
             });
         }
         std::iter::from_fn(move || {
+            checkpoint();
             loop {
                 let Queued { bound, level, node } = queue.pop()?;
                 if level == 0 {
@@ -192,6 +195,7 @@ fn arrange(centers: &mut [(Xy, u32)]) {
     if centers.len() <= FANOUT {
         return;
     }
+    checkpoint();
     let per_child = FANOUT.pow((centers.len() - 1).ilog(FANOUT));
     let middle = centers.len().div_ceil(per_child) / 2 * per_child;
     let extent = Rect::around(centers.iter().map(|&(center, _)| center));

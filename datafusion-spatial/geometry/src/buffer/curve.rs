@@ -12,6 +12,10 @@ use crate::limits::{check_position, check_result_size};
 use crate::segment::{Segment, orientation, rounded_area};
 use crate::{Result, Xy, point_distance};
 
+/// Only discs hide a small dent: its turns reach past a flat end, and have mitres of their own. So
+/// this many edges at each end are then followed exactly. All of them would make too many loops.
+const EXACT_EDGES: usize = 32;
+
 #[derive(Clone, Copy)]
 struct Edge {
     from: Xy,
@@ -61,13 +65,18 @@ impl<'a> Curve<'a> {
     /// Follows a path of two or more vertices, none repeated, from its start to its end.
     pub fn follow_line(&mut self, line: &[Xy]) -> Result<()> {
         // The end edges stay as they are, as they give the caps their direction.
-        let last = line.len() - 1;
-        let inner = if last > 1 {
-            self.bridge_dents(&line[1..last])
+        let kept = if self.style.is_round() {
+            1
         } else {
-            Vec::new()
+            EXACT_EDGES
         };
-        let edges = edges(&[&line[..1], &inner, &line[last..]].concat());
+        let last = line.len() - 1;
+        let edges = if last > 2 * kept {
+            let inner = self.bridge_dents(&line[kept..=last - kept]);
+            edges(&[&line[..kept], &inner, &line[last - kept + 1..]].concat())
+        } else {
+            edges(line)
+        };
         self.points.push(line[0] + self.offset(&edges[0]));
         for [before, after] in edges.array_windows() {
             self.turn(before, after)?;

@@ -8,22 +8,49 @@ use i_overlay::core::overlay_rule::OverlayRule;
 use i_overlay::i_float::int::point::IntPoint;
 
 use super::{Polygons, trace};
-use crate::validity::distinct_positions;
+use crate::cancel::checkpoint;
+use crate::segment::{Contact, Segment};
+use crate::validity::{distinct_positions, for_each_meeting_pair};
 use crate::{BoxTree, Coord, Rect, Ring, Xy};
 
 /// Where the curves together wind a positive number of times.
 pub(super) fn fill(mut curves: Vec<Vec<Xy>>) -> Polygons {
     curves.retain(|curve| curve.len() >= 4);
-    let traced = match &curves[..] {
+    traced(&curves).unwrap_or_else(|| fill_on_grid(&curves))
+}
+
+/// As [`fill`], but `None` if the curves cross very many times.
+pub(super) fn fill_unless_tangled(mut curves: Vec<Vec<Xy>>) -> Option<Polygons> {
+    curves.retain(|curve| curve.len() >= 4);
+    traced(&curves).or_else(|| (!is_tangled(&curves)).then(|| fill_on_grid(&curves)))
+}
+
+fn traced(curves: &[Vec<Xy>]) -> Option<Polygons> {
+    match curves {
         [] => Some(Vec::new()),
         [curve] => trace::fill_positive(curve),
         _ => None,
+    }
+}
+
+fn is_tangled(curves: &[Vec<Xy>]) -> bool {
+    let ends = curves.iter().flat_map(|curve| curve.array_windows());
+    let edges: Vec<_> = ends.map(|&[from, to]| Segment::new(from, to)).collect();
+    let boxes: Vec<_> = edges.iter().map(|edge| edge.bounds()).collect();
+    let mut crossings = 0;
+    let count = |i: usize, j: usize| {
+        crossings += usize::from(edges[i].contact(edges[j]) == Some(Contact::Cross));
+        match crossings > trace::MAX_CROSSINGS_PER_EDGE * edges.len() {
+            true => Break(()),
+            false => Continue(()),
+        }
     };
-    traced.unwrap_or_else(|| fill_on_grid(&curves))
+    for_each_meeting_pair(&boxes, count).is_break()
 }
 
 /// Every point of the grid is a float, so what is valid on the grid stays valid.
 pub(super) fn fill_on_grid(curves: &[Vec<Xy>]) -> Polygons {
+    checkpoint();
     let ordinates = curves
         .iter()
         .flatten()

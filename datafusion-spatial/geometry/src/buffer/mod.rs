@@ -13,9 +13,10 @@ pub use offset::offset_curve;
 pub use style::BufferStyle;
 
 use curve::Curve;
-use fill::{fill, unite};
+use fill::{fill, fill_unless_tangled, unite};
 use style::Side;
 
+use crate::cancel::checkpoint;
 use crate::limits::{MAX_ORDINATE, check_positions, check_result_size};
 use crate::measure::signed_ring_area;
 use crate::validity::{distinct_positions, is_valid};
@@ -29,6 +30,7 @@ pub fn buffer(geometry: &Geometry, distance: f64, style: &BufferStyle) -> Result
     check_input(&geometry.shape, distance, style)?;
     let mut pieces = Vec::new();
     for part in geometry.shape.parts() {
+        checkpoint();
         pieces.push(buffer_part(part, distance, style)?);
     }
     let mut polygons = unite(pieces);
@@ -65,8 +67,24 @@ fn buffer_part(part: Part, distance: f64, style: &BufferStyle) -> Result<Polygon
         }
         Part::Polygon(rings) => polygon_curves(rings, distance, style).map(fill),
         Part::Point(point) => line_curves(vec![point.xy()], distance, style).map(fill),
-        Part::Line(line) => line_curves(distinct_positions(line), distance, style).map(fill),
+        Part::Line(line) => buffer_line(&distinct_positions(line), distance, style),
     }
+}
+
+/// The overlay's time and memory go with the crossings of the curves, and it cannot be cancelled.
+/// So a tangled line is buffered in halves, whose loops vanish before they can cross each other.
+fn buffer_line(line: &[Xy], distance: f64, style: &BufferStyle) -> Result<Polygons> {
+    const SHORT: usize = 64;
+    let curves = line_curves(line.to_vec(), distance, style)?;
+    if line.len() <= SHORT || !style.is_round() {
+        return Ok(fill(curves));
+    }
+    if let Some(polygons) = fill_unless_tangled(curves) {
+        return Ok(polygons);
+    }
+    let middle = line.len() / 2;
+    let halves = [&line[..=middle], &line[middle..]].map(|half| buffer_line(half, distance, style));
+    Ok(unite(halves.into_iter().collect::<Result<_>>()?))
 }
 
 fn line_curves(mut line: Vec<Xy>, distance: f64, style: &BufferStyle) -> Result<Vec<Vec<Xy>>> {

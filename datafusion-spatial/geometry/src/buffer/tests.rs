@@ -2,7 +2,9 @@ use std::f64::consts::TAU;
 
 use fastrand::Rng;
 
+use super::style::{Cap, Join};
 use super::*;
+use crate::segment::orientation;
 use crate::testing::{Lattice, prepare};
 use crate::validity::find_flaw;
 use crate::{Location, Wkb, distance_to_point, measure};
@@ -173,4 +175,112 @@ fn an_offset_curve_keeps_its_distance() {
         }
     }
     assert!(vertices > 1000);
+}
+
+#[test]
+fn a_tangled_line_holds_the_points_within_the_distance() {
+    let mut rng = Rng::with_seed(6);
+    let line = Vec::from_iter((0..250).map(|_| Xy::from([(); 2].map(|()| 2.0 + 2.0 * rng.f64()))));
+    let curves = line_curves(line.clone(), 1.0, &BufferStyle::default()).unwrap();
+    assert!(fill_unless_tangled(curves).is_none());
+    let line = Shape::LineString(line.into_iter().map(Coord::from).collect());
+    assert_holds_the_near_points(&line, 1.0, &mut rng);
+}
+
+/// The definition: a rectangle along each edge, a piece outside each turn, and a cap at each end.
+fn is_in_a_piece(line: &[Xy], distance: f64, style: &BufferStyle, point: Xy) -> bool {
+    let dot = |a: Xy, b: Xy| a.x * b.x + a.y * b.y;
+    let across = |a: Xy, b: Xy| (a.x * b.y - a.y * b.x).abs();
+    let unit = |step: Xy| step / dot(step, step).sqrt();
+    let in_rectangle = |&[from, to]: &[Xy; 2]| {
+        let ahead = unit(to - from);
+        dot(point - from, ahead) >= 0.0
+            && dot(point - to, ahead) <= 0.0
+            && across(point - from, ahead) <= distance
+    };
+    let in_join = |&[before, vertex, after]: &[Xy; 3]| {
+        let (into, out, reach) = (unit(vertex - before), unit(after - vertex), point - vertex);
+        let (outwards, half_cos) = (
+            unit(into - out),
+            ((1.0 + dot(into, out)) / 2.0).max(0.0).sqrt(),
+        );
+        // A line that turns straight back has no mitre.
+        let is_mitred = style.join == Join::Mitre && orientation(before, vertex, after).is_ne();
+        let limit = if is_mitred {
+            style.mitre_limit
+        } else {
+            half_cos
+        };
+        dot(reach, into) >= 0.0
+            && dot(reach, out) <= 0.0
+            && match style.join {
+                Join::Round => dot(reach, reach).sqrt() <= distance,
+                _ => {
+                    dot(reach, outwards) <= distance * limit
+                        && across(reach, into).max(across(reach, out)) <= distance
+                }
+            }
+    };
+    let in_cap = |[inner, end]: [Xy; 2]| {
+        let (ahead, reach) = (unit(end - inner), point - end);
+        dot(reach, ahead) >= 0.0
+            && match style.cap {
+                Cap::Round => dot(reach, reach).sqrt() <= distance,
+                Cap::Square => dot(reach, ahead).max(across(reach, ahead)) <= distance,
+                Cap::Flat => false,
+            }
+    };
+    let last = line.len() - 1;
+    line.array_windows().any(in_rectangle)
+        || line.array_windows().any(in_join)
+        || match is_ring(line) {
+            true => in_join(&[line[last - 1], line[0], line[1]]),
+            false => in_cap([line[1], line[0]]) || in_cap([line[last - 1], line[last]]),
+        }
+}
+
+/// From the middle of the lattice, in steps of very different lengths.
+fn walk(rng: &mut Rng) -> Vec<Xy> {
+    let mut here = Xy::from([3.0; 2]);
+    let steps = (0..rng.usize(2..12)).map(|_| {
+        let length = 4.0 * 0.01_f64.powf(rng.f64());
+        here = here + Xy::from([(); 2].map(|()| (rng.f64() - 0.5) * length));
+        here
+    });
+    steps.collect()
+}
+
+#[test]
+fn every_end_and_join_holds_just_its_pieces() {
+    let mut lattice = Lattice::new(7);
+    let (mut held, mut missed) = (0, 0);
+    for round in 0..900 {
+        let cap = ["flat", "square", "round"][round % 3];
+        let join = ["round", "bevel", "mitre", "mitre mitre_limit=1.5"][round % 4];
+        let text = format!("endcap={cap} join={join}");
+        let line = match lattice.rng.bool() {
+            true => distinct_positions(&lattice.line()),
+            false => walk(&mut lattice.rng),
+        };
+        let distance = 0.2 * 100_f64.powf(lattice.rng.f64());
+        let shape = Shape::LineString(line.iter().map(|&xy| xy.into()).collect());
+        let (result, style) = (
+            prepare(&buffered(&shape, distance, &text)),
+            text.parse().unwrap(),
+        );
+        for _ in 0..60 {
+            let point = [(); 2]
+                .map(|()| 3.0 + (lattice.rng.f64() - 0.5) * (6.0 + 3.0 * distance))
+                .into();
+            let [surely, possibly] = [-ARC_ERROR, ARC_ERROR]
+                .map(|error| is_in_a_piece(&line, distance * (1.0 + error), &style, point));
+            let is_held = result.locate(point) != Location::Exterior;
+            assert!(
+                is_held == surely || is_held == possibly,
+                "{point:?}, {line:?} by {distance}, {text}"
+            );
+            *(if is_held { &mut held } else { &mut missed }) += 1;
+        }
+    }
+    assert!(held > 10_000 && missed > 10_000, "{held} {missed}");
 }

@@ -11,7 +11,7 @@ use crate::validity::{for_each_meeting_pair, is_simple_ring, is_valid};
 use crate::{Coord, Ring, Shape, Xy};
 
 /// With more crossings an edge than this, the overlay's way of finding them is better.
-const MAX_CROSSINGS_PER_EDGE: usize = 8;
+pub(super) const MAX_CROSSINGS_PER_EDGE: usize = 8;
 
 /// One of the two passes through a crossing.
 #[derive(Clone, Copy)]

@@ -1,3 +1,4 @@
+use crate::cancel::checkpoint;
 use crate::{Coord, Result, limits, refuse};
 
 /// Lloyd's method nearly always settles long before this.
@@ -72,6 +73,7 @@ fn spread(
         (0..points.len()).max_by(|&a, &b| nearest[a].1.total_cmp(&nearest[b].1))
         && wants(means.len(), nearest[farthest].1)
     {
+        checkpoint();
         for (point, nearest) in points.iter().zip(&mut *nearest) {
             let distance = squared_distance(point, &points[farthest]);
             if distance < nearest.1 {
@@ -91,6 +93,7 @@ fn move_means(points: &[Coord], nearest: &[(usize, f64)], means: &mut [Coord]) {
 }
 
 fn nearest_mean(point: &Coord, means: &[Coord]) -> (usize, f64) {
+    checkpoint();
     let distances = means
         .iter()
         .map(|mean| squared_distance(point, mean))

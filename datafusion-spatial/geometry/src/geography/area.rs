@@ -4,6 +4,7 @@ use geographiclib_rs::{PolygonArea, Winding};
 
 use super::edge::Edge;
 use super::{PreparedGeography, Surface};
+use crate::cancel::checkpoint;
 use crate::{Result, Role, Wkb, refuse};
 
 /// The area of the polygons in square metres. A ring bounds the smaller of its two sides.
@@ -31,6 +32,7 @@ pub fn area(wkb: Wkb, surface: Surface) -> Result<f64> {
 pub(super) fn signed_ring_area(ring: &[Edge], surface: Surface) -> f64 {
     let mut polygon = PolygonArea::new(surface.geodesic(), Winding::CounterClockwise);
     for vertex in ring.iter().map(|edge| edge.ends()[0].degrees()) {
+        checkpoint();
         polygon.add_point(vertex.y, vertex.x);
     }
     let (_perimeter, signed_area, _vertices) = polygon.compute(true);

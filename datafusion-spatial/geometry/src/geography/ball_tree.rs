@@ -2,6 +2,7 @@
 
 use super::edge::{Edge, Gap, TOUCHING};
 use super::vector::Vector;
+use crate::cancel::checkpoint;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Ball {
@@ -115,6 +116,7 @@ impl BallTree<'_> {
 
     /// Visits each edge, with its position, whose ball passes `test` as do all those above it.
     pub fn search(self, test: &impl Fn(&Ball) -> bool, visit: &mut impl FnMut(usize, &Edge)) {
+        checkpoint();
         if !test(self.ball()) {
             return;
         }
@@ -152,6 +154,7 @@ impl GapSearch {
             (Some(halves), _) if a.ball().radius >= b.ball().radius => halves.map(|half| (half, b)),
             (_, Some(halves)) => halves.map(|half| (a, half)),
             (None, None) => {
+                checkpoint();
                 let gap = a.edges[a.nodes[0].edge].gap_to(&b.edges[b.nodes[0].edge]);
                 if gap.chord < self.limit {
                     (self.limit, self.best) = (gap.chord, Some(gap));

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use geographiclib_rs::{DirectGeodesic, InverseGeodesic};
 
-use super::wrap::{is_finite, wrap_point};
+use super::wrap::{is_finite, wrap_vertex};
 use super::{Surface, are_points_within_distance};
 use crate::{Coord, Geometry, Result, Shape, Wkb, Xy, refuse};
 
@@ -77,6 +77,6 @@ fn position(point: Wkb) -> Result<Coord> {
     let Some(point) = point.to_point()?.filter(|point| is_finite(point.xy())) else {
         refuse!("a GEOGRAPHY point must not be empty here");
     };
-    let Xy { x, y } = wrap_point(point.xy());
+    let Xy { x, y } = wrap_vertex(point.xy())?;
     Ok(Coord { x, y, ..point })
 }

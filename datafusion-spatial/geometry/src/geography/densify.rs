@@ -3,6 +3,7 @@
 use super::edge::Edge;
 use super::vector::Vector;
 use super::{Surface, wrap_coordinates};
+use crate::cancel::checkpoint;
 use crate::limits::check_result_size;
 use crate::{Coord, Geometry, Result, Role, Shape, Xy, refuse};
 
@@ -114,6 +115,7 @@ fn tessellate(
     split_edges(shape, |mut from, to, path| {
         let mut ahead = vec![to];
         while let Some(&next) = ahead.last() {
+            checkpoint();
             if courses_differ(from, next, tolerance) {
                 count += 1.0;
                 check_result_size(count, "vertices")?;

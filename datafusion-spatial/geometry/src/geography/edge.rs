@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 
 use super::vector::Vector;
 use super::wrap::{is_finite, wrap_vertex};
+use crate::cancel::checkpoint;
 use crate::{Result, Role, Xy, refuse};
 
 /// Things no farther apart than this on the unit sphere touch. It is well above rounding errors.
@@ -211,6 +212,7 @@ pub(super) fn append_edges(
     let (first, count) = (wrap_vertex(first)?, edges.len());
     let mut last = Edge::point(first);
     for vertex in path.chain(role.is_ring().then_some(first)) {
+        checkpoint();
         let vertex = wrap_vertex(vertex)?;
         if vertex != last.ends[1] {
             last = last.continued_to(vertex)?;

@@ -4,6 +4,7 @@ use geographiclib_rs::{Geodesic, InverseGeodesic};
 
 use super::Surface;
 use super::wrap::wrap_vertex;
+use crate::cancel::checkpoint;
 use crate::wkb::Path;
 use crate::{Result, Role, Wkb};
 
@@ -36,6 +37,7 @@ pub(super) fn sum_lengths(
 fn path_length(path: Path, geodesic: &Geodesic) -> Result<f64> {
     let mut sum = 0.0;
     for (from, to) in path.coords().zip(path.coords().skip(1)) {
+        checkpoint();
         let (a, b) = (wrap_vertex(from.xy())?, wrap_vertex(to.xy())?);
         let level: f64 = geodesic.inverse(a.y, a.x, b.y, b.x);
         sum += level.hypot(to.z - from.z);

@@ -2,7 +2,7 @@
 
 use super::course::Course;
 use super::edge::{Edge, Place};
-use super::wrap::{is_finite, wrap_point};
+use super::wrap::{is_finite, wrap_vertex};
 use super::{Surface, wrap_coordinates};
 use crate::{Coord, Dims, Geometry, Result, Shape, Xy, linear, refuse};
 
@@ -30,7 +30,7 @@ pub fn locate_point(line: Geometry, point: Option<Xy>, surface: Surface) -> Resu
     let Some(point) = point.filter(|&point| is_finite(point)) else {
         return Ok(None);
     };
-    let place = Place::vertex(wrap_point(point));
+    let place = Place::vertex(wrap_vertex(point)?);
     let (mut least, mut nearest, mut walked) = (f64::INFINITY, None, 0.0);
     for ([from, to], course) in route.vertices.array_windows().zip(&route.courses) {
         let gap = Edge::between(from.xy(), to.xy())?.gap_from(place);

@@ -43,7 +43,7 @@ pub use point_distance::{are_points_within_distance, point_distance};
 pub use prepared::PreparedGeography;
 pub use spheroid::Spheroid;
 pub use surface::Surface;
-pub use wrap::{is_in_range, wrap_coordinates, wrap_point};
+pub use wrap::{check_degrees, is_in_range, wrap_coordinates, wrap_point};
 
 #[cfg(test)]
 mod construction_tests;

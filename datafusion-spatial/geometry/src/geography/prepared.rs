@@ -7,7 +7,7 @@ use super::ball_tree::{self, Ball, BallTree, Node};
 use super::edge::{Edge, append_edges, encloses};
 use super::locate::LANDMARK;
 use super::vector::Vector;
-use super::wrap::{is_finite, wrap_point};
+use super::wrap::{check_degrees, is_finite, wrap_point};
 use crate::{Result, Role, Shape, Wkb, Xy};
 
 /// The point set of one geography, ready for many tests from any number of threads.
@@ -58,7 +58,7 @@ impl PreparedGeography {
 
     pub fn from_wkb(wkb: Wkb) -> Result<Self> {
         if let Some(point) = wkb.as_plain_point() {
-            return Ok(Self::from_point(point));
+            return check_degrees(point).map(Self::from_point);
         }
         let (mut builder, mut verdict) = (Builder::default(), Ok(()));
         wkb.for_each_path(|role, path| {

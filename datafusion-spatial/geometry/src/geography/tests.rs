@@ -88,16 +88,35 @@ fn is_inside_by_area(shape: &PreparedGeography, point: Vector) -> bool {
 
 #[test]
 fn wraps_as_postgis_does() {
-    let mut stray = parse(
-        "MULTIPOINT(190 10,-190 100,540 -100,360 270,-180 -90,-540 181,725 365,-180.00000000001 90)",
-    );
+    let mut stray =
+        parse("MULTIPOINT(190 10,-190 80,360 -90.0009765625,-180 -90,-360 1,-180.00000000001 90)");
     assert!(!is_in_range(Wkb::new(&stray.to_wkb())).unwrap());
     wrap_coordinates(&mut stray.shape).unwrap();
     assert_eq!(
         stray,
-        parse("MULTIPOINT(-170 10,170 80,180 -80,0 -90,-180 -90,180 -1,5 5,-180 90)")
+        parse("MULTIPOINT(-170 10,170 80,0 -89.9990234375,-180 -90,0 1,-180 90)")
     );
     assert!(is_in_range(Wkb::new(&stray.to_wkb())).unwrap());
+}
+
+#[test]
+fn what_cannot_be_degrees_is_refused() {
+    for wkt in [
+        "POINT(988000 215000)",
+        "POINT(40 -120)",
+        "POINT Z (361 0 0)",
+        "MULTIPOINT(0 91)",
+        "LINESTRING(0 0,0 91)",
+    ] {
+        let mut geometry = parse(wkt);
+        let bytes = geometry.to_wkb();
+        assert!(
+            PreparedGeography::from_wkb(Wkb::new(&bytes)).is_err(),
+            "{wkt}"
+        );
+        assert!(bounds(Wkb::new(&bytes)).is_err(), "{wkt}");
+        assert!(wrap_coordinates(&mut geometry.shape).is_err(), "{wkt}");
+    }
 }
 
 #[test]

@@ -1,9 +1,39 @@
 //! Bringing longitudes and latitudes into range, as PostGIS does when a value becomes a geography.
+//!
+//! PostGIS wraps any number, and so gives feet, or swapped axes, a place on the globe. Those are
+//! refused here.
 
-use crate::{Rect, Result, Shape, Wkb, Xy, refuse};
+use crate::{Error, Rect, Result, Shape, Wkb, Xy, refuse};
 
 /// An ordinate that is no more degrees than this past its limit is taken to mean the limit.
 const ROUNDING: f64 = 1e-10;
+
+/// How far a longitude and a latitude may go: grids run from 0 to 360, and single precision overshoots.
+const REACH: Xy = Xy {
+    x: 360.001,
+    y: 90.001,
+};
+
+/// Refuses a finite position that is too far out of range to be meant as degrees.
+#[inline]
+pub fn check_degrees(point: Xy) -> Result<Xy> {
+    if (point.x.abs() > REACH.x || point.y.abs() > REACH.y) && is_finite(point) {
+        return Err(not_degrees(point));
+    }
+    Ok(point)
+}
+
+#[cold]
+fn not_degrees(Xy { x, y }: Xy) -> Error {
+    let advice = if x.abs() <= REACH.y && y.abs() <= REACH.x {
+        "the longitude comes first, and ST_FlipCoordinates swaps the two"
+    } else {
+        "give projected coordinates their CRS with ST_SetSRID, then use ST_Transform(.., 4326)"
+    };
+    Error::new(format!(
+        "({x:?} {y:?}) is out of range for a longitude (±360) and a latitude (±90) in degrees; {advice}"
+    ))
+}
 
 /// Whether every vertex is finite and in range, so that [`wrap_coordinates`] has nothing to do.
 #[inline]
@@ -13,7 +43,7 @@ pub fn is_in_range(wkb: Wkb) -> Result<bool> {
     Ok(in_range)
 }
 
-/// Applies [`wrap_point`] to each vertex.
+/// Applies [`check_degrees`] and [`wrap_point`] to each vertex.
 ///
 /// A POINT that is not finite becomes empty. Any other shape with such a vertex is refused.
 pub fn wrap_coordinates(shape: &mut Shape) -> Result<()> {
@@ -95,7 +125,7 @@ pub(super) fn wrap_vertex(vertex: Xy) -> Result<Xy> {
             vertex.y
         );
     }
-    Ok(wrap_point(vertex))
+    check_degrees(vertex).map(wrap_point)
 }
 
 #[inline]

@@ -2,6 +2,7 @@
 
 use super::cell::{checked_length, hash_at, rect_of};
 use super::{CHAR_BITS, Span};
+use crate::cancel::checkpoint;
 use crate::limits::{check_lon_lat, check_result_size};
 use crate::measure::area;
 use crate::{Predicate, Prepared, Rect, Result, Shape, Wkb, Xy};
@@ -48,6 +49,7 @@ impl Cover {
 
     /// Lists the cells in one that `bits` halvings lead to. A filled one needs no more tests.
     fn visit(&mut self, cell: [Span; 2], bits: usize, mut is_filled: bool) -> Result<()> {
+        checkpoint();
         let bounds = rect_of(cell);
         let is_last = bits == self.chars * CHAR_BITS;
         let held = held_points(bounds);

@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use crate::cancel::checkpoint;
 use crate::wkt::mismatch;
 use crate::{
     Coord, Dims, Error, Geometry, GeometryType, MAX_NESTING, Result, Ring, Role, Shape, refuse,
@@ -23,6 +24,7 @@ const MAX_ARRAY_DEPTH: usize = 4;
 /// assert_eq!(read, Ok((Geometry::point(1.0, 2.0), None)));
 /// ```
 pub fn parse(text: &str) -> Result<(Geometry, Option<String>)> {
+    checkpoint();
     let mut parser = Parser {
         text,
         at: 0,

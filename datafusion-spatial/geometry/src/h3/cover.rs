@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use h3o::{CellIndex, Resolution};
 
 use super::{Cell, checked, lat_lng, outline};
+use crate::cancel::checkpoint;
 use crate::geography::{self, PreparedGeography, Surface};
 use crate::limits::check_result_size;
 use crate::{Location, Prepared, Result, Role, Wkb, Xy, measure};
@@ -95,6 +96,7 @@ impl Survey {
         let mut pending = Vec::from_iter(self.seeds.iter().copied());
         let (mut cells, mut met) = (Vec::new(), 0.0);
         while let Some(cell) = pending.pop() {
+            checkpoint();
             let holds_centre = self.region.holds(Cell(cell).centre());
             if holds_centre || self.seeds.contains(&cell) || self.region.meets(cell)? {
                 // The estimate misses the area of a ring that crosses itself.

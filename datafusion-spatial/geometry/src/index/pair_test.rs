@@ -51,19 +51,22 @@ impl PairTest {
     }
 
     #[inline]
-    pub fn read_point(self, point: Xy) -> Figure {
-        match self {
+    pub fn read_point(self, point: Xy) -> Result<Figure> {
+        if self.is_on_globe() {
+            geography::check_degrees(point)?;
+        }
+        Ok(match self {
             Self::PlaneBoxes => Figure::PlaneBox(Prepared::from_point(point).bounds()),
             Self::GlobeBoxes => Figure::GlobeBox(PreparedGeography::from_point(point).bounds()),
             _ if self.is_on_globe() => Figure::Globe(PreparedGeography::from_point(point)),
             _ => Figure::Plane(Prepared::from_point(point)),
-        }
+        })
     }
 
     #[inline]
     pub fn read(self, wkb: Wkb) -> Result<Figure> {
         if let Some(point) = wkb.as_plain_point() {
-            return Ok(self.read_point(point));
+            return self.read_point(point);
         }
         match self {
             Self::PlaneBoxes | Self::GlobeBoxes => self.read_outline(wkb),
@@ -75,7 +78,7 @@ impl PairTest {
     /// Only enough of a value for [`Self::boxes`].
     pub fn read_outline(self, wkb: Wkb) -> Result<Figure> {
         if let Some(point) = wkb.as_plain_point() {
-            return Ok(self.read_point(point));
+            return self.read_point(point);
         }
         if self.is_on_globe() {
             return geography::bounds(wkb).map(Figure::GlobeBox);

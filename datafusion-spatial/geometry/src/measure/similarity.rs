@@ -2,6 +2,7 @@
 //!
 //! A `fraction` also judges points along each edge, about that share of its length apart.
 
+use crate::cancel::checkpoint;
 use crate::limits::{Comparisons, check_positions, check_result_size};
 use crate::{Prepared, Result, Shape, Xy, distance_to_point, is_within_distance_of_point, refuse};
 
@@ -40,6 +41,7 @@ pub fn frechet_distance(a: &Shape, b: &Shape, fraction: Option<f64>) -> Result<O
     let mut leashes = vec![f64::INFINITY; theirs.len()];
     let mut start = 0.0;
     for point in ours {
+        checkpoint();
         let (mut diagonal, mut left) = (start, f64::INFINITY);
         for (leash, &other) in leashes.iter_mut().zip(&theirs) {
             let gap = point - other;

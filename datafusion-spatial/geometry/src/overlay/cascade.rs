@@ -1,12 +1,12 @@
 //! The union of many polygons. Near ones are merged first, so that most edges vanish before they
 //! can cross many others, and a polygon that is near no other is not looked at.
 
-use std::collections::HashSet;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::arrangement::Grid;
 use super::combine::{Overlay, combine};
-use super::pieces::{Pieces, Polygon, bounds_of, key, never_moves, parts_of};
+use super::pieces::{Pieces, Polygon, bounds_of, parts_of};
+use super::retracing::Drawn;
 use super::{Operation, points};
 use crate::{BoxTree, Geometry, Part, Rect, Result, Shape};
 
@@ -44,21 +44,13 @@ fn without_retracing(parts: Vec<Part>) -> Vec<Part> {
     if parts.len() <= HANDFUL {
         return parts;
     }
-    let (mut seen, mut kept) = (HashSet::new(), Vec::new());
+    let (mut drawn, mut kept) = (Drawn::default(), Vec::new());
     for part in parts {
         let Part::Line(line) = part else {
             kept.push(part);
             continue;
         };
-        let stretches = line.chunk_by(|from, to| {
-            let (from, to) = (key(from.xy()), key(to.xy()));
-            from == to || seen.insert([from.min(to), from.max(to)])
-        });
-        kept.extend(
-            stretches
-                .filter(|stretch| !never_moves(stretch))
-                .map(Part::Line),
-        );
+        kept.extend(drawn.add(line).map(Part::Line));
     }
     kept
 }

@@ -7,6 +7,7 @@ use super::cascade::unite;
 use super::combine::{Overlay, fill, linework};
 use super::elevation::with_heights;
 use super::pieces::{Pieces, Polygon, never_moves};
+use super::retracing::drawn_once;
 use crate::limits::check_positions;
 use crate::validity::is_valid;
 use crate::{Coord, Error, Geometry, Part, Predicate, Prepared, Result, Ring, Shape, refuse};
@@ -102,11 +103,12 @@ fn mend(shape: &Shape, repair: Repair) -> Result<Shape> {
 }
 
 fn from_linework(shape: &Shape) -> Result<Pieces> {
-    let arrangement = linework(&shape.parts())?;
+    let lines = drawn_once(shape);
+    let arrangement = linework(&Vec::from_iter(lines.iter().map(|line| Part::Line(line))))?;
     let depths = arrangement.depths();
     let bounds_nothing = |&edge: &usize| {
         let [left, right] = arrangement.sides(edge);
-        depths[left] == depths[right]
+        depths[left] % 2 == depths[right] % 2
     };
     let mut pieces = Pieces::of_polygons(arrangement.area(|face| depths[face] % 2 == 1));
     pieces.lines = arrangement

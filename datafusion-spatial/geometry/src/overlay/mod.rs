@@ -1,6 +1,7 @@
 //! Set operations on shapes of any type, and the other functions that cut shapes where they meet.
 //!
-//! - Results are valid. Input vertices come back bit for bit, and only crossings are rounded.
+//! - Results are valid, but for a polygon that is near no other, which a union passes on as it is.
+//! - Input vertices come back bit for bit, and only crossings are rounded.
 //! - The members of a collection count as their union. A polygon whose rings cross counts as what
 //!   they enclose an odd number of times, as it does in predicates.
 //! - Z is kept, and interpolated at new vertices. M is dropped.
@@ -17,17 +18,21 @@ mod pieces;
 mod points;
 mod polygonize;
 mod precision;
+mod retracing;
 mod split;
 
 #[cfg(test)]
 mod tests;
 
+use std::ops::ControlFlow;
+
+use crate::validity::{for_each_meeting_pair, is_valid};
 use crate::{Dims, Geometry, GeometryType, Part, Rect, Result, Shape};
 
 use arrangement::Grid;
 use combine::combine;
 use elevation::with_heights;
-use pieces::{bounds_of, parts_of};
+use pieces::{bounds_of, flat_as_lines, parts_of};
 
 pub use clip::{clip_by_box, subdivide};
 pub use line_merge::{line_merge, node};
@@ -56,9 +61,9 @@ impl Operation {
             (Self::Intersection, _, true)
             | (Self::Union, true, _)
             | (Self::SymDifference, true, false) => {
-                return Ok(b.clone());
+                return without_overlaps(b);
             }
-            _ => return Ok(a.clone()),
+            _ => return without_overlaps(a),
         }
         let [high_a, high_b] = [&first, &second].map(|parts| dimension_of(parts));
         let dimension = match self {
@@ -71,6 +76,7 @@ impl Operation {
         if self.keeps([false, true])
             && !(grid.is_some() || is_collection(a) || is_collection(b))
             && !bounds_of(&first).intersects(&bounds_of(&second))
+            && !(has_overlaps(a) || has_overlaps(b))
         {
             // As in PostGIS, operands that lie apart are collected and not cut where they meet themselves.
             let members = first
@@ -81,8 +87,8 @@ impl Operation {
             return Ok(with_heights(Shape::from_members(members), [a, b], None));
         }
         let merged = [cascade::merge_crowd(a)?, cascade::merge_crowd(b)?];
-        let first = merged[0].as_ref().map_or(first, Shape::parts);
-        let second = merged[1].as_ref().map_or(second, Shape::parts);
+        let first = flat_as_lines(merged[0].as_ref().map_or(first, Shape::parts));
+        let second = flat_as_lines(merged[1].as_ref().map_or(second, Shape::parts));
         let shape =
             combine(self, [&first, &second], grid)?.into_shape(GeometryType::ALL[dimension]);
         Ok(with_heights(shape, [a, b], grid))
@@ -132,6 +138,27 @@ pub fn union_all_on_grid(geometries: &[Geometry], grid_size: f64) -> Result<Geom
     let if_none = GeometryType::ALL[dimension_of(&parts)];
     let shape = cascade::dissolve(&parts, grid)?.into_shape(if_none);
     Ok(with_heights(shape, geometries, grid))
+}
+
+/// The value itself, or the union of its members if it is a MULTIPOLYGON whose members may overlap.
+pub fn without_overlaps(geometry: &Geometry) -> Result<Geometry> {
+    match has_overlaps(geometry) {
+        true => union_all(std::slice::from_ref(geometry)),
+        false => Ok(geometry.clone()),
+    }
+}
+
+fn has_overlaps(geometry: &Geometry) -> bool {
+    let Shape::MultiPolygon(polygons) = &geometry.shape else {
+        return false;
+    };
+    let boxes = Vec::from_iter(
+        polygons
+            .iter()
+            .map(|rings| bounds_of(&[Part::Polygon(rings)])),
+    );
+    for_each_meeting_pair(&boxes, |_, _| ControlFlow::Break(())).is_break()
+        && !is_valid(&geometry.shape)
 }
 
 fn dimension_of(parts: &[Part]) -> usize {

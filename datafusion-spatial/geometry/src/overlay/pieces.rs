@@ -1,6 +1,7 @@
 //! Operands and results as plain lists of points, lines and polygons.
 
 use crate::limits::check_positions;
+use crate::segment::orientation;
 use crate::{Coord, GeometryType, Part, Rect, Result, Ring, Shape, Xy};
 
 pub(super) type Polygon = Vec<Ring>;
@@ -45,6 +46,20 @@ pub(super) fn parts_of(shape: &Shape) -> Result<Vec<Part<'_>>> {
         }
     }
     Ok(parts)
+}
+
+/// As in PostGIS, a polygon whose shell lies on one line takes part as that line.
+pub(super) fn flat_as_lines(mut parts: Vec<Part>) -> Vec<Part> {
+    for part in &mut parts {
+        if let Part::Polygon([shell]) = *part
+            && let Some(other) = shell.iter().find(|vertex| vertex.xy() != shell[0].xy())
+            && (shell.iter())
+                .all(|vertex| orientation(shell[0].xy(), other.xy(), vertex.xy()).is_eq())
+        {
+            *part = Part::Line(shell);
+        }
+    }
+    parts
 }
 
 pub(super) fn never_moves(path: &[Coord]) -> bool {

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use super::cascade::unite;
-use super::combine::linework;
+use super::combine::{fill, linework};
 use super::elevation::with_heights;
-use super::pieces::{Pieces, Polygon, key, parts_of};
-use crate::{Geometry, GeometryType, Result, Ring, Shape};
+use super::line_merge;
+use super::pieces::{Pieces, Polygon, key, never_moves, parts_of, path_bounds};
+use crate::measure::signed_ring_area;
+use crate::{Coord, Geometry, GeometryType, Result, Ring, Shape};
 
 /// A collection with a polygon for each area that the lines and rings enclose.
 pub fn polygonize(geometries: &[Geometry]) -> Result<Geometry> {
@@ -25,12 +27,61 @@ pub fn build_area(geometry: &Geometry) -> Result<Option<Geometry>> {
         return Ok(None);
     }
     let is_solid = solid_faces(&faces);
+    let face_count = faces.len();
     let solid = faces
         .into_iter()
         .zip(is_solid)
         .filter_map(|(face, is_solid)| is_solid.then_some(face));
-    let shape = Pieces::of_polygons(unite(solid)?).into_shape(GeometryType::Polygon);
+    let polygons = match bounded_by_touching_rings(geometry, face_count)? {
+        Some(polygons) => polygons,
+        None => unite(solid)?,
+    };
+    let shape = Pieces::of_polygons(polygons).into_shape(GeometryType::Polygon);
     Ok(Some(with_heights(shape, [geometry], None)))
+}
+
+/// Rings that touch enclose more faces than there are rings. If they are just the rings of some
+/// valid polygons, this gives those, and the faces between them are not filled.
+fn bounded_by_touching_rings(
+    geometry: &Geometry,
+    face_count: usize,
+) -> Result<Option<Vec<Polygon>>> {
+    let (mut rings, mut open) = (Vec::new(), Vec::new());
+    let is_closed = |path: &[Coord]| path[0].xy() == path[path.len() - 1].xy();
+    geometry
+        .shape
+        .for_each_path(&mut |_, path| match is_closed(path) {
+            true => rings.push(path.to_vec()),
+            false => open.push(path.to_vec()),
+        });
+    let merged = line_merge(&Geometry::flat(Shape::MultiLineString(open)), false)?;
+    merged
+        .shape
+        .for_each_path(&mut |_, path| rings.extend(is_closed(path).then(|| path.to_vec())));
+    rings.retain(|ring| !never_moves(ring));
+    if rings.len() >= face_count
+        || enclosed(&[Geometry::flat(Shape::MultiLineString(rings.clone()))])?.len() != face_count
+    {
+        return Ok(None);
+    }
+    let polygons = fill(&rings, |winding| winding % 2 != 0)?;
+    let (given, found) = (outlines(&rings), outlines(polygons.iter().flatten()));
+    let is_same = |(a, b): (&Outline, &Outline)| a.0 == b.0 && (a.1 - b.1).abs() <= 1e-9 * a.1;
+    Ok((given.len() == found.len() && given.iter().zip(&found).all(is_same)).then_some(polygons))
+}
+
+/// The box and the area of a ring, which stay the same if it gains a vertex where another touches it.
+type Outline = ([[u64; 2]; 2], f64);
+
+fn outlines<'a>(rings: impl IntoIterator<Item = &'a Ring>) -> Vec<Outline> {
+    let outline = |ring: &Ring| {
+        let bounds = path_bounds(ring);
+        let area = signed_ring_area(ring.iter().map(|vertex| vertex.xy()));
+        ([bounds.min, bounds.max].map(key), area.abs())
+    };
+    let mut outlines: Vec<_> = rings.into_iter().map(outline).collect();
+    outlines.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    outlines
 }
 
 fn enclosed(geometries: &[Geometry]) -> Result<Vec<Polygon>> {

@@ -5,7 +5,8 @@ use std::ops::ControlFlow::Continue;
 use super::Operation;
 use super::combine::Overlay;
 use super::elevation::with_heights;
-use super::pieces::{Pieces, bounds_of, parts_of, path_bounds};
+use super::pieces::{Pieces, bounds_of, never_moves, parts_of, path_bounds};
+use crate::limits::check_positions;
 use crate::segment::{Segment, rounded_area};
 use crate::{BoxTree, Coord, Geometry, Part, Rect, Result, Shape, refuse};
 
@@ -36,8 +37,9 @@ pub fn split(input: &Geometry, blade: &Geometry) -> Result<Geometry> {
     };
     let is_all_lines = is_only_lines(&blade.shape);
 
+    check_positions(&input.shape)?;
     let mut members = Vec::new();
-    for part in parts_of(&input.shape)? {
+    for part in input.shape.parts() {
         let mut pieces = Pieces::default();
         match part {
             Part::Point(_) => refuse!("a point cannot be split"),
@@ -46,6 +48,7 @@ pub fn split(input: &Geometry, blade: &Geometry) -> Result<Geometry> {
                 let overlay = lay_over(part, &near(bounds_of(&[part])))?;
                 pieces.polygons = overlay.arrangement.tiles(|face| overlay.covers(face)[0]);
             }
+            Part::Line(line) if never_moves(line) => pieces.lines.push(line.to_vec()),
             Part::Line(line) => {
                 for piece in cut_at_lines(line, &near(path_bounds(line)))? {
                     pieces.lines.extend(cut_at_points(&piece, near));

@@ -2,6 +2,7 @@ use std::f64::consts::TAU;
 
 use super::*;
 use crate::Location::Exterior;
+use crate::segment::{Contact, Segment, orientation};
 use crate::testing::{Lattice, prepare};
 use crate::validity::is_valid;
 use crate::{Coord, Predicate, Role, Wkb, Xy, distance_to_point, measure, point_distance};
@@ -325,4 +326,68 @@ fn ordinates_out_of_range_are_refused() {
 
 fn unary_union(geometry: &Geometry) -> Result<Geometry> {
     union_all(std::slice::from_ref(geometry))
+}
+
+/// Whether a ray to the east crosses the ring an odd number of times, by exact tests.
+fn is_enclosed(ring: &[Coord], point: Xy) -> bool {
+    let crosses = |[from, to]: &&[Coord; 2]| {
+        let (low, high) = if from.y < to.y {
+            (from, to)
+        } else {
+            (to, from)
+        };
+        low.y <= point.y && point.y < high.y && orientation(low.xy(), high.xy(), point).is_gt()
+    };
+    ring.array_windows().filter(crosses).count() % 2 == 1
+}
+
+#[test]
+fn edges_a_rounding_error_apart_each_lead_in_or_out_at_any_scale() {
+    let (mut lattice, mut tested) = (Lattice::with_size(11, 3), 0);
+    for _ in 0..600 {
+        let scale = 10_f64.powi(lattice.rng.i32(-100..=100));
+        let mut ring = [scribble(&mut lattice), scribble(&mut lattice)].concat();
+        for vertex in &mut ring {
+            let mut nudged =
+                |at: f64| (at + 1.0 + f64::from(lattice.rng.i8(-2..=2)) * 4e-16) * scale;
+            *vertex = Coord::new(nudged(vertex.x), nudged(vertex.y));
+        }
+        ring.push(ring[0]);
+        // What is drawn twice over counts once, which the ray does not know.
+        let edges = Vec::from_iter(
+            ring.array_windows()
+                .map(|[a, b]| Segment::new(a.xy(), b.xy())),
+        );
+        let overlap =
+            |a: &Segment, b: &Segment| matches!(a.contact(*b), Some(Contact::Overlap(..)));
+        if (0..edges.len()).any(|i| edges[..i].iter().any(|other| overlap(&edges[i], other))) {
+            continue;
+        }
+        let input = Geometry::flat(Shape::Polygon(vec![ring.clone()]));
+        let mended = make_valid(&input, Repair::Linework).unwrap();
+        assert!(is_valid(&mended.shape), "{input:?}");
+        let mended = prepare(&mended.shape);
+        for _ in 0..30 {
+            let point = Xy::from([(); 2].map(|()| (1.0 + 3.0 * lattice.rng.f64()) * scale));
+            let is_held = mended.locate(point) != Exterior;
+            assert_eq!(is_held, is_enclosed(&ring, point), "{point:?} in {input:?}");
+        }
+        tested += 1;
+    }
+    assert!(tested > 200, "{tested}");
+}
+
+#[test]
+fn valid_polygons_are_built_again_from_their_rings() {
+    let mut lattice = Lattice::new(12);
+    let touching = [
+        "MULTIPOLYGON(((0 0,10 0,10 10,0 10,0 0),(2 2,8 2,8 8,2 8,2 2)),((3 5,5 2,7 5,5 8,3 5)))",
+        "MULTIPOLYGON(((0 0,4 0,2 1,4 4,0 4,0 0)),((8 0,8 4,4 4,6 1,4 0,8 0)))",
+    ];
+    let random = (0..1500).map(|_| Geometry::flat(lattice.shape_of(GeometryType::MultiPolygon)));
+    for polygons in touching.map(parse).into_iter().chain(random) {
+        let built = build_area(&polygons).unwrap().unwrap();
+        assert!(is_valid(&built.shape), "{polygons:?}");
+        assert_close(area(&built), area(&polygons), &[polygons]);
+    }
 }

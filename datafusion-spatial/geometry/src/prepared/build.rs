@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Body, LazyIndex, Path, Polygon, Prepared};
+use crate::cancel::checkpoint;
 use crate::limits::MAX_ORDINATE;
 use crate::{GeometryType, Rect, Result, Role, Shape, Wkb, Xy, refuse};
 
@@ -18,6 +19,7 @@ impl Prepared {
         if let Some(point) = wkb.as_plain_point() {
             return Ok(Self::from_point(point));
         }
+        checkpoint();
         let header = wkb.header()?;
         let mut builder = Builder::new(wkb.bytes().len() / (8 * header.dims.count()));
         wkb.for_each_path(|role, path| builder.add(role, path.xys()))?;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{Body, Path};
+use crate::cancel::checkpoint;
 use crate::segment::{Contact, Segment};
 use crate::{BoxTree, Rect, Role, Xy};
 
@@ -211,6 +212,7 @@ impl Body {
             let visit_item = |item, bounds: &Rect| visit(self.run(index, item), bounds);
             return index.run_tree.descend(test, visit_item);
         }
+        checkpoint();
         for path in self.paths.iter().filter(|path| test(&path.bounds)) {
             for run in self.runs_of(path) {
                 let bounds = run.bounds();

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::{checked_vertices, circumcentre_offset, hull_vertices, left_of};
+use crate::cancel::checkpoint;
 use crate::limits::check_result_size;
 use crate::{Coord, Geometry, Result, Shape, Wkb, Xy, point_distance, refuse};
 
@@ -48,6 +49,7 @@ impl Circle {
             }
             circle = Self::through(first, first, 0.0);
             for (j, &second) in points[..i].iter().enumerate() {
+                checkpoint();
                 if circle.covers(second) {
                     continue;
                 }

@@ -8,6 +8,7 @@ use spade::{HasPosition, Triangulation};
 use super::convex_hull::{hull_shape, without_m};
 use super::delaunay::{Edge, Mesh, Site, coord, sites, triangulate};
 use super::hull_vertices;
+use crate::cancel::checkpoint;
 use crate::segment::compare_points;
 use crate::{Coord, Geometry, Location, Prepared, Result, Ring, Shape, Wkb, Xy, refuse};
 
@@ -46,6 +47,7 @@ pub fn concave_hull(wkb: Wkb, ratio: f64, allow_holes: bool) -> Result<Geometry>
 fn fix_rings(mesh: &mut Mesh, solid: &Prepared) -> Result<()> {
     for (_, ring) in solid.paths().filter(|(role, _)| role.is_ring()) {
         for ends in ring.array_windows::<2>() {
+            checkpoint();
             let find = |end: Xy| Some(mesh.locate_vertex(Site(end.into()).position())?.fix());
             if let [Some(from), Some(to)] = ends.map(find)
                 && mesh.try_add_constraint(from, to).is_empty()
@@ -86,6 +88,7 @@ impl<'a> Outline<'a> {
         let mut queue = BinaryHeap::new();
         ring.for_each(|edge| self.expose(edge, &mut queue));
         while let Some((_, edge)) = queue.pop() {
+            checkpoint();
             let edge = self.mesh.directed_edge(edge);
             if self.next[edge.next().to().index()].is_none() {
                 self.expose(edge.prev().rev(), &mut queue);

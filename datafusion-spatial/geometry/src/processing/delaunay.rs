@@ -7,6 +7,7 @@ use spade::{CdtEdge, ConstrainedDelaunayTriangulation, HasPosition, Point2, Tria
 
 use super::convex_hull::without_m;
 use super::{checked_vertices, sort_distinct};
+use crate::cancel::checkpoint;
 use crate::segment::orientation;
 use crate::{BoxTree, Coord, Geometry, Rect, Result, Shape, Wkb, box_distance, refuse};
 
@@ -99,6 +100,7 @@ pub(super) fn triangulate(sites: &[Coord]) -> Result<Option<Mesh>> {
         let mut order = Vec::with_capacity(round.len());
         for_each_item(&tree_of(round), |_| true, |item| order.push(round[item]));
         for site in order {
+            checkpoint();
             if mesh.insert(Site(site)).is_err() {
                 refuse!(
                     "to be triangulated, x and y must be 0 or between 1e-42 and 1e60 in size, \

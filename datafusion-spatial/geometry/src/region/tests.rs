@@ -82,7 +82,9 @@ fn a_match_on_the_globe_is_never_ruled_out() {
             }
         };
         let (constant, value) = (shape(1 + case % 2), shape(1 + case % 3));
-        let [a, b] = [&constant, &value].map(|shape| PreparedGeography::from_shape(shape).unwrap());
+        let [Ok(a), Ok(b)] = [&constant, &value].map(PreparedGeography::from_shape) else {
+            continue;
+        };
         let metres = geography::distance(&a, &b, Surface::Spheroid).unwrap();
         let region = Region::of_bounds(a.bounds());
         assert!(

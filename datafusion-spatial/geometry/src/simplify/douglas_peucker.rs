@@ -1,4 +1,5 @@
 use super::{check_input, drop_collapsed};
+use crate::cancel::checkpoint;
 use crate::{Coord, Geometry, Result, Role, Xy};
 
 /// Keeps the vertices that hold each path within `tolerance` of where it was. `None` if all collapses.
@@ -36,6 +37,7 @@ fn thin(path: &mut Vec<Coord>, tolerance: f64, fewest: usize) {
     ends.push(path.len() - 1);
     let (mut start, mut kept) = (0, 1);
     while let Some(&end) = ends.last() {
+        checkpoint();
         let tolerance = (kept + ends.len() >= fewest).then_some(tolerance);
         if let Some(offset) = farthest_beyond(&path[start..=end], tolerance) {
             ends.push(start + offset);

@@ -10,6 +10,7 @@ use std::ops::RangeInclusive;
 
 use super::check_input;
 use super::douglas_peucker::farthest_beyond;
+use crate::cancel::checkpoint;
 use crate::segment::{Contact, Segment};
 use crate::{BoxTree, Coord, Geometry, Location, Prepared, Rect, Result, Role, Shape, refuse};
 
@@ -81,6 +82,7 @@ impl Paths {
         let mut sections = vec![(first, last, 0)];
         let mut edges_kept = 0;
         while let Some((start, end, depth)) = sections.pop() {
+            checkpoint();
             let section = &self.vertices[start..=end];
             let could_collapse = is_closed && depth < 2 && edges_kept < 3;
             let split = farthest_beyond(section, Some(tolerance)).or_else(|| {

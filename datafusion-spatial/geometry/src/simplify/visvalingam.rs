@@ -2,6 +2,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::{check_input, drop_collapsed};
+use crate::cancel::checkpoint;
 use crate::{Coord, Geometry, Result, Role};
 
 /// Removes the vertex with the smallest triangle, again and again, while that is below `min_area`.
@@ -40,6 +41,7 @@ fn thin(path: &mut Vec<Coord>, min_area: f64, fewest: usize) {
         }
         links[vertex] = None;
         remaining -= 1;
+        checkpoint();
         for (neighbour, side) in [(link[0], 1), (link[1], 0)] {
             if let Some(theirs) = &mut links[neighbour] {
                 theirs[side] = link[side];

@@ -11,6 +11,7 @@ use std::cell::OnceCell;
 
 use proj4rs::Proj;
 
+use crate::cancel::checkpoint;
 use crate::{Coord, Error, Result, Wkb, Xy, refuse};
 
 /// A pole has no place on a Mercator map, yet maps of the world reach it. It moves to this latitude.
@@ -83,6 +84,7 @@ impl Transformer {
 
     #[inline]
     fn vertex(&self, vertex: Coord) -> Result<Coord> {
+        checkpoint();
         if self.is_identity {
             return Ok(vertex);
         }

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::{self, Continue};
 
+use crate::cancel::checkpoint;
 use crate::segment::Segment;
 use crate::{BoxTree, Rect, Xy};
 
@@ -16,6 +17,7 @@ pub(crate) fn for_each_meeting_pair<B>(
     boxes: &[Rect],
     mut visit: impl FnMut(usize, usize) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
+    checkpoint();
     if boxes.len() > GROUP * MAX_GROUPS {
         let groups: Vec<_> = boxes.chunks(GROUP).map(union).collect();
         let tree = BoxTree::sorted(&groups);

@@ -1,5 +1,6 @@
 use super::cursor::Cursor;
 use super::{Header, POINT_LEN, POINT_PREFIX, Path};
+use crate::cancel::checkpoint;
 use crate::{Coord, Dims, Geometry, GeometryType, Rect, Result, Ring, Role, Shape, Xy, refuse};
 
 /// A value read in place. Making one checks nothing; each method checks what it reads.
@@ -95,6 +96,7 @@ impl<'a> Wkb<'a> {
     }
 
     pub fn to_geometry(self) -> Result<Geometry> {
+        checkpoint();
         let mut cursor = Cursor::new(self.0);
         let header = cursor.header()?;
         let shape = read_shape(&mut cursor, header, 0)?;

@@ -1,5 +1,6 @@
 //! Numbers as PostGIS prints them.
 
+use crate::cancel::checkpoint;
 use std::io::Write;
 
 pub const DEFAULT_DECIMALS: usize = 15;
@@ -7,6 +8,7 @@ pub const DEFAULT_DECIMALS: usize = 15;
 /// Appends the shortest decimal that reads back as `value`, rounded half to even to at most
 /// `decimals` places. Outside 1e-8 to 1e15 it has an exponent.
 pub fn write_number(value: f64, decimals: usize, out: &mut Vec<u8>) {
+    checkpoint();
     let size = value.abs();
     if (1e-5..1e15).contains(&size) {
         // ryu uses no exponent in this range.

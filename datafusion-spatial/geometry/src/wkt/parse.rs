@@ -1,5 +1,6 @@
 use std::str::FromStr;
 
+use crate::cancel::checkpoint;
 use crate::{
     Coord, Dims, Error, Geometry, GeometryType, MAX_NESTING, Result, Ring, Role, Shape, Wkb, refuse,
 };
@@ -26,6 +27,8 @@ pub fn parse(text: &str) -> Result<(Geometry, Option<i32>)> {
 }
 
 /// Reads what PostGIS casts from text: WKT, EWKT, or WKB or EWKB in hex.
+///
+/// Hex is how a stored value is dumped, so it may hold a line of one point or an open ring.
 pub fn parse_text_or_hex(text: &str) -> Result<(Geometry, Option<i32>)> {
     if !text.starts_with('0') {
         return parse(text);
@@ -33,7 +36,6 @@ pub fn parse_text_or_hex(text: &str) -> Result<(Geometry, Option<i32>)> {
     let bytes =
         hex::decode(text).map_err(|cause| Error::new(format!("invalid hex WKB: {cause}")))?;
     let wkb = Wkb::new(&bytes);
-    wkb.check()?;
     Ok((wkb.to_geometry()?, wkb.header()?.srid))
 }
 
@@ -158,6 +160,7 @@ impl<'a> Parser<'a> {
         }
         self.expect(b'(', "'(' or EMPTY")?;
         loop {
+            checkpoint();
             items.push(item(self)?);
             if !self.eat(b',') {
                 self.expect(b')', "',' or ')'")?;

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use super::Targets;
+use crate::cancel::checkpoint;
 use crate::{Coord, Rect, Xy};
 
 /// The targets that may be within the tolerance of one path, in order.
@@ -32,6 +33,7 @@ impl<'a> Turns<'a> {
 
     /// `None` ends a round, and the next call starts another.
     pub fn take(&mut self) -> Option<Coord> {
+        checkpoint();
         let index = self.found.range(self.next..).next().copied();
         self.next = index.map_or(0, |index| index + 1);
         index.map(|index| self.targets.vertices[index])

@@ -1,6 +1,8 @@
 //! Finds the face on each side of each edge.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::iter::successors;
 
 use super::runs::Runs;
 use super::sets::Sets;
@@ -77,38 +79,55 @@ impl Arrangement {
 
     /// How many polygons of each operand cover each face.
     pub fn windings(&self) -> Vec<[i32; 2]> {
-        self.spread(|left: [i32; 2], half| {
-            let sign = if half % 2 == 0 { 1 } else { -1 };
-            let step = self.edges[half / 2].label.winding;
-            [left[0] - sign * step[0], left[1] - sign * step[1]]
-        })
+        let (mut first_half, next_half) = self.halves_by_face();
+        let mut windings = vec![[0; 2]; self.face_limit];
+        // A face gives up its list of halves when it is reached.
+        let mut queue = VecDeque::from_iter(first_half[OUTSIDE].take());
+        while let Some(first) = queue.pop_front() {
+            let left = windings[self.halves[first].face];
+            for half in successors(Some(first), |&half| next_half[half]) {
+                let beyond = self.halves[half ^ 1].face;
+                if let Some(first) = first_half[beyond].take() {
+                    let sign = if half % 2 == 0 { 1 } else { -1 };
+                    let step = self.edges[half / 2].label.winding;
+                    windings[beyond] = [left[0] - sign * step[0], left[1] - sign * step[1]];
+                    queue.push_back(first);
+                }
+            }
+        }
+        windings
     }
 
-    /// The fewest edges to cross on the way to each face from the outside.
+    /// The fewest strands to cross on the way to each face from the outside.
+    ///
+    /// Strands that rounding has laid on each other all count, as they did before it.
     pub fn depths(&self) -> Vec<usize> {
-        self.spread(|depth, _| depth + 1)
+        let mut strands = vec![0; self.edges.len()];
+        for edge in &self.edges {
+            strands[edge.stand_in / 2] += 1;
+        }
+        let (mut first_half, next_half) = self.halves_by_face();
+        let mut depths = vec![0; self.face_limit];
+        let mut queue = BinaryHeap::from([Reverse((0, OUTSIDE))]);
+        while let Some(Reverse((depth, face))) = queue.pop() {
+            for half in successors(first_half[face].take(), |&half| next_half[half]) {
+                depths[face] = depth;
+                let beyond = self.halves[half ^ 1].face;
+                if first_half[beyond].is_some() {
+                    queue.push(Reverse((depth + strands[half / 2], beyond)));
+                }
+            }
+        }
+        depths
     }
 
-    /// Gives each face a value, breadth first. `cross` gets from a half's left to its right.
-    fn spread<T: Copy + Default>(&self, cross: impl Fn(T, usize) -> T) -> Vec<T> {
+    /// A linked list for each face: its first half, and each half's next.
+    fn halves_by_face(&self) -> (Vec<Option<usize>>, Vec<Option<usize>>) {
         let mut first_half = vec![None; self.face_limit];
         let mut next_half = vec![None; self.halves.len()];
         for half in self.distinct_halves() {
             next_half[half] = first_half[self.halves[half].face].replace(half);
         }
-        let mut values = vec![T::default(); self.face_limit];
-        // A face gives up its list of halves when it is reached.
-        let mut queue = VecDeque::from_iter(first_half[OUTSIDE].take());
-        while let Some(first) = queue.pop_front() {
-            let value = values[self.halves[first].face];
-            for half in std::iter::successors(Some(first), |&half| next_half[half]) {
-                let beyond = self.halves[half ^ 1].face;
-                if let Some(first) = first_half[beyond].take() {
-                    values[beyond] = cross(value, half);
-                    queue.push_back(first);
-                }
-            }
-        }
-        values
+        (first_half, next_half)
     }
 }

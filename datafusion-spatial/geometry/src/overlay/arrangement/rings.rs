@@ -3,6 +3,7 @@
 use super::sets::Sets;
 use super::{Arrangement, Edge, OUTSIDE};
 use crate::Ring;
+use crate::cancel::checkpoint;
 use crate::overlay::pieces::path_bounds;
 
 impl Arrangement {
@@ -37,6 +38,7 @@ impl Arrangement {
         let mut place_on_trail = vec![None; self.nodes.len()];
         let mut trail = Vec::new();
         for mut half in self.distinct_halves() {
+            checkpoint();
             if region(half) == OUTSIDE || region(half) == region(half ^ 1) {
                 continue;
             }

@@ -4,6 +4,7 @@ use std::ops::ControlFlow::Continue;
 use std::ops::{ControlFlow, Range};
 
 use super::strands::Strands;
+use crate::cancel::checkpoint;
 use crate::segment::Segment;
 use crate::{BoxTree, Rect, Result, Xy};
 
@@ -77,6 +78,7 @@ impl Runs {
         second: usize,
         visit: &mut impl FnMut([usize; 2], [usize; 2]) -> Result<()>,
     ) -> Result<()> {
+        checkpoint();
         let (early, late) = (&self.runs[first], &self.runs[second]);
         if first == second && only_advances(&vertices[early.segments.start..=early.segments.end]) {
             return Ok(());
