@@ -12,7 +12,7 @@ use datafusion_cli::pool_type::PoolType;
 use datafusion_cli::print_format::PrintFormat;
 use datafusion_cli::print_options::MaxRows;
 
-use crate::variables;
+use crate::{memory, variables};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -65,9 +65,9 @@ pub struct Args {
     #[arg(short, long, value_name = "ROWS")]
     pub batch_size: Option<NonZeroUsize>,
 
-    /// Memory for queries, such as 512m or 10g [default: no limit]
-    #[arg(short, long, value_name = "SIZE", value_parser = parse_size)]
-    pub memory_limit: Option<usize>,
+    /// Memory for queries, such as 512m or 10g, or unlimited [default: 3/4 of the machine's or container's]
+    #[arg(short, long, value_name = "SIZE", value_parser = parse_limit)]
+    memory_limit: Option<Limit>,
 
     /// How operators share that memory: greedy or fair
     #[arg(long, value_name = "TYPE", default_value_t = PoolType::Greedy)]
@@ -86,7 +86,16 @@ pub struct Args {
     pub object_store_profiling: InstrumentedObjectStoreMode,
 }
 
+/// Bytes, or `None` for no limit.
+#[derive(Clone, Copy)]
+struct Limit(Option<usize>);
+
 impl Args {
+    pub fn memory_limit(&self) -> Option<usize> {
+        self.memory_limit
+            .map_or_else(memory::default_limit, |Limit(bytes)| bytes)
+    }
+
     pub fn has_scripts(&self) -> bool {
         !self.command.is_empty() || !self.file.is_empty()
     }
@@ -106,6 +115,13 @@ impl Args {
                 .filter(|path| path.exists())
                 .collect(),
         }
+    }
+}
+
+fn parse_limit(text: &str) -> Result<Limit, &'static str> {
+    match text.eq_ignore_ascii_case("unlimited") {
+        true => Ok(Limit(None)),
+        false => parse_size(text).map(Some).map(Limit),
     }
 }
 

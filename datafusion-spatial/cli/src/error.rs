@@ -8,6 +8,8 @@ use datafusion::error::DataFusionError;
 pub enum Stop {
     /// `\q`, or nobody reads the output any more.
     Quit,
+    /// Ctrl-C.
+    Interrupted,
     Failed(String),
 }
 

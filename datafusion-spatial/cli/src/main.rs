@@ -5,7 +5,9 @@
 
 mod args;
 mod error;
+mod history;
 mod interrupt;
+mod memory;
 mod output;
 mod progress;
 mod repl;
@@ -23,18 +25,21 @@ use clap::Parser;
 
 use crate::args::Args;
 use crate::error::Stop;
-use crate::interrupt::Interrupt;
+use crate::interrupt::Runner;
 use crate::script::Script;
 use crate::shell::Shell;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[tokio::main]
-async fn main() -> ExitCode {
+/// As shells report a process that SIGINT ended.
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
     env_logger::init();
-    match run(Args::parse()).await {
+    match run(Args::parse()) {
         Ok(()) | Err(Stop::Quit) => ExitCode::SUCCESS,
+        Err(Stop::Interrupted) => ExitCode::from(INTERRUPTED),
         Err(Stop::Failed(message)) => {
             error::report(&message);
             ExitCode::FAILURE
@@ -42,7 +47,7 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(args: Args) -> Result<(), Stop> {
+fn run(args: Args) -> Result<(), Stop> {
     let interactive = !args.has_scripts() && stdin().is_terminal();
 
     // Read everything first: a mistyped name then runs nothing, and --data-path moves no script.
@@ -63,27 +68,29 @@ async fn run(args: Args) -> Result<(), Stop> {
         })?;
     }
 
+    let mut runner = Runner::new()?;
     if interactive {
         return match args.watch {
             Some(_) => Err(Stop::Failed(
                 "--watch needs a script to run; give it with -f or -c".into(),
             )),
-            None => repl::run(&mut Shell::new(&args)?, &scripts).await,
+            None => repl::run(&mut runner, args, scripts),
         };
     }
-    let interrupt = Interrupt::listen()
-        .map_err(|error| Stop::Failed(format!("cannot listen for Ctrl-C: {error}")))?;
-    // A round has a session of its own, so that a script can create its tables each time.
-    let round = async || {
-        let mut shell = Shell::new(&args)?;
-        interrupt.clean_up_after(&shell.ctx);
-        for script in &scripts {
-            shell.run(script).await?;
+    let spill_folders = runner.spill_folders.clone();
+    runner.run(async move || {
+        // A round has a session of its own, so that a script can create its tables each time.
+        let round = async || {
+            let mut shell = Shell::new(&args)?;
+            spill_folders.watch(&shell.ctx);
+            for script in &scripts {
+                shell.run(script).await?;
+            }
+            Ok(())
+        };
+        match args.watch {
+            Some(interval) => watch::run(interval, args.quiet, round).await,
+            None => round().await,
         }
-        Ok(())
-    };
-    match args.watch {
-        Some(interval) => watch::run(interval, args.quiet, round).await,
-        None => round().await,
-    }
+    })?
 }

@@ -4,7 +4,8 @@ use std::io::{Write, stdout};
 use std::sync::Arc;
 use std::time::Instant;
 
-use datafusion::arrow::array::{ArrayRef, RecordBatch, StringBuilder};
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, StringBuilder, UInt32Array};
+use datafusion::arrow::compute::take_record_batch;
 use datafusion::arrow::datatypes::{DataType, Schema, SchemaRef};
 use datafusion::arrow::json::ArrayWriter;
 use datafusion::arrow::util::display::ArrayFormatter;
@@ -14,14 +15,14 @@ use datafusion::error::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::physical_plan::execution_plan::EmissionType;
 use datafusion::physical_plan::spill::get_record_batch_memory_size;
-use datafusion::physical_plan::{
-    ExecutionPlanProperties, SendableRecordBatchStream, execute_stream,
-};
+use datafusion::physical_plan::{ExecutionPlanProperties, execute_stream};
 use datafusion::prelude::DataFrame;
 use datafusion_cli::print_format::PrintFormat;
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
 use datafusion_spatial::{SpatialType, with_geometry_as_text};
-use futures::TryStreamExt;
+use datafusion_spatial_geometry::cancel::checkpoint;
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::error::Stop;
 
@@ -31,6 +32,8 @@ const TABLE_GEOMETRY_WIDTH: usize = 80;
 /// Runs a query, and prints its rows and then its row count and time.
 pub async fn print(frame: DataFrame, print: &PrintOptions, started: Instant) -> Result<(), Stop> {
     let plan = frame.create_physical_plan().await?;
+    // The optimizer passes over a constant that was cancelled, as over any that fails.
+    checkpoint();
     let endless = plan.boundedness().is_unbounded();
     let format = match print.format {
         _ if endless && plan.pipeline_behavior() == EmissionType::Final => Err(
@@ -47,7 +50,10 @@ pub async fn print(frame: DataFrame, print: &PrintOptions, started: Instant) -> 
     let task = Arc::new(frame.task_ctx());
     let options = &task.session_config().options().format;
     let rows = Rows {
-        stream: execute_stream(plan, Arc::clone(&task))?,
+        stream: execute_stream(plan, Arc::clone(&task))?
+            .map_ok(printable_pieces)
+            .try_flatten()
+            .boxed(),
         schema: Arc::clone(frame.schema().inner()),
         options,
     };
@@ -73,12 +79,45 @@ pub fn line(text: &str) -> Result<(), Stop> {
 }
 
 fn write(bytes: &[u8]) -> Result<(), Stop> {
+    const BYTES_PER_CHECKPOINT: usize = 16 << 10;
     let mut out = stdout().lock();
-    (out.write_all(bytes).and_then(|()| out.flush())).map_err(Stop::from_output)
+    for part in bytes.chunks(BYTES_PER_CHECKPOINT) {
+        checkpoint();
+        out.write_all(part).map_err(Stop::from_output)?;
+    }
+    out.flush().map_err(Stop::from_output)
+}
+
+/// Cuts up a batch whose text would be huge, as when a join repeats a large value in each row.
+fn printable_pieces(batch: RecordBatch) -> impl Stream<Item = Result<RecordBatch>> {
+    const PIECE_BYTES: usize = 16 << 20;
+    let bytes: usize = batch.columns().iter().map(viewed_bytes).sum();
+    let rows = batch.num_rows();
+    let piece_rows = rows.div_ceil(1 + bytes / PIECE_BYTES).max(1);
+    stream::iter((0..rows).step_by(piece_rows).map(move |first| {
+        if piece_rows == rows {
+            return Ok(batch.clone());
+        }
+        // A slice of a list would keep all its items.
+        let wanted =
+            UInt32Array::from_iter_values(first as u32..rows.min(first + piece_rows) as u32);
+        Ok(take_record_batch(&batch, &wanted)?)
+    }))
+}
+
+fn viewed_bytes(column: &ArrayRef) -> usize {
+    match column.data_type() {
+        DataType::BinaryView => column.as_binary_view().total_buffer_bytes_used(),
+        DataType::Utf8View => column.as_string_view().total_buffer_bytes_used(),
+        DataType::List(_) => viewed_bytes(column.as_list::<i32>().values()),
+        DataType::Struct(_) => column.as_struct().columns().iter().map(viewed_bytes).sum(),
+        _ => 0,
+    }
 }
 
 struct Rows<'a> {
-    stream: SendableRecordBatchStream,
+    /// Has no empty batches.
+    stream: BoxStream<'static, Result<RecordBatch>>,
     /// The logical schema: batches can lose the tags that mark geometry.
     schema: SchemaRef,
     options: &'a FormatOptions,
@@ -91,9 +130,6 @@ impl Rows<'_> {
         let mut json = ArrayWriter::new(Vec::new());
         let mut count = 0;
         while let Some(batch) = self.stream.try_next().await? {
-            if batch.num_rows() == 0 {
-                continue;
-            }
             let mut batch = with_geometry_as_text(&batch, &self.schema)?;
             if matches!(format, PrintFormat::Csv | PrintFormat::Tsv) {
                 // The CSV writer refuses lists and structs.

@@ -11,29 +11,33 @@ use rustyline::hint::Hinter;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Config, Context, Editor, Helper};
 
+use crate::args::Args;
 use crate::error::{Stop, report};
+use crate::history::HistoryFile;
+use crate::interrupt::Runner;
 use crate::output;
 use crate::script::{Script, Splitter, Step};
 use crate::shell::{Shell, parser_dialect};
 
-const HISTORY_FILE: &str = ".datafusion_spatial_history";
 const HISTORY_ENTRIES: usize = 1000;
 
-pub async fn run(shell: &mut Shell, rc: &[Script]) -> Result<(), Stop> {
+pub fn run(runner: &mut Runner, args: Args, rc: Vec<Script>) -> Result<(), Stop> {
+    let mut shell = runner.run(async move || Shell::new(&args))??;
+    runner.spill_folders.watch(&shell.ctx);
     if !shell.print.quiet {
         let (ours, theirs) = (env!("CARGO_PKG_VERSION"), datafusion::DATAFUSION_VERSION);
         output::line(&format!("datafusion-spatial {ours} on DataFusion {theirs}"))?;
     }
     for script in rc {
-        attempt(shell, script).await?;
+        attempt(runner, &mut shell, script)?;
     }
 
     let config = Config::builder().max_history_size(HISTORY_ENTRIES)?;
-    let mut editor = Editor::with_config(config.auto_add_history(true).build())?;
-    // The shell works without a history, as on its first run or with a read-only home.
-    let history = dirs::home_dir().map(|home| home.join(HISTORY_FILE));
-    if let Some(path) = &history {
-        let _ = editor.load_history(path);
+    let config = config.auto_add_history(true).build();
+    let mut history = HistoryFile::open(&config);
+    let mut editor = Editor::with_config(config)?;
+    for entry in history.entries() {
+        editor.add_history_entry(entry)?;
     }
     loop {
         editor.set_helper(Some(Prompt {
@@ -42,10 +46,8 @@ pub async fn run(shell: &mut Shell, rc: &[Script]) -> Result<(), Stop> {
         }));
         match editor.readline("> ") {
             Ok(input) => {
-                if let Some(path) = &history {
-                    let _ = editor.append_history(path);
-                }
-                attempt(shell, &Script::from_text(&input)).await?;
+                history.add(&input);
+                attempt(runner, &mut shell, Script::from_text(&input))?;
             }
             Err(ReadlineError::Interrupted) => output::line("^C")?,
             Err(ReadlineError::Eof) => return output::line("\\q"),
@@ -55,15 +57,18 @@ pub async fn run(shell: &mut Shell, rc: &[Script]) -> Result<(), Stop> {
 }
 
 /// Runs a script such that an error or Ctrl-C ends only that script.
-async fn attempt(shell: &mut Shell, script: &Script) -> Result<(), Stop> {
-    tokio::select! {
-        // Listen before the script starts, or an early Ctrl-C would end the process.
-        biased;
-        Ok(()) = tokio::signal::ctrl_c() => output::line("\nCancelled.")?,
-        result = shell.run(script) => match result {
-            Err(Stop::Failed(message)) => report(&message),
-            other => other?,
-        },
+fn attempt(runner: &mut Runner, shell: &mut Shell, script: Script) -> Result<(), Stop> {
+    // A cancelled script may never give its copy back. The copies share one session.
+    let mut copy = shell.clone();
+    let outcome = runner.run(async move || (copy.run(&script).await, copy));
+    let result = outcome.and_then(|(result, changed)| {
+        *shell = changed;
+        result
+    });
+    match result {
+        Err(Stop::Interrupted) => output::line("\nCancelled.")?,
+        Err(Stop::Failed(message)) => report(&message),
+        other => other?,
     }
     Ok(())
 }

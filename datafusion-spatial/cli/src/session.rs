@@ -25,6 +25,7 @@ use datafusion_spatial_lake::Activity;
 use datafusion_spatial_storage::table::FilesAsTables;
 
 use crate::args::Args;
+use crate::interrupt::joins::StoppableJoins;
 
 /// The cores of this machine say nothing of a cluster's. Ballista's own client has the same default.
 const CLUSTER_PARTITIONS: usize = 16;
@@ -40,7 +41,10 @@ pub fn create(args: &Args, stores: Arc<dyn ObjectStoreRegistry>) -> Result<Sessi
         .with_default_features();
     let state = match &args.cluster {
         Some(url) => with_cluster(builder, url)?.build(),
-        None => builder.with_spatial().build(),
+        None => builder
+            .with_query_planner(Arc::new(StoppableJoins))
+            .with_spatial()
+            .build(),
     };
     let caches = Arc::clone(&state.runtime_env().cache_manager);
 
@@ -87,7 +91,7 @@ fn config(args: &Args) -> Result<SessionConfig> {
 
 fn runtime(args: &Args) -> RuntimeEnvBuilder {
     let mut runtime = RuntimeEnvBuilder::new();
-    if let Some(bytes) = args.memory_limit {
+    if let Some(bytes) = args.memory_limit() {
         runtime = runtime.with_memory_pool(match args.mem_pool_type {
             PoolType::Greedy => tracked(GreedyMemoryPool::new(bytes), args.top_memory_consumers),
             PoolType::Fair => tracked(FairSpillPool::new(bytes), args.top_memory_consumers),

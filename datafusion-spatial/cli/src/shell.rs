@@ -1,7 +1,7 @@
 //! Running statements and backslash commands.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use datafusion::config::Dialect;
@@ -12,7 +12,9 @@ use datafusion_cli::command::{Command, OutputFormat};
 use datafusion_cli::functions::Function;
 use datafusion_cli::object_storage::instrumented::InstrumentedObjectStoreRegistry;
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
-use datafusion_spatial::{SpatialOptions, sql};
+use datafusion_spatial::SpatialOptions;
+use datafusion_spatial::sql::{self, Secrets};
+use datafusion_spatial_geometry::cancel::checkpoint;
 use datafusion_spatial_types::panics::catch_in_future;
 
 use crate::args::Args;
@@ -29,17 +31,25 @@ const MAX_INCLUDE_DEPTH: usize = 16;
 const HELP_TOPICS: &str = "\\h explains SELECT, EXPLAIN, SHOW, CREATE TABLE, CREATE TABLE AS, \
     INSERT and DROP TABLE, and the functions that SHOW FUNCTIONS lists.";
 
+#[derive(Clone)]
 pub struct Shell {
     pub ctx: SessionContext,
     pub print: PrintOptions,
     variables: Variables,
+    /// A store may repeat a credential long after the statement that gave it.
+    secrets: Arc<Mutex<Secrets>>,
 }
 
 impl Shell {
     pub fn new(args: &Args) -> Result<Self> {
         let stores = InstrumentedObjectStoreRegistry::new();
         let stores = Arc::new(stores.with_profile_mode(args.object_store_profiling));
+        let mut secrets = Secrets::default();
+        for (name, value) in std::env::vars_os() {
+            secrets.add_if_secret(&name.to_string_lossy(), &value.to_string_lossy());
+        }
         Ok(Self {
+            secrets: Arc::new(Mutex::new(secrets)),
             ctx: session::create(args, stores.clone())?,
             variables: Variables::new(&args.set),
             print: PrintOptions {
@@ -66,6 +76,7 @@ impl Shell {
         let mut steps = Splitter::new(&script.text);
         while let Some((line, step)) = steps.next(parser_dialect(self.dialect()).as_ref()) {
             let work = async {
+                checkpoint();
                 match step {
                     Step::Command(command) => self.command(command, depth).await,
                     Step::Sql { text, .. } => self.statement(text).await,
@@ -84,6 +95,19 @@ impl Shell {
 
     async fn statement(&self, text: &str) -> Result<(), Stop> {
         let text = &(self.variables).fill(text, parser_dialect(self.dialect()).as_ref())?;
+        self.secrets().add_those_in(text);
+        let result = catch_in_future("the statement", self.run_and_print(text)).await;
+        result.map_err(|stop| match stop {
+            Stop::Failed(message) => Stop::Failed(self.secrets().hide(&message, text)),
+            other => other,
+        })
+    }
+
+    fn secrets(&self) -> MutexGuard<'_, Secrets> {
+        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn run_and_print(&self, text: &str) -> Result<(), Stop> {
         let mut print = self.print.clone();
         if is_report(text) {
             print.maxrows = MaxRows::Unlimited;
@@ -110,6 +134,7 @@ impl Shell {
             may_retry = stores::may_be_in_another_region(logical);
         }
         let retry = may_retry.then(|| plan.clone());
+        checkpoint();
         let _line = ProgressLine::show(&self.ctx);
         match (plan.execute(&self.ctx).await, retry) {
             (Err(error), Some(mut plan)) if stores::is_from_s3(&error) => {
@@ -125,7 +150,12 @@ impl Shell {
     }
 
     async fn command(&mut self, line: &str, depth: usize) -> Result<(), Stop> {
-        let invalid = || Stop::Failed(format!("\\{line} is not a command; \\? lists them"));
+        let invalid = || {
+            Stop::Failed(format!(
+                "\\{} is not a command; \\? lists them",
+                sql::without_secrets(line)
+            ))
+        };
         let line = line.trim_end().trim_end_matches(';');
         let command = match line.split_once(char::is_whitespace) {
             Some((name, argument)) => format!("{name} {}", argument.trim()).parse(),

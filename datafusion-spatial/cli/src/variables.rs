@@ -9,6 +9,7 @@ use datafusion_spatial::sql::offset;
 
 use crate::error::Stop;
 
+#[derive(Clone)]
 pub struct Variables(HashMap<String, String>);
 
 pub fn parse_assignment(text: &str) -> Result<(String, String), &'static str> {

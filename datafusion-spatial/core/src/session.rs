@@ -103,16 +103,8 @@ pub trait SessionContextExt: sealed::Sealed {
 
 impl SessionContextExt for SessionContext {
     async fn spatial_sql(&self, text: &str) -> Result<DataFrame> {
-        let statement = match <[_; 1]>::try_from(sql::parse(&self.state(), text)?) {
-            Ok([statement]) => statement,
-            Err(found) => {
-                return datafusion::common::plan_err!(
-                    "expected one SQL statement, but got {}",
-                    found.len()
-                );
-            }
-        };
-        sql::plan(self, statement).await?.execute(self).await
+        let frame = run_one(self, text).await;
+        frame.map_err(|error| sql::secrets::hide_in_error(error, text))
     }
 
     async fn read_geoparquet(
@@ -136,4 +128,17 @@ impl SessionContextExt for SessionContext {
         let table = geoparquet::table(self, Some(name.clone()), locations, options).await?;
         self.register_table(name, table).map(drop)
     }
+}
+
+async fn run_one(ctx: &SessionContext, text: &str) -> Result<DataFrame> {
+    let statement = match <[_; 1]>::try_from(sql::parse(&ctx.state(), text)?) {
+        Ok([statement]) => statement,
+        Err(found) => {
+            return datafusion::common::plan_err!(
+                "expected one SQL statement, but got {}",
+                found.len()
+            );
+        }
+    };
+    sql::plan(ctx, statement).await?.execute(ctx).await
 }

@@ -4,11 +4,18 @@ mod copies;
 #[cfg(unix)]
 mod cut_short;
 mod flags;
+#[cfg(unix)]
+mod interrupts;
 mod maps;
+mod memory;
 mod output;
+#[cfg(unix)]
+mod prompt;
 mod released;
 mod remote;
 mod scripts;
+#[cfg(unix)]
+mod secrets;
 mod sources;
 mod stock_shell;
 mod streaming;

@@ -18,6 +18,7 @@
 //! - `to_char` and its kin take PostgreSQL's patterns, and `date_format` takes Spark's.
 //! - A very long expression works or is refused.
 //! - A panic while a statement is parsed, planned or carried out is its error.
+//! - Its errors, `EXPLAIN` and `SHOW CREATE TABLE` show no credentials.
 
 mod describe;
 mod insert;
@@ -25,6 +26,7 @@ mod insert;
 mod lake;
 mod locations;
 mod respell;
+pub(crate) mod secrets;
 
 use std::fmt;
 use std::sync::Arc;
@@ -45,6 +47,8 @@ use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, t
 use datafusion_spatial_types::panics::{catch, catch_in_future};
 
 use crate::mends::{self, NewTable, long_chains};
+
+pub use secrets::{Secrets, without_secrets};
 
 /// A parsed statement.
 #[derive(Debug, Clone)]
@@ -146,8 +150,12 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
         Ok(Plan(match statement.0 {
             Parsed::Stock(statement) => {
                 let table = NewTable::declared_in(&statement);
-                let plan = typed_plan(ctx, Arc::unwrap_or_clone(statement)).await?;
-                Planned::Stock(Box::new(plan), table)
+                let plan = typed_plan(
+                    ctx,
+                    secrets::hide_in_explained(Arc::unwrap_or_clone(statement)),
+                )
+                .await?;
+                Planned::Stock(Box::new(secrets::hide_in_definition(plan)), table)
             }
             #[cfg(feature = "lake")]
             Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx).await?),
@@ -268,6 +276,9 @@ impl Plan {
                     Box::pin(declared.create(ctx, table)).await
                 }
                 LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
+                plan if secrets::shows_url_secrets(&plan) => {
+                    secrets::explain_without_secrets(ctx, plan).await
+                }
                 plan => {
                     #[cfg(feature = "lake")]
                     lake::check_drop(ctx, &plan).await?;

@@ -1,0 +1,51 @@
+use crate::{Sandbox, assert_has};
+
+/// Its search for a limit is given folders of the test's own.
+#[path = "../../src/memory.rs"]
+mod source;
+
+#[test]
+fn there_is_a_limit_unless_none_is_asked_for() {
+    let show = ["-c", "SHOW datafusion.runtime.memory_limit"];
+    let shell = Sandbox::new();
+    let bytes = source::default_limit().unwrap().to_string();
+    assert_eq!(
+        shell.csv(&show),
+        shell.csv(&[&["-m", &bytes], &show[..]].concat())
+    );
+    assert!(!shell.csv(&show).contains("unlimited"));
+    assert_has(
+        &shell.csv(&[&["-m", "unlimited"], &show[..]].concat()),
+        "unlimited",
+    );
+}
+
+#[test]
+fn the_least_limit_of_the_cgroups_holds() {
+    let limit = |root: Sandbox| source::cgroup_limit(root.0.path());
+    let member = |of: &str| Sandbox::new().with("proc/self/cgroup", of);
+    let nested = member("0::/user/job\n")
+        .with("sys/fs/cgroup/user/job/memory.max", "max\n")
+        .with("sys/fs/cgroup/user/memory.max", "2000\n")
+        .with("sys/fs/cgroup/memory.max", "3000\n");
+    assert_eq!(limit(nested), Some(2000));
+    let first_version = member("5:cpu:/\n4:memory:/docker/abc\n")
+        .with("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000\n");
+    assert_eq!(limit(first_version), Some(1000));
+    assert_eq!(
+        limit(member("0::/\n").with("sys/fs/cgroup/memory.max", "max\n")),
+        None
+    );
+}
+
+#[test]
+fn a_function_of_a_large_value_that_a_join_repeats_fits() {
+    let sql = "SELECT round(avg(ST_Distance(ST_Boundary(c.g), p.g)), 3) AS gap
+               FROM (SELECT ST_Point(0.5 + value / 20000.0, 0) g FROM range(10000)) p
+               JOIN (SELECT ST_Buffer(ST_Point(0, value), 1, 17000) g FROM range(1)) c ON ST_Contains(c.g, p.g)
+               WHERE ST_X(p.g) > 0.9";
+    assert_eq!(
+        Sandbox::new().csv(&["-m", "200m", "-c", sql]),
+        "gap\n0.05\n"
+    );
+}
