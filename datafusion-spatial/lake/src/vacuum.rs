@@ -72,9 +72,9 @@ pub(crate) async fn clear(
 }
 
 fn earlier(now: DateTime<Utc>, period: Duration) -> Result<DateTime<Utc>> {
-    let period = TimeDelta::from_std(period).ok();
-    (period.and_then(|own| now.checked_sub_signed(own)))
-        .ok_or_else(|| plan_datafusion_err!("the retention period is too long"))
+    let period = TimeDelta::from_std(period)
+        .map_err(|_| plan_datafusion_err!("the retention period is too long"))?;
+    Ok((now.checked_sub_signed(period)).unwrap_or(DateTime::<Utc>::MIN_UTC))
 }
 
 /// What a table's log says of the paths in its folder.
