@@ -46,7 +46,6 @@ pub mod simplify;
 pub mod testing;
 pub mod tile;
 pub mod tiling;
-pub mod transform;
 pub mod validity;
 pub mod wkb;
 pub mod wkt;

@@ -5,7 +5,6 @@
 mod column;
 mod crs;
 mod declaration;
-mod definition;
 pub mod nested;
 mod options;
 pub mod panics;

@@ -20,6 +20,8 @@ extensions_options! {
         pub enable_indexes: bool, default = true
         /// The folder or URL under which indexes are kept.
         pub warehouse: String, default = "spatial-warehouse".to_owned()
+        /// The folder in which ST_Transform finds NTv2 grids, if any.
+        pub grid_folder: String, default = String::new()
         /// The size of the files of Delta tables and indexes: bytes, or a number with K, M or G.
         pub target_file_size: String, default = "128M".to_owned()
     }

@@ -6,6 +6,7 @@ use std::fmt;
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DataType, Field};
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion_spatial_crs::System;
 use serde_json::{Map, Value, json};
 
 use crate::{Crs, Points};
@@ -147,6 +148,12 @@ impl SpatialType {
         Ok(Self::new(self.kind, self.crs.common(&other.crs)?))
     }
 
+    /// Whether the two are equal, but for the spelling of their CRS.
+    #[doc(hidden)]
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.crs.is_same_as(&other.crs)
+    }
+
     /// Refuses a geography whose coordinates would not be degrees.
     #[doc(hidden)]
     pub fn check(&self) -> datafusion_spatial_geometry::Result<()> {
@@ -166,7 +173,7 @@ impl SpatialType {
         match &self.crs {
             Crs::Unknown => {}
             Crs::Srid(srid) => {
-                put("crs", json!(format!("EPSG:{srid}")));
+                put("crs", json!(System::name_of(*srid)));
                 put("crs_type", json!("authority_code"));
             }
             Crs::Custom(text) => {
@@ -189,7 +196,7 @@ impl SpatialType {
     pub(crate) fn crs_modifier(&self) -> String {
         match &self.crs {
             Crs::Unknown | Crs::Srid(_) => self.crs.srid().to_string(),
-            Crs::Custom(text) => format!("'{}'", Crs::short_name(text)),
+            Crs::Custom(text) => format!("'{}'", System::short_name(text)),
             Crs::PerValue => "ANY".to_owned(),
         }
     }

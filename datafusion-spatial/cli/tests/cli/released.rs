@@ -8,15 +8,15 @@ use crate::{Sandbox, assert_has};
 /// Where the fixture was when it was written.
 const ORIGIN: &str = "/tmp/datafusion-spatial-fixture";
 
-fn copy(from: &Path, to: &Path, root: &str) {
+fn copy(from: &Path, to: &Path, roots @ [origin, root]: [&str; 2]) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap() {
         let from = entry.unwrap().path();
         let to = to.join(from.file_name().unwrap());
         if from.is_dir() {
-            copy(&from, &to, root);
+            copy(&from, &to, roots);
         } else if to.iter().any(|own| own == "indexes") && to.extension().unwrap() == "json" {
-            fs::write(to, fs::read_to_string(from).unwrap().replace(ORIGIN, root)).unwrap();
+            fs::write(to, fs::read_to_string(from).unwrap().replace(origin, root)).unwrap();
         } else {
             fs::copy(from, to).unwrap();
         }
@@ -24,10 +24,21 @@ fn copy(from: &Path, to: &Path, root: &str) {
 }
 
 fn fixture() -> Sandbox {
+    fixture_in("")
+}
+
+/// A shell in a copy of one folder of the fixture.
+fn fixture_in(folder: &str) -> Sandbox {
     let shell = Sandbox::new();
     let root = shell.0.path().canonicalize().unwrap();
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/dcd5d1f");
-    copy(&stored, &root, root.to_str().unwrap());
+    let origin = Path::new(ORIGIN).join(folder);
+    let origin = origin.to_str().unwrap().trim_end_matches('/');
+    copy(
+        &stored.join(folder),
+        &root,
+        [origin, root.to_str().unwrap()],
+    );
     shell
 }
 
@@ -139,4 +150,24 @@ fn a_stream_of_csv_carries_on_unless_it_took_half_a_line() {
         last(&shell, "SELECT count(*), sum(lon) FROM stops"),
         "5,-394.5"
     );
+}
+
+#[test]
+fn columns_with_the_crs_of_a_prj_file_carry_on() {
+    let shell = fixture_in("prj");
+    let open = "CREATE EXTERNAL TABLE sites STORED AS DELTA LOCATION 'sites'";
+    let run = |sql: &str| last(&shell, &format!("{open}; {sql}"));
+    assert_has(&run("SHOW INDEXES"), "by_site,sites,known,id,fresh");
+    run("COPY (SELECT * FROM sites) TO 'in/1.parquet';
+         INSERT INTO sites SELECT id, ST_Point(500000, 0, 26918), custom FROM 'in/1.parquet';
+         OPTIMIZE sites; REFRESH INDEX by_site;
+         REFRESH STREAMING TABLE arrivals; REFRESH MATERIALIZED VIEW copies");
+    assert_has(&run("SHOW INDEXES"), "by_site,sites,known,id,fresh");
+    for table in ["sites", "arrivals", "copies", "'in/'"] {
+        let found = format!(
+            "SELECT count(*), max(ST_SRID(known)), max(ST_AsText(ST_Transform(custom, 4326), 6))
+             FROM {table} WHERE ST_Intersects(known, ST_Point(500000, 0, 26918))"
+        );
+        assert_eq!(run(&found), "2,26918,POINT(-74.5 0)", "{table}");
+    }
 }

@@ -1,4 +1,4 @@
-//! `FROM 'location'`.
+//! `FROM 'location'`, and `spatial_ref_sys`.
 //!
 //! The locations that a statement reads are opened before it is planned, and are tables for that
 //! statement alone. DataFusion's catalog of URLs cannot tell them from the name of a new table, and
@@ -21,6 +21,8 @@ use datafusion_spatial_storage::InstalledLake;
 use datafusion_spatial_storage::location::Location;
 use datafusion_spatial_storage::table::{FileTable, FilesAsTables};
 
+use super::spatial_ref_sys;
+
 type Tables = HashMap<String, Arc<dyn TableProvider>>;
 
 /// The state in which to plan a statement.
@@ -32,19 +34,22 @@ pub async fn opened<'a>(
     let catalogs = state.catalog_list();
     let is_allowed = (catalogs.as_ref() as &dyn Any).is::<DynamicFileCatalog>()
         || state.config().get_extension::<FilesAsTables>().is_some();
-    if !is_allowed {
-        return Ok(Cow::Borrowed(state));
-    }
     let mut tables = Tables::new();
     for name in names_read(state, statement)? {
-        if let TableReference::Bare { table: text } = &name
-            && let Ok(schema) = state.schema_for_ref(name.clone())
-            && !schema.table_exist(text)
-            && !state.table_functions().contains_key(text.as_ref())
-            && let Some(table) = open(state, schema.as_ref(), text).await?
-        {
-            tables.insert(text.to_string(), table);
-        }
+        let text = name.table();
+        let Some(schema) =
+            (state.schema_for_ref(name.clone()).ok()).filter(|own| !own.table_exist(text))
+        else {
+            continue;
+        };
+        let is_location =
+            is_allowed && name.schema().is_none() && !state.table_functions().contains_key(text);
+        let table = match text {
+            spatial_ref_sys::NAME => Some(spatial_ref_sys::table()?),
+            _ if is_location => open(state, schema.as_ref(), text).await?,
+            _ => None,
+        };
+        tables.extend(table.map(|own| (text.to_owned(), own)));
     }
     if tables.is_empty() {
         return Ok(Cow::Borrowed(state));
@@ -58,7 +63,7 @@ pub async fn opened<'a>(
 }
 
 /// Without the name of what the statement creates.
-fn names_read(state: &SessionState, statement: &Statement) -> Result<Vec<TableReference>> {
+pub fn names_read(state: &SessionState, statement: &Statement) -> Result<Vec<TableReference>> {
     let query = match statement {
         Statement::Explain(explain) => return names_read(state, &explain.statement),
         Statement::CreateExternalTable(_) => None,

@@ -5,6 +5,7 @@
 //!
 //! - `DESCRIBE` shows `GEOMETRY(4326)`, not the storage type.
 //! - `FROM 'location'`, in a session that allows it, takes any glob, and finds a folder's format.
+//! - The table `spatial_ref_sys`.
 //! - The distance operator `<->` in every dialect.
 //! - Spatial values beside NULL or text in VALUES and `coalesce`, and a list column in `ST_Collect`.
 //! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
@@ -27,6 +28,7 @@ mod lake;
 mod locations;
 mod respell;
 pub(crate) mod secrets;
+mod spatial_ref_sys;
 
 use std::fmt;
 use std::sync::Arc;

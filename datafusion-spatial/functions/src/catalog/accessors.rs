@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, Float64Array, StringViewArray, UInt32Array};
 use datafusion::arrow::compute::take;
+use datafusion_spatial_crs::System;
 use datafusion_spatial_geometry::edit::{self, Winding};
 use datafusion_spatial_geometry::{Coord, Dims, Error, GeometryType, Result, Wkb, access};
 use datafusion_spatial_types::{Crs, GeometryColumn};
@@ -199,7 +200,7 @@ fn bare_ordinates(call: &Call, axis: usize) -> Result<Option<ArrayRef>> {
 /// A definition may run to kilobytes, so all rows share one copy.
 fn crs_text(call: &Call) -> Result<ArrayRef> {
     let text = match call.columns[0].spatial_type.as_ref().map(|own| &own.crs) {
-        Some(Crs::Srid(srid)) => Some(format!("EPSG:{srid}")),
+        Some(Crs::Srid(srid)) => Some(System::name_of(*srid)),
         Some(Crs::Custom(definition)) => Some(definition.to_string()),
         _ => None,
     };

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
+use datafusion_spatial_crs::System;
 use datafusion_spatial_geometry::wkb::{self, ByteOrder, Flavor};
 use datafusion_spatial_geometry::{Error, Geometry, Result, Wkb, geojson, polyline, refuse, wkt};
 use datafusion_spatial_types::Kind;
@@ -129,9 +130,12 @@ fn as_geojson(value: Typed, max: Option<i64>, options: Option<i64>) -> Result<St
     });
     let crs_name = match value.spatial_type.crs.srid() {
         0 => None,
-        srid if bits & LONG_CRS != 0 => Some(format!("urn:ogc:def:crs:EPSG::{srid}")),
+        srid if bits & LONG_CRS != 0 => Some(format!(
+            "urn:ogc:def:crs:{}",
+            System::name_of(srid).replace(':', "::")
+        )),
         srid if bits & SHORT_CRS != 0 || (bits & SHORT_CRS_UNLESS_WGS84 != 0 && srid != 4326) => {
-            Some(format!("EPSG:{srid}"))
+            Some(System::name_of(srid))
         }
         _ => None,
     };

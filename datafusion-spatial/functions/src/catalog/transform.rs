@@ -1,11 +1,14 @@
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
-use datafusion_spatial_geometry::transform::Transformer;
+use datafusion_spatial_crs::{Run, System, Transformer};
+use datafusion_spatial_geometry::cancel::checkpoint;
 use datafusion_spatial_geometry::wkb::point_bytes;
-use datafusion_spatial_geometry::{Geometry, Result, Wkb};
-use datafusion_spatial_types::{Crs, GeometryColumn, Points, WkbBuilder};
+use datafusion_spatial_geometry::{Coord, Error, Geometry, Result, Wkb, Xy, refuse};
+use datafusion_spatial_types::{Crs, GeometryColumn, Points, SpatialOptions, WkbBuilder};
 
 use crate::declare::{Arg, Call, CrsText, Function, Output, Param, Srid};
 
@@ -24,7 +27,7 @@ const KEPT_PAIRS: usize = 1024;
 pub fn functions() -> Vec<Function> {
     let function = Function::new("ST_Transform")
         .summary(
-            "Converts coordinates to another CRS: an SRID, `'EPSG:n'`, a PROJ string, WKT or \
+            "Converts coordinates to another CRS: an SRID, `'EPSG:n'`, `'ESRI:n'`, a PROJ string, WKT or \
              PROJJSON. `from_crs` overrides the value's own. Z and M are kept.",
         )
         .example(
@@ -35,6 +38,7 @@ pub fn functions() -> Vec<Function> {
         function
             .batch_overload(names, params, Geometry::RETURNS, Box::new(transform))
             .keeps_points()
+            .reads_settings()
     };
     vec![SIGNATURES.into_iter().fold(function, overload)]
 }
@@ -59,12 +63,12 @@ fn transform(call: &Call) -> Result<ArrayRef> {
                     results.push_null();
                     continue;
                 }
-                let (value, transformer) = (Wkb::new(values.value(index)), sources.of(row)?);
+                let (value, mover) = (Wkb::new(values.value(index)), sources.of(row)?);
                 if let Some(point) = value.as_plain_point() {
-                    results.push_wkb(Wkb::new(&point_bytes(transformer.point(point)?)));
+                    results.push_wkb(Wkb::new(&point_bytes(mover.point(point)?)));
                 } else {
                     moved.clear();
-                    transformer.value(value, &mut moved)?;
+                    mover.value(value, &mut moved)?;
                     results.push_wkb(Wkb::new(&moved));
                     call.memory.cover(results.bytes())?;
                 }
@@ -74,13 +78,56 @@ fn transform(call: &Call) -> Result<ArrayRef> {
     }
 }
 
+/// A transformer at work on one batch.
+struct Mover {
+    transformer: Arc<Transformer>,
+    run: Run,
+}
+
+impl Mover {
+    /// NaN in both ordinates is an empty point, and stays one.
+    #[inline]
+    fn point(&mut self, point: Xy) -> Result<Xy> {
+        if point.x.is_nan() && point.y.is_nan() {
+            return Ok(point);
+        }
+        self.vertex(point.into()).map(Coord::xy)
+    }
+
+    /// Appends the transformed value in the stored form.
+    fn value(&mut self, wkb: Wkb, out: &mut Vec<u8>) -> Result<()> {
+        let (mover, first_error) = (RefCell::new(self), OnceCell::new());
+        let moved = |vertex| {
+            mover.borrow_mut().vertex(vertex).unwrap_or_else(|error| {
+                first_error.get_or_init(|| error);
+                vertex
+            })
+        };
+        wkb.map_coords(moved, out)?;
+        first_error.into_inner().map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    fn vertex(&mut self, vertex: Coord) -> Result<Coord> {
+        checkpoint();
+        let moved = (self.transformer).apply([vertex.x, vertex.y, vertex.z], &mut self.run);
+        let [x, y, z] = moved.map_err(refusal)?;
+        Ok(Coord { x, y, z, ..vertex })
+    }
+}
+
+#[cold]
+fn refusal(cause: datafusion_spatial_crs::Error) -> Error {
+    Error::new(cause.to_string())
+}
+
 /// The way from each row's CRS to that of the result.
 struct Sources<'a> {
     call: &'a Call<'a>,
     /// Whether `from_crs` is a column.
     varies: bool,
     /// With the `from_crs` that it is for.
-    last: Option<(Option<&'a str>, Arc<Transformer>)>,
+    last: Option<(Option<&'a str>, Mover)>,
 }
 
 impl<'a> Sources<'a> {
@@ -93,16 +140,19 @@ impl<'a> Sources<'a> {
     }
 
     #[inline]
-    fn of(&mut self, row: usize) -> Result<&Transformer> {
+    fn of(&mut self, row: usize) -> Result<&mut Mover> {
         let call = self.call;
         if self.varies {
             self.last.take_if(|(text, _)| *text != from_crs(call, row));
         }
-        let (_, transformer) = match &mut self.last {
+        let (_, mover) = match &mut self.last {
             Some(last) => last,
-            empty => empty.insert((from_crs(call, row), set_up(call, row)?)),
+            empty => {
+                let (transformer, run) = (set_up(call, row)?, Run::default());
+                empty.insert((from_crs(call, row), Mover { transformer, run }))
+            }
         };
-        Ok(transformer)
+        Ok(mover)
     }
 }
 
@@ -116,21 +166,37 @@ fn from_crs<'a>(call: &Call<'a>, row: usize) -> Option<&'a str> {
 /// Each pair of systems is set up once a query.
 #[cold]
 fn set_up(call: &Call, row: usize) -> Result<Arc<Transformer>> {
-    type Pairs = Mutex<HashMap<(Crs, Crs), Arc<Transformer>>>;
+    // A view keeps its calls, and the folder may change between two of its runs.
+    type Pairs = Mutex<HashMap<(Crs, Crs, String), Arc<Transformer>>>;
     let source = match (from_crs(call, row), &call.columns[0].spatial_type) {
-        (Some(text), _) => Crs::from_text(text),
+        (Some(text), _) if text.trim().is_empty() => Crs::Unknown,
+        (Some(text), _) => Crs::Custom(text.trim().into()),
         (None, own) => own.as_ref().map_or(Crs::Unknown, |own| own.crs.clone()),
     };
-    let pair = (source, call.result_crs.clone());
+    let folder = SpatialOptions::of(call.config).grid_folder;
+    let key = (source, call.result_crs.clone(), folder);
     let pairs = call.cache.get_or_make(0, None, || Ok(Pairs::default()))?;
     let mut pairs = pairs.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(known) = pairs.get(&pair) {
+    if let Some(known) = pairs.get(&key) {
         return Ok(Arc::clone(known));
     }
-    let transformer = Arc::new(pair.0.transformer_to(&pair.1)?);
+    let (source, target, folder) = &key;
+    let grids = (!folder.is_empty()).then(|| Path::new(folder));
+    let transformer = Transformer::new(system(source)?, system(target)?, grids);
+    let transformer = Arc::new(transformer.map_err(refusal)?);
     if pairs.len() == KEPT_PAIRS {
         pairs.clear();
     }
-    pairs.insert(pair, Arc::clone(&transformer));
+    pairs.insert(key, Arc::clone(&transformer));
     Ok(transformer)
+}
+
+fn system(crs: &Crs) -> Result<System<'_>> {
+    let Some(system) = crs.system() else {
+        refuse!(
+            "a CRS is unknown (SRID 0); name a value's CRS with ST_SetSRID, \
+             or use ST_Transform(geom, from, to)"
+        );
+    };
+    Ok(system)
 }

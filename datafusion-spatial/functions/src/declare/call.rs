@@ -2,6 +2,7 @@
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::buffer::NullBuffer;
+use datafusion::config::ConfigOptions;
 use datafusion_spatial_geometry::{Error, Result};
 use datafusion_spatial_types::{Crs, GeometryColumn, SpatialType};
 
@@ -41,6 +42,7 @@ pub struct Call<'a> {
     pub cache: &'a ConstantCache,
     /// A kernel whose values vary in size reports how much it has built.
     pub memory: &'a ResultMemory,
+    pub config: &'a ConfigOptions,
 }
 
 impl Call<'_> {

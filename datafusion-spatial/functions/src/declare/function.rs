@@ -58,6 +58,8 @@ pub struct Overload {
     pub keeps_points: bool,
     /// Later spatial arguments are mere numbers, such as a scale factor, in no CRS.
     pub first_crs_only: bool,
+    /// The result depends on [`Call::config`], so only the session may evaluate it.
+    pub reads_settings: bool,
     kernel: BatchKernel,
     shortcut: Option<Shortcut>,
 }
@@ -124,6 +126,7 @@ impl Function {
             relabels: false,
             keeps_points: false,
             first_crs_only: false,
+            reads_settings: false,
             kernel,
             shortcut: None,
         });
@@ -153,6 +156,11 @@ impl Function {
     /// Sets [`Overload::keeps_points`] of the last overload.
     pub fn keeps_points(self) -> Self {
         self.edit_last(|overload| overload.keeps_points = true)
+    }
+
+    /// Sets [`Overload::reads_settings`] of the last overload.
+    pub fn reads_settings(self) -> Self {
+        self.edit_last(|overload| overload.reads_settings = true)
     }
 
     /// Sets [`Overload::first_crs_only`] of the last overload.

@@ -214,6 +214,7 @@ fn without_integer_cast(arg: Expr) -> Expr {
 fn fold_constant(arg: &mut Expr) {
     let is_open = |part: &Expr| {
         Ok(may_vary(part)
+            || binding_of(part).is_some_and(|call| call.overload().reads_settings)
             || matches!(part, Expr::ScalarSubquery(_))
             || matches!(part, Expr::ScalarFunction(call) if call.func.signature().volatility != Volatility::Immutable))
     };

@@ -187,7 +187,7 @@ pub(super) fn check_crs(own: &Crs, target: &Declaration) -> geometry::Result<()>
             "{own} has no SRID that a value of {target} could carry; use ST_Transform or ST_SetSRID"
         ),
         (Crs::Unknown | Crs::PerValue, _) | (_, Crs::PerValue) => Ok(()),
-        (_, wanted) if own == wanted => Ok(()),
+        (_, wanted) if own.is_same_as(wanted) => Ok(()),
         (_, wanted) => refuse!(
             "a value with {own} does not fit {target}, which has {wanted}; use ST_Transform to convert it, or ST_SetSRID to relabel it"
         ),

@@ -35,7 +35,7 @@ impl Binding {
         let columns = self.columns(args)?;
         let memory = ResultMemory::new(self.function.name, config);
         let result = memory.spend_on(|| match self.repeats(&columns, rows) {
-            None => self.run_all(&columns, rows, cache, &memory),
+            None => self.run_all(&columns, rows, cache, &memory, config),
             Some(repeats) => {
                 let narrow = |column: &Column| match column.is_constant {
                     true => Ok(column.clone()),
@@ -45,7 +45,8 @@ impl Binding {
                     }),
                 };
                 let columns = columns.iter().map(narrow).collect::<Result<Vec<_>>>()?;
-                let results = self.run_all(&columns, repeats.distinct_rows(), cache, &memory)?;
+                let results =
+                    self.run_all(&columns, repeats.distinct_rows(), cache, &memory, config)?;
                 repeats.spread(&results, &memory)
             }
         })?;
@@ -73,13 +74,14 @@ impl Binding {
         rows: usize,
         cache: &ConstantCache,
         memory: &ResultMemory,
+        config: &ConfigOptions,
     ) -> Result<ArrayRef> {
         if self.has_srid_per_value() {
-            return self.run_by_srid(columns, rows, cache, memory);
+            return self.run_by_srid(columns, rows, cache, memory, config);
         }
         let result_crs =
             (self.result_type.as_ref()).map_or(Crs::Unknown, |result_type| result_type.crs.clone());
-        self.run(columns, rows, result_crs, cache, memory)
+        self.run(columns, rows, result_crs, cache, memory, config)
     }
 
     /// The rows in which an argument is NULL that the kernel does not ask to see.
@@ -104,6 +106,7 @@ impl Binding {
         result_crs: Crs,
         cache: &ConstantCache,
         memory: &ResultMemory,
+        config: &ConfigOptions,
     ) -> Result<ArrayRef> {
         let nulls = self.null_rows(columns, rows);
         if nulls.as_ref().map_or(0, NullBuffer::null_count) == rows {
@@ -116,6 +119,7 @@ impl Binding {
             result_crs,
             cache,
             memory,
+            config,
         };
         memory.begin_part();
         let result =

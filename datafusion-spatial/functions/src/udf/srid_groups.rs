@@ -7,6 +7,7 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, UInt32Array, new_empty_
 use datafusion::arrow::compute::{interleave, take};
 use datafusion::arrow::datatypes::Int64Type;
 use datafusion::common::Result;
+use datafusion::config::ConfigOptions;
 use datafusion_spatial_geometry::{Wkb, refuse};
 use datafusion_spatial_types::nested::map_spatial;
 use datafusion_spatial_types::{Crs, SpatialType, WkbBuilder};
@@ -35,6 +36,7 @@ impl Binding {
         rows: usize,
         cache: &ConstantCache,
         memory: &ResultMemory,
+        config: &ConfigOptions,
     ) -> Result<ArrayRef> {
         let groups = self
             .group_rows(columns, rows)
@@ -62,7 +64,14 @@ impl Binding {
                 })
             };
             let columns = columns.iter().map(narrow).collect::<Result<Vec<_>>>()?;
-            let result = self.run(&columns, members.len(), result_crs.clone(), cache, memory)?;
+            let result = self.run(
+                &columns,
+                members.len(),
+                result_crs.clone(),
+                cache,
+                memory,
+                config,
+            )?;
             results.push(self.with_srid(&result, &result_crs, memory)?);
         }
         Ok(match results.as_slice() {

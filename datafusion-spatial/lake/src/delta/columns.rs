@@ -12,6 +12,8 @@ use datafusion_spatial_types::{Declaration, SpatialType, nested};
 use delta_kernel::engine::arrow_conversion::{TryIntoArrow, TryIntoKernel};
 use deltalake_core::kernel::StructType;
 
+use crate::stored::has_same_columns;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Columns {
     pub logged: SchemaRef,
@@ -75,7 +77,9 @@ impl Columns {
             {
                 continue;
             }
-            if found.data_type() != wanted.data_type() || (from.is_some() && from != to) {
+            let is_other = (from.as_ref())
+                .is_some_and(|from| to.as_ref().is_none_or(|to| !from.is_same_as(to)));
+            if found.data_type() != wanted.data_type() || is_other {
                 let name = |own: Option<SpatialType>, field: &Field| {
                     own.map_or(field.data_type().to_string(), |own| own.to_string())
                 };
@@ -106,7 +110,7 @@ impl Columns {
 
 impl PartialEq for Columns {
     fn eq(&self, other: &Self) -> bool {
-        self.logged == other.logged && self.partitioned_by == other.partitioned_by
+        has_same_columns(&self.logged, &other.logged) && self.partitioned_by == other.partitioned_by
     }
 }
 

@@ -21,7 +21,7 @@ use super::refresh::{self, Attempt, Change, Report, columns_of};
 use super::{Definition, Mode, Source, incremental};
 use crate::delta::NewFiles;
 use crate::optimize::merge_small_files;
-use crate::stored::{decode_schema, encode_schema};
+use crate::stored::{decode_schema, encode_schema, has_same_columns};
 
 /// Gives the typed plan of a table's query, with a table in the place of the stream.
 pub type PlanQuery<'a> =
@@ -99,7 +99,7 @@ async fn take_in(
     incremental::check(&query, &no_files)?;
     let columns = columns_of(&query)?;
     if let (Some(before), Some(last)) = (before, continued) {
-        if decode_schema(&last.arrow_schema)? != reading.in_files {
+        if !has_same_columns(&*decode_schema(&last.arrow_schema)?, &reading.in_files) {
             return refuse_change("schema");
         }
         if before.snapshot.columns != columns {

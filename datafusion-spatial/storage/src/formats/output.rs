@@ -121,7 +121,7 @@ fn holds_bytes(data_type: &DataType) -> bool {
 fn keeps_meaning(from: &SpatialType, to: &SpatialType) -> bool {
     let keeps_crs = match (&from.crs, &to.crs) {
         (Crs::Unknown | Crs::PerValue, _) | (Crs::Srid(_), Crs::PerValue) => true,
-        (from, to) => from == to,
+        (from, to) => from.is_same_as(to),
     };
     keeps_crs && (from.kind == to.kind || from.kind == Kind::Geometry)
 }

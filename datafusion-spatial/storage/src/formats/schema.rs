@@ -42,7 +42,8 @@ fn common_field(a: &Field, b: &Field) -> Result<Option<Field>> {
         _ if b.data_type().is_null() => Some(a.clone()),
         (None, None) => common_type(a.data_type(), b.data_type())
             .map(|data_type| a.clone().with_data_type(data_type)),
-        (of_a, of_b) => (of_a == of_b).then(|| a.clone()),
+        (Some(of_a), Some(of_b)) => of_a.is_same_as(&of_b).then(|| a.clone()),
+        _ => None,
     })
 }
 

@@ -58,7 +58,10 @@ impl GeoFile {
             let crypto = &options.crypto;
             let is_encrypted = crypto.file_decryption.is_some() || crypto.factory_id.is_some();
             let may_be_native = |field: &Field| {
-                field.data_type().is_binary() && !described.contains_key(field.name())
+                field.data_type().is_binary()
+                    && described
+                        .get(field.name())
+                        .is_none_or(|own| !own.states_crs)
             };
             let native = if !is_encrypted && schema.fields().iter().any(|f| may_be_native(f)) {
                 let cache = state.runtime_env().cache_manager.get_file_metadata_cache();
@@ -74,9 +77,17 @@ impl GeoFile {
             // The key outlives a column that a tool drops, so entries without one are ignored.
             let mut columns = HashMap::new();
             for field in schema.fields() {
-                let column = match described.get(field.name()) {
-                    Some(column) => Some(column.clone()),
-                    None => undescribed_column(field, native.get(field.name()), &schema)?,
+                let column = match (described.get(field.name()), native.get(field.name())) {
+                    // DuckDB leaves a CRS that is not PROJJSON out of the key.
+                    (Some(column), Some((_, Some(crs)))) if !column.states_crs => Some(GeoColumn {
+                        spatial_type: SpatialType::new(
+                            column.spatial_type.kind,
+                            native_crs(field, crs, &schema)?,
+                        ),
+                        ..column.clone()
+                    }),
+                    (Some(column), _) => Some(column.clone()),
+                    (None, native) => undescribed_column(field, native, &schema)?,
                 };
                 if let Some(column) = column {
                     check(field, &column)?;
@@ -133,25 +144,12 @@ fn undescribed_column(
         let tagged = SpatialType::of(field)?.zip(Encoding::of(field));
         return Ok(tagged.map(|(spatial_type, encoding)| GeoColumn {
             spatial_type,
+            states_crs: true,
             encoding,
             covering: None,
         }));
     };
-    let mut crs = match crs.as_deref() {
-        None | Some("") => Crs::WGS84,
-        Some(text) => match text.strip_prefix("projjson:") {
-            None => Crs::from_text(text),
-            Some(key) => match schema.metadata().get(key) {
-                Some(projjson) => Crs::from_text(projjson),
-                None => {
-                    return plan_err!(
-                        "column '{}' keeps its CRS under the key '{key}', which the footer lacks",
-                        field.name()
-                    );
-                }
-            },
-        },
-    };
+    let mut crs = native_crs(field, crs.as_deref().unwrap_or_default(), schema)?;
     // Parquet cannot say GEOMETRY(ANY). It is written as an unknown CRS, and the tag has the rest.
     if crs == Crs::Unknown
         && matches!(SpatialType::of(field), Ok(Some(tagged)) if tagged.crs == Crs::PerValue)
@@ -160,9 +158,27 @@ fn undescribed_column(
     }
     Ok(Some(GeoColumn {
         spatial_type: SpatialType::new(*kind, crs),
+        states_crs: true,
         encoding: Encoding::Wkb,
         covering: None,
     }))
+}
+
+fn native_crs(field: &Field, text: &str, schema: &Schema) -> Result<Crs> {
+    let Some(key) = text.strip_prefix("projjson:") else {
+        return Ok(if text.is_empty() {
+            Crs::WGS84
+        } else {
+            Crs::from_text(text)
+        });
+    };
+    match schema.metadata().get(key) {
+        Some(projjson) => Ok(Crs::from_text(projjson)),
+        None => plan_err!(
+            "column '{}' keeps its CRS under the key '{key}', which the footer lacks",
+            field.name()
+        ),
+    }
 }
 
 fn check(field: &Field, column: &GeoColumn) -> Result<()> {

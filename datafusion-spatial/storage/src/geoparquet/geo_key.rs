@@ -16,6 +16,8 @@ pub const GEO_KEY: &str = "geo";
 #[derive(Debug, Clone)]
 pub struct GeoColumn {
     pub spatial_type: SpatialType,
+    /// Whether its CRS was given, and is not only the default.
+    pub states_crs: bool,
     pub encoding: Encoding,
     /// The struct whose members bound each value.
     pub covering: Option<String>,
@@ -61,6 +63,7 @@ fn parse_column(name: &str, column: &Value) -> Result<GeoColumn> {
     let is_root = |root: &&str| SIDES.iter().all(|side| paths[side] == json!([root, side]));
     Ok(GeoColumn {
         spatial_type: SpatialType::new(kind, crs),
+        states_crs: column.get("crs").is_some(),
         encoding,
         covering: paths["xmin"][0].as_str().filter(is_root).map(str::to_owned),
     })

@@ -38,7 +38,7 @@ pub fn merge_schemas(files: &[GeoFile], format: &ParquetFormat) -> Result<Schema
             fields.push(match typed.get(stored.name().as_str()) {
                 Some((first, expected)) => {
                     let found = table_field(file, stored);
-                    if found.metadata() != expected.metadata() && !found.data_type().is_null() {
+                    if !agrees(&found, expected)? {
                         return disagreement((first, expected), (file, &found));
                     }
                     expected.clone()
@@ -75,6 +75,15 @@ pub fn merge_schemas(files: &[GeoFile], format: &ParquetFormat) -> Result<Schema
         })
         .collect();
     Ok(Schema::new_with_metadata(fields, merged.metadata))
+}
+
+fn agrees(found: &Field, expected: &Field) -> Result<bool> {
+    if found.metadata() == expected.metadata() || found.data_type().is_null() {
+        return Ok(true);
+    }
+    let types = SpatialType::of(found)?.zip(SpatialType::of(expected)?);
+    Ok(Encoding::of(found) == Encoding::of(expected)
+        && types.is_some_and(|(a, b)| a.is_same_as(&b)))
 }
 
 /// Refuses a file that a scan would relabel. The table's schema may have been declared, or have
@@ -126,8 +135,8 @@ fn reads_as(found: &Field, expected: &Field) -> Result<bool> {
     Ok(
         match (SpatialType::of(found)?, SpatialType::of(expected)?) {
             (Some(from), Some(to)) => {
-                let same_crs =
-                    from.crs == to.crs || (from.crs, to.crs) == (Crs::Unknown, Crs::PerValue);
+                let same_crs = from.crs.is_same_as(&to.crs)
+                    || (from.crs, to.crs) == (Crs::Unknown, Crs::PerValue);
                 same_crs && from.kind == to.kind && Encoding::of(found) == Encoding::of(expected)
             }
             (None, Some(_)) => {

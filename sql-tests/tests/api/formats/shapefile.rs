@@ -172,7 +172,7 @@ async fn text_is_in_the_encoding_that_is_named() {
 }
 
 #[tokio::test]
-async fn a_prj_without_a_code_transforms_and_joins() {
+async fn a_prj_is_the_system_that_it_defines() {
     let files = Files::new();
     let mut zones = numbered(&[polygon(&[square(0.0, 1e6, true)])]);
     zones.push(("PRJ", LONG_ISLAND.into()));
@@ -203,9 +203,20 @@ async fn a_prj_without_a_code_transforms_and_joins() {
             ["0"]
         );
         files
-            .assert_fails(&join("z.geometry"), &["Long_Island", "ST_Transform"])
+            .assert_fails(&join("z.geometry"), &["2263", "ST_Transform"])
             .await;
     }
+    let beside_its_code = "SELECT ST_SRID(geometry) FROM '$/zones.shp'
+        WHERE ST_Contains(geometry, ST_Point(1, 1, 2263))";
+    assert_eq!(files.rows(beside_its_code).await, ["2263"]);
+
+    // The name alone does not make it so.
+    zones.pop();
+    zones.push(("PRJ", LONG_ISLAND.replace("984250.0", "984251.0").into()));
+    files.write_parts("zones", &zones);
+    files
+        .assert_fails(beside_its_code, &["Long_Island", "ST_Transform"])
+        .await;
 }
 
 #[tokio::test]

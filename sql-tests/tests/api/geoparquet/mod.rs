@@ -89,6 +89,10 @@ async fn parquet_types_give_kind_and_crs_unless_the_geo_key_does() {
     let path = folder.native("both.parquet", geography, &[("geo", &geo)]);
     assert_points(&ctx, &path, "GEOMETRY(2263)").await;
 
+    let silent = geo_key(r#""g": {"encoding": "WKB"}"#);
+    let path = folder.native("esri.parquet", geometry("ESRI:102003"), &[("geo", &silent)]);
+    assert_points(&ctx, &path, "GEOMETRY(102003)").await;
+
     let path = folder.native("lost.parquet", geometry("projjson:albers"), &[]);
     assert_refused(&ctx, &format!("'{path}'"), &["lost.parquet", "'albers'"]).await;
 }

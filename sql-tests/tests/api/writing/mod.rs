@@ -167,8 +167,32 @@ async fn what_is_not_known_is_not_claimed() {
     assert_eq!(empty.get("bbox"), None);
     let measured = entry(&["POINT(1 2)", "POINT M (1 2 3)"], "geometry").await;
     assert_eq!(measured["geometry_types"], json!([]));
-    let custom = entry(&["POINT(1 2)"], "geometry('+proj=utm +zone=18')").await;
-    assert_eq!(custom["crs"], "+proj=utm +zone=18");
+    let custom = entry(
+        &["POINT(1 2)"],
+        "geometry('+proj=utm +zone=18 +ellps=GRS80')",
+    )
+    .await;
+    assert_eq!(custom["crs"].get("id"), None);
+}
+
+#[tokio::test]
+async fn every_crs_is_written_as_projjson() {
+    let crs = async |declared| {
+        geo(&written(&shapes(&["POINT(1 2)"], declared), "").await)["columns"]["g"]["crs"].take()
+    };
+    for (declared, authority, code) in [
+        ("geometry(2263)", "EPSG", 2263),
+        ("geometry(31700)", "EPSG", 31700),
+        ("geometry(102003)", "ESRI", 102003),
+    ] {
+        let crs = crs(declared).await;
+        assert_eq!(crs["type"], "ProjectedCRS");
+        assert_eq!(crs["id"], json!({"authority": authority, "code": code}));
+    }
+    let custom = crs("geometry('+proj=laea +lat_0=40 +lon_0=-74 +datum=WGS84')").await;
+    let conversion = &custom["conversion"];
+    assert_eq!(conversion["method"]["name"], "Lambert Azimuthal Equal Area");
+    assert_eq!(conversion["parameters"][0]["value"], 40.0);
 }
 
 #[tokio::test]

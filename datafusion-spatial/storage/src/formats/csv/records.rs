@@ -74,7 +74,10 @@ impl<'a> Records<'a> {
     pub fn next(&mut self) -> Outcome<bool> {
         while self.input.read_byte_record(&mut self.cells)? {
             let text = self.cells.as_slice();
-            if text.is_empty() && self.cells.len() > 1 {
+            // In a file of one column, `""` is a NULL.
+            let is_wide =
+                self.cells.len() > 1 || self.header.as_ref().is_some_and(|own| own.len() > 1);
+            if is_wide && text.iter().all(|own| b" \t".contains(own)) {
                 continue;
             }
             self.count += 1;

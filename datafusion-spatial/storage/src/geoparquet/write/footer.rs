@@ -96,8 +96,9 @@ fn geo_key(layout: &Layout, summaries: &[Summary]) -> Option<Value> {
         put("encoding", json!("WKB"));
         put("geometry_types", json!(type_names(summary, layout.version)));
         let crs = match precedent["columns"].get(name) {
-            Some(earlier) => earlier.get("crs").cloned(),
-            None => Some(column.stored.crs.to_json()),
+            // Only PROJJSON is allowed there.
+            Some(earlier) if !earlier["crs"].is_string() => earlier.get("crs").cloned(),
+            _ => Some(column.stored.crs.to_json()),
         };
         if let Some(crs) = crs {
             put("crs", crs);

@@ -25,15 +25,6 @@ use crate::formats::file::File;
 use crate::formats::output::Output;
 use crate::formats::reader::{Outcome, Reader, fail, located};
 
-/// A `.prj` has no code, but Esri's names for the commonest systems are fixed.
-const ESRI_NAMES: [(&str, i32); 5] = [
-    ("GCS_WGS_1984", 4326),
-    ("GCS_North_American_1983", 4269),
-    ("GCS_North_American_1927", 4267),
-    ("GCS_ETRS_1989", 4258),
-    ("WGS_1984_Web_Mercator_Auxiliary_Sphere", 3857),
-];
-
 #[derive(Debug)]
 pub struct Shapefile {
     /// Of the files that a folder is searched for.
@@ -128,11 +119,5 @@ impl Reader for Shapefile {
 }
 
 fn crs(parts: &mut Parts) -> Outcome<Crs> {
-    let text = parts.text("prj")?.unwrap_or_default();
-    let name = text.split('"').nth(1);
-    let known = ESRI_NAMES.iter().find(|(own, _)| Some(*own) == name);
-    Ok(match (Crs::from_text(&text), known) {
-        (Crs::Custom(_), Some((_, code))) => Crs::Srid(*code),
-        (crs, _) => crs,
-    })
+    Ok(Crs::from_text(&parts.text("prj")?.unwrap_or_default()))
 }
