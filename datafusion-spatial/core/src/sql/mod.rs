@@ -17,6 +17,7 @@
 //! - A subquery's ORDER BY reaches all that depends on order, and a clause that DataFusion would
 //!   ignore, such as TABLESAMPLE or PRIMARY KEY, is carried out or refused.
 //! - `to_char` and its kin take PostgreSQL's patterns, and `date_format` takes Spark's.
+//! - A view follows a table that is replaced, or dropped and made again.
 //! - A very long expression works or is refused.
 //! - A panic while a statement is parsed, planned or carried out is its error.
 //! - Its errors, `EXPLAIN` and `SHOW CREATE TABLE` show no credentials.
@@ -29,6 +30,7 @@ mod locations;
 mod respell;
 pub(crate) mod secrets;
 mod spatial_ref_sys;
+mod views;
 
 use std::fmt;
 use std::sync::Arc;
@@ -151,6 +153,7 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
     let planned = async {
         Ok(Plan(match statement.0 {
             Parsed::Stock(statement) => {
+                views::renew_for(ctx, &statement).await?;
                 let table = NewTable::declared_in(&statement);
                 let plan = typed_plan(
                     ctx,
@@ -264,11 +267,15 @@ impl Plan {
 
     /// Carries out DDL and settings at once. For a query, running the DataFrame does the work.
     pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
-        catch_in_future(
-            "the statement",
-            long_chains::with_room_to_plan(self.carry_out(ctx)),
-        )
-        .await
+        let displaced = (self.logical_plan()).and_then(|plan| views::displaced_by(ctx, plan));
+        let work = async {
+            let result = self.carry_out(ctx).await?;
+            if let Some(name) = displaced {
+                Box::pin(views::follow(ctx, name)).await?;
+            }
+            Ok(result)
+        };
+        catch_in_future("the statement", long_chains::with_room_to_plan(work)).await
     }
 
     async fn carry_out(self, ctx: &SessionContext) -> Result<DataFrame> {

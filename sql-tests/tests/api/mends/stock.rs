@@ -104,3 +104,9 @@ fn long_chains_is_needed() {
     });
     assert_eq!(lefts.count(), 70);
 }
+
+#[tokio::test]
+async fn views_that_follow_their_tables_are_needed() {
+    let script = "CREATE VIEW v AS SELECT count(*) FROM t; DROP TABLE t; SELECT * FROM v";
+    assert_eq!(stock(script).await, "3");
+}

@@ -1,0 +1,193 @@
+//! Views that follow their tables. DataFusion's view holds the table that a name meant when the
+//! view was made, and goes on giving its rows after that table is replaced or dropped.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::{ResolvedTableReference, Result, TableReference, internal_err, plan_err};
+use datafusion::datasource::ViewTable;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+
+use super::locations::names_read;
+use super::{Parsed, parse, secrets, typed_plan};
+
+/// Stands for a view until its definition can be planned again.
+#[derive(Debug)]
+struct Outdated {
+    name: ResolvedTableReference,
+    definition: String,
+    schema: SchemaRef,
+}
+
+#[async_trait]
+impl TableProvider for Outdated {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::View
+    }
+
+    fn get_table_definition(&self) -> Option<&str> {
+        Some(&self.definition)
+    }
+
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        _: Option<&Vec<usize>>,
+        _: &[Expr],
+        _: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let name = &self.name.table;
+        plan_err!("a table of the view '{name}' was dropped or replaced; create the view again")
+    }
+}
+
+/// The table or view that a plan drops or replaces, if there is one now.
+pub fn displaced_by(ctx: &SessionContext, plan: &LogicalPlan) -> Option<TableReference> {
+    let name = match plan {
+        LogicalPlan::Ddl(DdlStatement::DropTable(table)) => &table.name,
+        LogicalPlan::Ddl(DdlStatement::DropView(view)) => &view.name,
+        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)) if table.or_replace => &table.name,
+        LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) if table.or_replace => {
+            &table.name
+        }
+        LogicalPlan::Ddl(DdlStatement::CreateView(view)) if view.or_replace => &view.name,
+        _ => return None,
+    };
+    (ctx.table_exist(name.clone()).ok()?).then(|| name.clone())
+}
+
+/// Plans anew the views that read this name, directly or through others.
+pub async fn follow(ctx: &SessionContext, displaced: TableReference) -> Result<()> {
+    let state = ctx.state();
+    let displaced = resolved(&state, displaced);
+    let mut others = views_in(&state, &displaced).await;
+    let (mut changed, mut outdated) = (vec![displaced], Vec::new());
+    while let Some(name) = changed.pop() {
+        for (view, _) in others.extract_if(.., |(_, reads)| reads.contains(&name)) {
+            let name = view.name.clone();
+            ctx.deregister_table(name.clone())?;
+            ctx.register_table(name.clone(), Arc::new(view))?;
+            changed.push(name.clone());
+            outdated.push(name);
+        }
+    }
+    for name in outdated {
+        // One that fails says why when it is used.
+        renew(ctx, name.into(), &[]).await.ok();
+    }
+    Ok(())
+}
+
+/// Plans anew the outdated views that a statement reads.
+pub async fn renew_for(ctx: &SessionContext, statement: &Statement) -> Result<()> {
+    if let Statement::Statement(inner) = statement
+        && let ast::Statement::Drop { .. } = inner.as_ref()
+    {
+        return Ok(());
+    }
+    for name in names_read(&ctx.state(), statement)? {
+        renew(ctx, name, &[]).await?;
+    }
+    Ok(())
+}
+
+/// `readers` are the views that wait for this one.
+fn renew<'a>(
+    ctx: &'a SessionContext,
+    name: TableReference,
+    readers: &'a [ResolvedTableReference],
+) -> Pin<Box<dyn Future<Output = Result<()>> + Send + 'a>> {
+    Box::pin(async move {
+        if !ctx.table_exist(name.clone()).unwrap_or(false) {
+            return Ok(());
+        }
+        let Ok(table) = ctx.table_provider(name).await else {
+            return Ok(());
+        };
+        let Some(view) = table.downcast_ref::<Outdated>() else {
+            return Ok(());
+        };
+        if readers.contains(&view.name) {
+            return plan_err!("the view '{}' reads itself", view.name.table);
+        }
+        let (state, name) = (ctx.state(), view.name.clone());
+        let statement = statement_of(&state, &view.definition)?;
+        let readers = [readers, std::slice::from_ref(&name)].concat();
+        for read in names_read(&state, &statement)? {
+            renew(ctx, read, &readers).await?;
+        }
+        let plan = (typed_plan(ctx, statement).await)
+            .map_err(|cause| cause.context(format!("in the view '{}'", name.table)))?;
+        let LogicalPlan::Ddl(DdlStatement::CreateView(mut view)) =
+            secrets::hide_in_definition(plan)
+        else {
+            return internal_err!("the definition of '{name}' makes no view");
+        };
+        (view.name, view.or_replace) = (name.into(), true);
+        let plan = LogicalPlan::Ddl(DdlStatement::CreateView(view));
+        ctx.execute_logical_plan(plan).await.map(drop)
+    })
+}
+
+/// The other views in the catalog of a name, with the names that each reads.
+async fn views_in(
+    state: &SessionState,
+    beside: &ResolvedTableReference,
+) -> Vec<(Outdated, Vec<ResolvedTableReference>)> {
+    let mut views = Vec::new();
+    let Some(catalog) = state.catalog_list().catalog(&beside.catalog) else {
+        return views;
+    };
+    for schema_name in catalog.schema_names() {
+        let Some(schema) = catalog.schema(&schema_name) else {
+            continue;
+        };
+        for table_name in schema.table_names() {
+            let name = ResolvedTableReference {
+                catalog: Arc::clone(&beside.catalog),
+                schema: schema_name.as_str().into(),
+                table: table_name.into(),
+            };
+            if name != *beside
+                && let Ok(Some(table)) = schema.table(&name.table).await
+                && table.is::<ViewTable>()
+                && let Some(definition) = table.get_table_definition()
+                && let Ok(statement) = statement_of(state, definition)
+                && let Ok(reads) = names_read(state, &statement)
+            {
+                let view = Outdated {
+                    name,
+                    definition: definition.to_owned(),
+                    schema: table.schema(),
+                };
+                let reads = reads.into_iter().map(|own| resolved(state, own));
+                views.push((view, reads.collect()));
+            }
+        }
+    }
+    views
+}
+
+fn statement_of(state: &SessionState, definition: &str) -> Result<Statement> {
+    match parse(state, definition)?.pop().map(|own| own.0) {
+        Some(Parsed::Stock(statement)) => Ok(Arc::unwrap_or_clone(statement)),
+        _ => internal_err!("the definition of a view is no statement"),
+    }
+}
+
+fn resolved(state: &SessionState, name: TableReference) -> ResolvedTableReference {
+    let defaults = &state.config_options().catalog;
+    name.resolve(&defaults.default_catalog, &defaults.default_schema)
+}
