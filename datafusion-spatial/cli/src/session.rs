@@ -25,7 +25,7 @@ use datafusion_spatial_lake::Activity;
 use datafusion_spatial_storage::table::FilesAsTables;
 
 use crate::args::Args;
-use crate::interrupt::joins::StoppableJoins;
+use crate::interrupt::plans::StoppablePlans;
 
 /// The cores of this machine say nothing of a cluster's. Ballista's own client has the same default.
 const CLUSTER_PARTITIONS: usize = 16;
@@ -42,7 +42,7 @@ pub fn create(args: &Args, stores: Arc<dyn ObjectStoreRegistry>) -> Result<Sessi
     let state = match &args.cluster {
         Some(url) => with_cluster(builder, url)?.build(),
         None => builder
-            .with_query_planner(Arc::new(StoppableJoins))
+            .with_query_planner(Arc::new(StoppablePlans))
             .with_spatial()
             .build(),
     };

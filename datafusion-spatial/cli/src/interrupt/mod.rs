@@ -4,7 +4,7 @@
 //! statement's future, which ends whatever yields, and turns off the threads' switch, which ends
 //! our long loops. The next statement gets new threads: a library may keep an old one for a while.
 
-pub mod joins;
+pub mod plans;
 
 use std::io;
 use std::path::PathBuf;

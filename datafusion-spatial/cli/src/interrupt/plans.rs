@@ -1,6 +1,7 @@
-//! Making DataFusion's joins stop at Ctrl-C.
+//! Making DataFusion's joins and writers stop at Ctrl-C.
 //!
-//! DataFusion yields only where rows are read. A join can work for hours on one batch of them.
+//! DataFusion yields only where rows are read, and only after many batches. A join can work for hours
+//! on one of them, and a writer has to stop in time to remove its files.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,15 +12,18 @@ use datafusion::arrow::datatypes::{FieldRef, Schema};
 use datafusion::catalog::Session;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::datasource::sink::DataSinkExec;
 use datafusion::execution::context::QueryPlanner;
 use datafusion::logical_expr::{ColumnarValue, LogicalPlan};
+use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{PhysicalExpr, PhysicalExprRef};
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::joins::utils::JoinFilter;
 use datafusion::physical_plan::joins::{
     CrossJoinExec, HashJoinExec, NestedLoopJoinExec, NestedLoopJoinExecBuilder,
 };
+use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion::physical_plan::{ChildrenPropertiesMode, ExecutionPlan, ReplaceChildrenOptions};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion_spatial_geometry::cancel::checkpoint;
 
@@ -27,10 +31,10 @@ type Plan = Arc<dyn ExecutionPlan>;
 
 /// It works on the finished plan, so no optimizer rule sees what it adds.
 #[derive(Debug)]
-pub struct StoppableJoins;
+pub struct StoppablePlans;
 
 #[async_trait]
-impl QueryPlanner for StoppableJoins {
+impl QueryPlanner for StoppablePlans {
     async fn create_physical_plan(
         &self,
         plan: &LogicalPlan,
@@ -58,12 +62,27 @@ fn stoppable(node: Plan) -> Result<Transformed<Plan>> {
         {
             let builder = NestedLoopJoinExecBuilder::from(join);
             Arc::new(builder.with_filter(Some(checked(filter))).build()?)
+        } else if node.is::<DataSinkExec>() {
+            let rows = checked_rows(Arc::clone(node.children()[0]))?;
+            node.replace_children(
+                vec![rows],
+                ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute),
+            )?
         } else if hash.is_some() || nested.is_some() || node.is::<CrossJoinExec>() {
             Arc::new(CooperativeExec::new(node))
         } else {
             return Ok(Transformed::no(node));
         },
     ))
+}
+
+fn checked_rows(input: Plan) -> Result<Plan> {
+    let schema = input.schema();
+    let columns = schema.fields().iter().enumerate().map(|(index, field)| {
+        let column = Checked([Arc::new(Column::new(field.name(), index))]);
+        (Arc::new(column) as PhysicalExprRef, field.name().clone())
+    });
+    Ok(Arc::new(ProjectionExec::try_new(columns, input)?))
 }
 
 fn checked(filter: &JoinFilter) -> JoinFilter {
