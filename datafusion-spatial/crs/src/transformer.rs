@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::Path;
 
 use crate::catalogue::Entry;
-use crate::projection::Coordinates;
-use crate::shift::{Choice, Chosen};
+use crate::projection::{Coordinates, LANES};
+use crate::shift::{Choice, Chosen, Place};
 use crate::{Error, Result, System, refuse};
 
 /// A pair of systems, set up for any number of positions.
@@ -74,20 +74,61 @@ impl Transformer {
             Err(cause) => Err(misfit(x, y, &cause)),
         }
     }
+
+    /// As [`Self::apply`] on each position, but faster onto a transverse Mercator map.
+    pub fn apply_all(&self, positions: &mut [[f64; 3]], run: &mut Run) -> Result<()> {
+        let way = self.way.as_ref().filter(|own| !own.source.is_geocentric());
+        let Some((way, map)) = way.and_then(|own| Some((own, own.target.near_meridian()?))) else {
+            for position in positions {
+                *position = self.apply(*position, run)?;
+            }
+            return Ok(());
+        };
+        let (mut xs, mut ys) = ([0.0; LANES], [0.0; LANES]);
+        for chunk in positions.chunks_mut(LANES) {
+            let (xs, ys) = (&mut xs[..chunk.len()], &mut ys[..chunk.len()]);
+            for (lane, &[x, y, z]) in chunk.iter().enumerate() {
+                let place = way.shifted_place([x, y, if z.is_finite() { z } else { 0.0 }], run);
+                [xs[lane], ys[lane], _] = place.unwrap_or([f64::NAN; 3]);
+            }
+            map.forward_all(xs, ys);
+            for (lane, position) in chunk.iter_mut().enumerate() {
+                if xs[lane].is_finite() && ys[lane].is_finite() {
+                    [position[0], position[1]] = way.target.on_axes(xs[lane], ys[lane]);
+                } else {
+                    *position = self.apply(*position, run)?;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Way {
+    /// `None` for whatever [`Self::apply`] refuses.
+    #[inline]
+    fn shifted_place(&self, position: [f64; 3], run: &mut Run) -> Option<Place> {
+        if !(position[0].is_finite() && position[1].is_finite()) {
+            return None;
+        }
+        self.shift(position, self.source.to_place(position).ok()?, run)
+    }
+
+    #[inline]
+    fn shift(&self, position: [f64; 3], place: Place, run: &mut Run) -> Option<Place> {
+        match &self.shifts {
+            Some(shifts) => shifts.apply(position, place, &mut run.0),
+            None => Some(place),
+        }
+    }
+
     #[inline]
     fn apply(&self, position: [f64; 3], run: &mut Run) -> Result<[f64; 3]> {
         if !(position[0].is_finite() && position[1].is_finite()) {
             refuse!("it is not finite");
         }
         let place = self.source.to_place(position)?;
-        let shifted = self
-            .shifts
-            .as_ref()
-            .map_or(Some(place), |own| own.apply(position, place, &mut run.0));
-        let moved = match shifted {
+        let moved = match self.shift(position, place, run) {
             // Radians and back would change the last digit.
             Some(shifted) if self.has_same_angles && shifted == place => position,
             Some(shifted) => self.target.of_place(shifted)?,

@@ -11,7 +11,7 @@ use std::f64::consts::FRAC_PI_2;
 use proj4rs::Proj;
 use proj4rs::errors::Error as ProjError;
 
-use self::transverse_mercator::TransverseMercator;
+pub use self::transverse_mercator::{LANES, TransverseMercator};
 use self::world::World;
 use crate::definition::{Definition, Ellipsoid, Form, Projection};
 use crate::shift::{Place, wrapped};
@@ -107,7 +107,21 @@ impl Coordinates {
             Kind::World(world) => world.forward(lon, lat),
             Kind::Library(library) => library.forward(lon, lat)?,
         };
-        let [x, y] = match (self.axes, self.unit) {
+        let [x, y] = self.on_axes(east, north);
+        Ok([x, y, height])
+    }
+
+    /// The fast form of its projection, if it has one.
+    pub fn near_meridian(&self) -> Option<&TransverseMercator> {
+        match &self.kind {
+            Kind::Library(library) => library.near_meridian.as_ref(),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn on_axes(&self, east: f64, north: f64) -> [f64; 2] {
+        match (self.axes, self.unit) {
             ([b'e', b'n'], 1.0) => [east, north],
             (axes, unit) => axes.map(|direction| match direction {
                 b'e' => east / unit,
@@ -115,8 +129,7 @@ impl Coordinates {
                 b'n' => north / unit,
                 _ => -north / unit,
             }),
-        };
-        Ok([x, y, height])
+        }
     }
 }
 

@@ -9,6 +9,9 @@ use crate::shift::wrapped;
 
 const REACH: f64 = 0.1;
 
+/// The most places that [`TransverseMercator::forward_all`] takes.
+pub const LANES: usize = 32;
+
 #[derive(Debug)]
 pub struct TransverseMercator {
     meridian: f64,
@@ -67,7 +70,29 @@ impl TransverseMercator {
     #[inline]
     pub fn forward(&self, lon: f64, lat: f64) -> Option<[f64; 2]> {
         let lon = Some(wrapped(lon - self.meridian)).filter(|own| own.abs() <= REACH)?;
-        let ((sin, cos), (sin_lon, cos_lon)) = (lat.sin_cos(), small_sin_cos(lon, -1.0));
+        Some(self.project(lon, lat, lat.sin_cos()))
+    }
+
+    /// As [`Self::forward`] on each place, with NaN for `None`. One place is a long chain of steps
+    /// that wait for each other; a loop without calls or branches works on several at once.
+    pub fn forward_all(&self, lons: &mut [f64], lats: &mut [f64]) {
+        let (mut sines, mut cosines) = ([0.0; LANES], [0.0; LANES]);
+        let count = lons.len().min(lats.len()).min(LANES);
+        for lane in 0..count {
+            let lon = wrapped(lons[lane] - self.meridian);
+            lons[lane] = if lon.abs() <= REACH { lon } else { f64::NAN };
+            (sines[lane], cosines[lane]) = lats[lane].sin_cos();
+        }
+        for lane in 0..count {
+            let angle = (sines[lane], cosines[lane]);
+            [lons[lane], lats[lane]] = self.project(lons[lane], lats[lane], angle);
+        }
+    }
+
+    /// `lon` is from the meridian.
+    #[inline(always)]
+    fn project(&self, lon: f64, lat: f64, (sin, cos): (f64, f64)) -> [f64; 2] {
+        let (sin_lon, cos_lon) = small_sin_cos(lon, -1.0);
         // The conformal latitude, whose isometric one is less by e·atanh(e·sin).
         let e2 = self.eccentricity_squared;
         let less = e2
@@ -104,10 +129,10 @@ impl TransverseMercator {
         let twice_east = (2.0 * across * share, (1.0 + squared) * share);
         let [more_north, more_east] = sum_of_sines(self.to_map, twice_north, twice_east);
         let [x, y] = self.origin;
-        Some([
+        [
             x + self.radius * (east + more_east),
             y + self.radius * (north + more_north),
-        ])
+        ]
     }
 
     /// `None` if the point is too far from the meridian, or past a pole.

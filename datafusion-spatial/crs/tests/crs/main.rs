@@ -163,3 +163,32 @@ fn odd_positions() {
         }
     }
 }
+
+#[test]
+fn many_positions_move_as_each_does_alone() {
+    // Steps of the golden ratio fill a range evenly.
+    let spread = |index: usize, step: f64| (index as f64 * step).fract() - 0.5;
+    let cases = [
+        (4326, 32618, [-75.0, 0.0], [40.0, 170.0]),
+        (4326, 27700, [-2.0, 54.0], [8.0, 8.0]),
+        (4326, 2053, [29.0, -28.0], [3.0, 6.0]),
+        (2263, 2260, [1e6, 2e5], [1e5, 1e5]),
+        (4326, 3857, [0.0, 0.0], [300.0, 160.0]),
+    ];
+    for (from, to, [x, y], [width, height]) in cases {
+        let way = Transformer::new(System::Code(from), System::Code(to), None).unwrap();
+        let mut all = Vec::from_iter((0..1000).map(|index| {
+            let (across, up) = (spread(index, 0.618_034), spread(index, 0.414_214));
+            [x + across * width, y + up * height, index as f64]
+        }));
+        let alone = |position: &[f64; 3]| way.apply(*position, &mut Run::default());
+        let expected: Vec<_> = all.iter().map(|own| alone(own).unwrap()).collect();
+        way.apply_all(&mut all, &mut Run::default()).unwrap();
+        assert_eq!(all, expected, "{from} to {to}");
+
+        let bad = [f64::NAN, y, 0.0];
+        let refusal = way.apply_all(&mut [[x, y, 0.0], bad], &mut Run::default());
+        assert_eq!(refusal, alone(&bad).map(drop));
+        assert!(refusal.is_err());
+    }
+}

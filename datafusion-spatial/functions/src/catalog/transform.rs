@@ -1,4 +1,4 @@
-use std::cell::{OnceCell, RefCell};
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -23,6 +23,8 @@ const SIGNATURES: [(&str, &[Param]); 4] = [
 
 /// The most pairs of systems that a call keeps set up.
 const KEPT_PAIRS: usize = 1024;
+
+const VERTICES_PER_CHECKPOINT: usize = 4096;
 
 pub fn functions() -> Vec<Function> {
     let function = Function::new("ST_Transform")
@@ -82,6 +84,8 @@ fn transform(call: &Call) -> Result<ArrayRef> {
 struct Mover {
     transformer: Arc<Transformer>,
     run: Run,
+    /// The vertices of the current value.
+    positions: Vec<[f64; 3]>,
 }
 
 impl Mover {
@@ -91,28 +95,28 @@ impl Mover {
         if point.x.is_nan() && point.y.is_nan() {
             return Ok(point);
         }
-        self.vertex(point.into()).map(Coord::xy)
+        checkpoint();
+        let moved = (self.transformer).apply([point.x, point.y, 0.0], &mut self.run);
+        let [x, y, _] = moved.map_err(refusal)?;
+        Ok(Xy { x, y })
     }
 
     /// Appends the transformed value in the stored form.
     fn value(&mut self, wkb: Wkb, out: &mut Vec<u8>) -> Result<()> {
-        let (mover, first_error) = (RefCell::new(self), OnceCell::new());
+        self.positions.clear();
+        wkb.for_each_path(|_, path| {
+            (self.positions).extend(path.coords().map(|own| [own.x, own.y, own.z]));
+        })?;
+        for part in self.positions.chunks_mut(VERTICES_PER_CHECKPOINT) {
+            checkpoint();
+            (self.transformer.apply_all(part, &mut self.run)).map_err(refusal)?;
+        }
+        let (positions, next) = (&self.positions, Cell::new(0));
         let moved = |vertex| {
-            mover.borrow_mut().vertex(vertex).unwrap_or_else(|error| {
-                first_error.get_or_init(|| error);
-                vertex
-            })
+            let [x, y, z] = positions[next.replace(next.get() + 1)];
+            Coord { x, y, z, ..vertex }
         };
-        wkb.map_coords(moved, out)?;
-        first_error.into_inner().map_or(Ok(()), Err)
-    }
-
-    #[inline]
-    fn vertex(&mut self, vertex: Coord) -> Result<Coord> {
-        checkpoint();
-        let moved = (self.transformer).apply([vertex.x, vertex.y, vertex.z], &mut self.run);
-        let [x, y, z] = moved.map_err(refusal)?;
-        Ok(Coord { x, y, z, ..vertex })
+        wkb.map_coords(moved, out)
     }
 }
 
@@ -148,8 +152,12 @@ impl<'a> Sources<'a> {
         let (_, mover) = match &mut self.last {
             Some(last) => last,
             empty => {
-                let (transformer, run) = (set_up(call, row)?, Run::default());
-                empty.insert((from_crs(call, row), Mover { transformer, run }))
+                let mover = Mover {
+                    transformer: set_up(call, row)?,
+                    run: Run::default(),
+                    positions: Vec::new(),
+                };
+                empty.insert((from_crs(call, row), mover))
             }
         };
         Ok(mover)
