@@ -49,3 +49,19 @@ fn a_function_of_a_large_value_that_a_join_repeats_fits() {
         "gap\n0.05\n"
     );
 }
+
+#[test]
+fn an_aggregate_of_a_large_value_that_a_join_repeats_fits_or_is_refused() {
+    let of_copies = |aggregate: &str, copies: usize| {
+        format!(
+            "SELECT ST_XMax({aggregate}(c.g)) AS edge
+             FROM (SELECT ST_Point(value / 20000.0, 0) g FROM range({copies})) p
+             JOIN (SELECT ST_Buffer(ST_Point(0, value), 1, 17000) g FROM range(1)) c ON ST_Contains(c.g, p.g)"
+        )
+    };
+    let shell = Sandbox::new();
+    let extent = shell.csv(&["-m", "200m", "-c", &of_copies("ST_Extent", 300)]);
+    assert_eq!(extent, "edge\n1.0\n");
+    let (_, errors) = shell.fail(&["-m", "200m", "-c", &of_copies("ST_Collect", 8000)]);
+    assert_has(&errors, "lower datafusion.execution.batch_size");
+}

@@ -8,7 +8,7 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::row::{RowConverter, SortField};
-use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
+use datafusion::common::{Result, ScalarValue, exec_datafusion_err, resources_err};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
 use datafusion_spatial_geometry::{self as geometry, Geometry, Wkb};
@@ -20,6 +20,14 @@ use crate::udf::catch_panic;
 
 /// Reducible groups are combined when they hold this much, or twice what the last time left.
 const REDUCE_AT_BYTES: usize = 16 << 20;
+
+const MAX_BATCH_BYTES: usize = 2 << 30;
+
+/// The size of a column's values once they are copied, if they may share their bytes.
+fn value_bytes(values: &ArrayRef) -> usize {
+    let views = values.as_binary_view_opt();
+    views.map_or(0, |own| own.lengths().map(|length| length as usize).sum())
+}
 
 #[derive(Debug)]
 pub(super) struct ShapeAccumulator {
@@ -95,12 +103,38 @@ impl ShapeAccumulator {
         filter: Option<&BooleanArray>,
         group_of: impl Fn(usize) -> usize,
     ) -> Result<()> {
-        let mut gathered = std::mem::take(&mut self.gathered);
-        self.for_each_record(columns, filter, |row, record| {
-            gathered.push(group_of(row), record)
-        })?;
-        self.gathered = gathered;
-        self.reduce_above(self.reduce_at)
+        // A join may repeat one large value in every row, which costs nothing until it is copied.
+        let rows = columns[0].len();
+        let step = match self.aggregate.is_reducible {
+            true => rows * REDUCE_AT_BYTES / value_bytes(&columns[0]).max(REDUCE_AT_BYTES),
+            false => self.check_size(&columns[0]).map(|()| rows)?,
+        };
+        for first in (0..rows).step_by(step.max(1)) {
+            let count = step.clamp(1, rows - first);
+            let part = Vec::from_iter(columns.iter().map(|own| own.slice(first, count)));
+            let filter = filter.map(|own| own.slice(first, count));
+            let mut gathered = std::mem::take(&mut self.gathered);
+            self.for_each_record(&part, filter.as_ref(), |row, record| {
+                gathered.push(group_of(first + row), record)
+            })?;
+            self.gathered = gathered;
+            self.reduce_above(self.reduce_at)?;
+        }
+        Ok(())
+    }
+
+    /// The pool hears of a batch only after it has been copied.
+    fn check_size(&self, values: &ArrayRef) -> Result<()> {
+        match value_bytes(values) {
+            ..=MAX_BATCH_BYTES => Ok(()),
+            bytes => resources_err!(
+                "{}: the values in one batch of rows take {} MB, and the most is {} MB; \
+                 lower datafusion.execution.batch_size",
+                self.aggregate.name,
+                bytes >> 20,
+                MAX_BATCH_BYTES >> 20
+            ),
+        }
     }
 
     fn add_states(&mut self, states: &ArrayRef, group_of: impl Fn(usize) -> usize) -> Result<()> {
@@ -214,6 +248,7 @@ impl GroupsAccumulator for ShapeAccumulator {
         columns: &[ArrayRef],
         filter: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
+        self.check_size(&columns[0])?;
         let (mut bytes, mut lengths) = (Vec::new(), vec![0; columns[0].len()]);
         self.for_each_record(columns, filter, |row, record| {
             let start = bytes.len();
