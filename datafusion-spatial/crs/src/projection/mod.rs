@@ -1,9 +1,10 @@
 //! Between the coordinates of a system and longitude and latitude on its datum.
 //!
 //! The mathematics is that of proj4rs, apart from the [`world`] maps that it lacks and a faster
-//! [`transverse_mercator`] near the central meridian.
+//! [`transverse_mercator`] near the central meridian, and [`web_mercator`].
 
 mod transverse_mercator;
+mod web_mercator;
 mod world;
 
 use std::f64::consts::FRAC_PI_2;
@@ -12,6 +13,7 @@ use proj4rs::Proj;
 use proj4rs::errors::Error as ProjError;
 
 pub use self::transverse_mercator::{LANES, TransverseMercator};
+use self::web_mercator::WebMercator;
 use self::world::World;
 use crate::definition::{Definition, Ellipsoid, Form, Projection};
 use crate::shift::{Place, wrapped};
@@ -48,6 +50,7 @@ struct Library {
     map: Proj,
     is_mercator: bool,
     near_meridian: Option<TransverseMercator>,
+    web: Option<WebMercator>,
 }
 
 impl Coordinates {
@@ -208,6 +211,7 @@ impl Library {
             map: open(&words)?,
             is_mercator: matches!(name, "merc" | "webmerc"),
             near_meridian: TransverseMercator::new(projection, shape),
+            web: WebMercator::new(projection, shape),
         })
     }
 
@@ -219,6 +223,9 @@ impl Library {
             .and_then(|own| own.forward(lon, lat))
         {
             return Ok(near);
+        }
+        if let Some(on_map) = self.web.as_ref().and_then(|own| own.forward(lon, lat)) {
+            return Ok(on_map);
         }
         if self.is_mercator {
             lat = lat.clamp(-NEAR_POLE, NEAR_POLE);
@@ -262,6 +269,24 @@ fn authalic_radius(shape: Ellipsoid) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn away_from_the_poles_it_is_the_librarys_web_mercator() {
+        let mut random = fastrand::Rng::with_seed(16);
+        let mut within = |reach: f64| (2.0 * random.f64() - 1.0) * reach;
+        for round in 0..2000 {
+            let values = [("lon_0", within(180.0)), ("x_0", 5e5), ("y_0", within(1e7))];
+            let values = values.map(|(key, own)| (key.to_owned(), own));
+            let (name, minor) = [("webmerc", 6_356_752.0), ("merc", 6_378_137.0)][round % 2];
+            let shape = Ellipsoid::with_axes(6_378_137.0, minor);
+            let library = Library::new(&Projection::of(name, values), shape).unwrap();
+            let (lon, lat) = (within(3.1), within(1.5));
+            let fast = library.web.as_ref().unwrap().forward(lon, lat).unwrap();
+            let plain = between(&library.globe, &library.map, lon, lat).unwrap();
+            let gap = (fast[0] - plain[0]).hypot(fast[1] - plain[1]);
+            assert!(gap < 1e-6, "{name} at {lon} {lat}: {gap}");
+        }
+    }
 
     #[test]
     fn near_the_meridian_it_is_the_librarys_transverse_mercator() {
