@@ -63,8 +63,14 @@ impl Failure {
 }
 
 impl Staged {
+    /// Runs to its end even if the query is cancelled, since only a whole `Staged` clears up.
     pub async fn begin(store: Arc<dyn ObjectStore>, target: &Target) -> Result<Self> {
-        let area: Arc<dyn Area> = match LocalArea::begin(&store, target).await? {
+        let begun = tokio::spawn(Self::open(store, target.clone())).await;
+        begun.map_err(object_store::Error::from)?
+    }
+
+    async fn open(store: Arc<dyn ObjectStore>, target: Target) -> Result<Self> {
+        let area: Arc<dyn Area> = match LocalArea::begin(&store, &target).await? {
             Some(local) => Arc::new(local),
             None => Arc::new(RemoteArea::new(store)),
         };
