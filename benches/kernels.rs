@@ -4,12 +4,12 @@ use std::f64::consts::TAU;
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use datafusion_spatial_geometry::buffer::{BufferStyle, buffer};
+use datafusion_spatial_geometry::algorithm::buffer::{BufferStyle, buffer};
+use datafusion_spatial_geometry::algorithm::convex_hull::convex_hull;
+use datafusion_spatial_geometry::algorithm::{measure, overlay, processing, validity};
 use datafusion_spatial_geometry::index::{Condition, Matches, Progress, ShapeIndex};
-use datafusion_spatial_geometry::{
-    Geometry, Predicate, Prepared, Wkb, distance, measure, overlay, processing, relate, validity,
-    wkt,
-};
+use datafusion_spatial_geometry::io::wkt;
+use datafusion_spatial_geometry::{Geometry, Predicate, Prepared, Wkb, distance, relate};
 use fastrand::Rng;
 
 const BATCH_ROWS: usize = 8192;
@@ -86,9 +86,7 @@ fn functions(criterion: &mut Criterion) {
         group.bench_function("area", |run| run.iter(|| measure::area(wkb())));
         group.bench_function("perimeter", |run| run.iter(|| measure::perimeter(wkb())));
         group.bench_function("centroid", |run| run.iter(|| processing::centroid(wkb())));
-        group.bench_function("convex_hull", |run| {
-            run.iter(|| processing::convex_hull(wkb()))
-        });
+        group.bench_function("convex_hull", |run| run.iter(|| convex_hull(wkb())));
         group.bench_function("is_valid", |run| {
             run.iter(|| validity::find_flaw_in_wkb(wkb()))
         });

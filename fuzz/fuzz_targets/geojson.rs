@@ -1,7 +1,8 @@
 //! Text is refused, or gives a value that survives WKB.
 #![no_main]
 
-use datafusion_spatial_geometry::{Wkb, geojson};
+use datafusion_spatial_geometry::Wkb;
+use datafusion_spatial_geometry::io::geojson;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok((geometry, _)) = geojson::parse(text) {

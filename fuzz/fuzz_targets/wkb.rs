@@ -1,7 +1,8 @@
 //! No reader panics on any bytes, and what one can decode survives being written.
 #![no_main]
 
-use datafusion_spatial_geometry::{Prepared, Wkb, measure, processing, validity};
+use datafusion_spatial_geometry::algorithm::{measure, processing, validity};
+use datafusion_spatial_geometry::{Prepared, Wkb};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let wkb = Wkb::new(bytes);

@@ -1,6 +1,7 @@
 //! FlatGeobuf files, from the format's own writer.
 
-use datafusion_spatial_geometry::{Coord, Geometry, Ring, Shape, wkt};
+use datafusion_spatial_geometry::io::wkt;
+use datafusion_spatial_geometry::{Coord, Geometry, Ring, Shape};
 use flatgeobuf::geozero::error::Result;
 use flatgeobuf::geozero::{ColumnValue, GeomProcessor, GeozeroGeometry, PropertyProcessor};
 use flatgeobuf::{FgbCrs, FgbWriter, FgbWriterOptions, GeometryType};

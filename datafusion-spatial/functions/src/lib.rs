@@ -13,7 +13,7 @@ pub mod aggregate;
 mod catalog;
 mod constants;
 pub mod declare;
-mod install;
+pub mod install;
 mod memory;
 mod operators;
 mod origin;

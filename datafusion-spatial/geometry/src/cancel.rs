@@ -56,9 +56,10 @@ fn unwind_if_off() {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::buffer::{BufferStyle, buffer};
+    use crate::algorithm::buffer::{BufferStyle, buffer};
+    use crate::algorithm::{grouping, measure, overlay};
     use crate::testing::Lattice;
-    use crate::{Coord, Geometry, Prepared, Shape, cluster, measure, overlay};
+    use crate::{Coord, Geometry, Prepared, Shape};
 
     #[test]
     fn algorithms_stop_only_on_the_threads_of_a_switch_that_is_off() {
@@ -68,8 +69,8 @@ mod tests {
         let weighted = Vec::from_iter(path.iter().map(|&point| Coord { m: 1.0, ..point }));
         let line = Geometry::flat(Shape::LineString(path));
         let algorithms: [&(dyn Fn() -> bool + Sync); 5] = [
-            &|| cluster::dbscan(&points, 1.0, 2).is_ok(),
-            &|| cluster::kmeans(&weighted, 3, None).is_ok(),
+            &|| grouping::dbscan(&points, 1.0, 2).is_ok(),
+            &|| grouping::kmeans(&weighted, 3, None).is_ok(),
             &|| overlay::union(&line, &line).is_ok(),
             &|| buffer(&line, 1.0, &BufferStyle::default()).is_ok(),
             &|| measure::frechet_distance(&line.shape, &line.shape, None).is_ok(),

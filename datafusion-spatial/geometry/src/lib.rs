@@ -8,59 +8,29 @@
 //! - [`Geometry`] is an owned tree that keeps Z and M, for building and editing.
 //! - [`Prepared`] is a flat 2D copy with an edge index, for predicates and distances.
 
-pub mod access;
-mod box_tree;
-pub mod buffer;
+pub mod algorithm;
 pub mod cancel;
-pub mod cluster;
-pub mod construct;
-mod coord;
-mod distance;
-pub mod dump;
-pub mod edit;
+pub mod cells;
 mod error;
 pub mod geography;
-pub mod geohash;
-pub mod geojson;
-mod geometry;
-pub mod h3;
-pub mod hilbert;
 pub mod index;
+pub mod io;
 pub mod limits;
-pub mod linear;
-pub mod measure;
-pub mod nearest;
-pub mod overlay;
-pub mod partitioning;
-mod parts;
-pub mod polyline;
-mod predicate;
-mod prepared;
-pub mod processing;
-mod rect;
-pub mod region;
-mod relate;
-pub mod segment;
-pub mod simplify;
+mod model;
 #[doc(hidden)]
 pub mod testing;
-pub mod tile;
-pub mod tiling;
-pub mod validity;
-pub mod wkb;
-pub mod wkt;
 
-pub use box_tree::BoxTree;
-pub use coord::{Coord, Dims, Xy};
-pub use distance::{
+pub use algorithm::box_tree::BoxTree;
+pub use algorithm::distance::{
     box_distance, closest_points, distance, distance_to_point, is_within_distance,
     is_within_distance_of_point, point_distance,
 };
+pub use algorithm::predicate::Predicate;
+pub use algorithm::prepared::{Location, Prepared};
+pub use algorithm::relate::{Matrix, Pattern, relate};
 pub use error::{Error, Result};
-pub use geometry::{Geometry, GeometryType, MAX_NESTING, Ring, Role, Shape};
-pub use parts::Part;
-pub use predicate::Predicate;
-pub use prepared::{Location, Prepared};
-pub use rect::Rect;
-pub use relate::{Matrix, Pattern, relate};
-pub use wkb::Wkb;
+pub use io::wkb::Wkb;
+pub use model::coord::{Coord, Dims, Xy};
+pub use model::geometry::{Geometry, GeometryType, MAX_NESTING, Ring, Role, Shape};
+pub use model::parts::Part;
+pub use model::rect::Rect;

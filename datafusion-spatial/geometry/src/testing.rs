@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::Location::{Boundary, Interior};
-use crate::segment::{Contact, Segment};
+use crate::algorithm::segment::{Contact, Segment};
 use crate::{Coord, GeometryType, Predicate, Prepared, Ring, Shape, Xy, relate};
 
 /// Makes valid shapes with whole ordinates from 0 to a small size, so that they often touch and

@@ -1,10 +1,10 @@
 //! What a writer makes of a random value, its reader turns back into that value.
 
+use datafusion_spatial_geometry::cells::geohash;
+use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
+use datafusion_spatial_geometry::io::{geojson, polyline, wkb, wkt};
 use datafusion_spatial_geometry::testing::Lattice;
-use datafusion_spatial_geometry::wkb::{self, ByteOrder, Flavor};
-use datafusion_spatial_geometry::{
-    Coord, Dims, Geometry, Rect, Shape, Wkb, geohash, geojson, polyline, wkt,
-};
+use datafusion_spatial_geometry::{Coord, Dims, Geometry, Rect, Shape, Wkb};
 use fastrand::Rng;
 
 const ALL_DIMS: [Dims; 4] = [Dims::XY, Dims::XYZ, Dims::XYM, Dims::XYZM];

@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 
 use datafusion::common::Result;
 use datafusion_spatial_geometry::Predicate;
+use datafusion_spatial_geometry::index::region::Region;
 use datafusion_spatial_geometry::index::{
     Figure, KeyedBox, KeyedBoxes, PairTest, Reserve, ShapeIndex,
 };
-use datafusion_spatial_geometry::region::Region;
 
 use crate::condition::{INDEXED, PROBE, SpatialCondition, Term};
 use crate::plan::Values;

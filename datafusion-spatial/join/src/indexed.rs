@@ -8,7 +8,7 @@ use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
 use datafusion::common::{DataFusionError, Result, exec_err};
 use datafusion::execution::memory_pool::MemoryReservation;
-use datafusion_spatial_geometry::region::Region;
+use datafusion_spatial_geometry::index::region::Region;
 
 use crate::condition::INDEXED;
 use crate::index::{Index, TermRows};

@@ -7,7 +7,7 @@ use datafusion::common::JoinType;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::joins::utils::ColumnIndex;
 use datafusion_spatial_geometry::index::PairTest;
-use datafusion_spatial_geometry::region::Region;
+use datafusion_spatial_geometry::index::region::Region;
 use datafusion_spatial_types::Crs;
 
 use crate::SpatialJoinExec;

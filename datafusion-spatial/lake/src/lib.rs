@@ -12,13 +12,13 @@ pub mod delta;
 pub mod derived;
 mod file_set;
 pub mod index;
-mod install;
+pub mod install;
 mod key;
-mod optimize;
+pub mod optimize;
 mod progress;
 mod shelf;
 mod stored;
-mod vacuum;
+pub mod vacuum;
 
 pub use install::install;
 pub use optimize::optimize;

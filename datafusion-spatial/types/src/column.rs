@@ -11,8 +11,9 @@ use datafusion::arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::Float64Type;
 use datafusion::common::{Result, exec_datafusion_err, internal_err};
-use datafusion_spatial_geometry::wkb::{self, ByteOrder, Flavor, POINT_LEN};
-use datafusion_spatial_geometry::{Geometry, Wkb, Xy, wkt};
+use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor, POINT_LEN};
+use datafusion_spatial_geometry::io::{wkb, wkt};
+use datafusion_spatial_geometry::{Geometry, Wkb, Xy};
 use geoarrow_array::IntoArrow;
 
 use crate::spatial_type::{WKB_EXTENSION, WKT_EXTENSION};

@@ -17,7 +17,7 @@ use datafusion::physical_plan::metrics::{
     Count, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet,
 };
 use datafusion::physical_plan::repartition::REPARTITION_RANDOM_STATE;
-use datafusion_spatial_geometry::partitioning::Partitioning;
+use datafusion_spatial_geometry::index::partitioning::Partitioning;
 use datafusion_spatial_geometry::{BoxTree, Rect, Xy};
 use futures::StreamExt;
 

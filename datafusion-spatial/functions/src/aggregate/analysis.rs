@@ -7,7 +7,9 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Float64Type};
 use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, Documentation, Signature};
-use datafusion_spatial_geometry::{self as geometry, GeometryType, Rect, Wkb, access};
+use datafusion_spatial_geometry as geometry;
+use datafusion_spatial_geometry::algorithm::access;
+use datafusion_spatial_geometry::{GeometryType, Rect, Wkb};
 use datafusion_spatial_types::{GeometryColumn, Kind};
 
 use super::{ONE_ARGUMENT, check_operand};

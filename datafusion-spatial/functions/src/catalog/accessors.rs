@@ -5,8 +5,9 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, Float64Array, StringViewArray, UInt32Array};
 use datafusion::arrow::compute::take;
 use datafusion_spatial_crs::System;
-use datafusion_spatial_geometry::edit::{self, Winding};
-use datafusion_spatial_geometry::{Coord, Dims, Error, GeometryType, Result, Wkb, access};
+use datafusion_spatial_geometry::algorithm::edit::Winding;
+use datafusion_spatial_geometry::algorithm::{access, edit};
+use datafusion_spatial_geometry::{Coord, Dims, Error, GeometryType, Result, Wkb};
 use datafusion_spatial_types::{Crs, GeometryColumn};
 
 use crate::declare::{AnyKind, Arg, Call, Function, Output, Typed};

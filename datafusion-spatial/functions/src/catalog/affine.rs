@@ -1,6 +1,7 @@
 //! Moving, turning and scaling. A missing Z counts as 0, and stays missing.
 
-use datafusion_spatial_geometry::edit::{self, Affine};
+use datafusion_spatial_geometry::algorithm::edit;
+use datafusion_spatial_geometry::algorithm::edit::Affine;
 use datafusion_spatial_geometry::{Coord, Result, Wkb, Xy, refuse};
 
 use crate::declare::{Function, Output, rewrite};

@@ -1,6 +1,6 @@
-use datafusion_spatial_geometry::{
-    Coord, Geometry, Rect, Result, Shape, Wkb, construct, overlay, processing,
-};
+use datafusion_spatial_geometry::algorithm::convex_hull::convex_hull;
+use datafusion_spatial_geometry::algorithm::{construct, overlay};
+use datafusion_spatial_geometry::{Coord, Geometry, Rect, Result, Shape, Wkb};
 use datafusion_spatial_types::Kind;
 
 use crate::aggregate::Aggregate;
@@ -100,7 +100,7 @@ pub static AGGREGATES: &[Aggregate] = &[
         combine: |values| {
             let members = owned(values)?.into_iter().map(|member| member.shape);
             let all = Geometry::flat(Shape::Collection(members.collect()));
-            processing::convex_hull(Wkb::new(&all.to_wkb())).map(Some)
+            convex_hull(Wkb::new(&all.to_wkb())).map(Some)
         },
         is_reducible: true,
     },

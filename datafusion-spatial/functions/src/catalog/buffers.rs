@@ -1,4 +1,4 @@
-use datafusion_spatial_geometry::buffer::{BufferStyle, buffer, offset_curve};
+use datafusion_spatial_geometry::algorithm::buffer::{BufferStyle, buffer, offset_curve};
 use datafusion_spatial_geometry::{Geometry, Result, geography};
 
 use crate::declare::{Function, Geog, Parsed};

@@ -1,9 +1,9 @@
 //! Geohashes, quadkeys and sort keys.
 
 use datafusion::arrow::array::{ArrayRef, StringViewBuilder};
-use datafusion_spatial_geometry::{
-    Geometry, Prepared, Rect, Result, Wkb, Xy, construct, geohash, hilbert, tile,
-};
+use datafusion_spatial_geometry::algorithm::construct;
+use datafusion_spatial_geometry::cells::{geohash, hilbert, web_tiles};
+use datafusion_spatial_geometry::{Geometry, Prepared, Rect, Result, Wkb, Xy};
 
 use crate::declare::{AnyKind, Call, Function, LonLat, Nullable, Output, Returns};
 
@@ -74,13 +74,13 @@ pub fn functions() -> Vec<Function> {
                 |AnyKind(LonLat(point)): AnyKind<LonLat<Wkb>>, level: i64| {
                     let point = point.to_point()?;
                     point
-                        .map(|point| tile::quadkey(point.xy(), level))
+                        .map(|point| web_tiles::quadkey(point.xy(), level))
                         .transpose()
                 },
             )
             .overload(
                 "longitude, latitude, level",
-                |x: f64, y: f64, level: i64| tile::quadkey(Xy { x, y }, level),
+                |x: f64, y: f64, level: i64| web_tiles::quadkey(Xy { x, y }, level),
             ),
         Function::new("ST_Hilbert")
             .alias("sd_order")

@@ -1,4 +1,4 @@
-use datafusion_spatial_geometry::cluster::{dbscan, kmeans};
+use datafusion_spatial_geometry::algorithm::grouping::{dbscan, kmeans};
 use datafusion_spatial_geometry::{Coord, GeometryType, Prepared, Result, Wkb, refuse};
 
 use crate::declare::Example;

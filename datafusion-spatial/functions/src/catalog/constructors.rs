@@ -1,9 +1,9 @@
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::Float64Type;
-use datafusion_spatial_geometry::construct::{self, SEGMENT_LEN};
-use datafusion_spatial_geometry::{
-    Coord, Dims, Geometry, Rect, Result, Shape, Wkb, Xy, refuse, tile,
-};
+use datafusion_spatial_geometry::algorithm::construct;
+use datafusion_spatial_geometry::algorithm::construct::SEGMENT_LEN;
+use datafusion_spatial_geometry::cells::web_tiles;
+use datafusion_spatial_geometry::{Coord, Dims, Geometry, Rect, Result, Shape, Wkb, Xy, refuse};
 use datafusion_spatial_types::{Crs, Points, WkbBuilder};
 
 use crate::declare::{Call, Function, Nullable, Output, ResultCrs, Returns, Srid};
@@ -159,13 +159,14 @@ fn larger_shapes() -> Vec<Function> {
                 "POLYGON((0 4,0 8,4 8,4 4,0 4))",
             )
             .overload("zoom, x, y", |zoom: i64, x: i64, y: i64| {
-                tile::bounds(zoom, x, y, tile::WEB_MERCATOR, 0.0).map(construct::make_envelope)
+                web_tiles::bounds(zoom, x, y, web_tiles::WEB_MERCATOR, 0.0)
+                    .map(construct::make_envelope)
             })
             .result_crs(ResultCrs::Fixed(Crs::Srid(3857)))
             .overload(
                 "zoom, x, y, bounds, margin",
                 |zoom: i64, x: i64, y: i64, world: Wkb, margin: Option<f64>| {
-                    tile::bounds(zoom, x, y, world.bounds()?, margin.unwrap_or(0.0))
+                    web_tiles::bounds(zoom, x, y, world.bounds()?, margin.unwrap_or(0.0))
                         .map(construct::make_envelope)
                 },
             ),

@@ -1,4 +1,4 @@
-use datafusion_spatial_geometry::dump;
+use datafusion_spatial_geometry::algorithm::dump;
 
 use crate::declare::Function;
 

@@ -1,6 +1,7 @@
 //! Changes to the label, dimensions, direction or structure of a value.
 
-use datafusion_spatial_geometry::edit::{self, OrdinatePair, Winding};
+use datafusion_spatial_geometry::algorithm::edit;
+use datafusion_spatial_geometry::algorithm::edit::{OrdinatePair, Winding};
 use datafusion_spatial_geometry::{Dims, Geometry, GeometryType, Result, Wkb};
 
 use crate::declare::{AnyKind, CrsText, Function, Output, Parsed, Srid, rewrite};

@@ -1,6 +1,7 @@
 //! Boxes, and the ranges of ordinates.
 
-use datafusion_spatial_geometry::{Coord, Result, Wkb, access};
+use datafusion_spatial_geometry::algorithm::access;
+use datafusion_spatial_geometry::{Coord, Result, Wkb};
 
 use crate::declare::{AnyKind, Function, Output, rewrite};
 

@@ -1,6 +1,6 @@
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::Float64Type;
-use datafusion_spatial_geometry::buffer::BufferStyle;
+use datafusion_spatial_geometry::algorithm::buffer::BufferStyle;
 use datafusion_spatial_geometry::geography::{self, PreparedGeography, Spheroid, Surface};
 use datafusion_spatial_geometry::{Geometry, Rect, Result, Shape, Wkb, Xy};
 use datafusion_spatial_types::Points;

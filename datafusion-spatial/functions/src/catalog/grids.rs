@@ -3,7 +3,8 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, Int32Array, ListArray, NullBufferBuilder, StructArray};
 use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields};
-use datafusion_spatial_geometry::tiling::{self, Tile};
+use datafusion_spatial_geometry::cells::regular_grids;
+use datafusion_spatial_geometry::cells::regular_grids::Tile;
 use datafusion_spatial_geometry::{Geometry, Result, Shape, Wkb, limits};
 use datafusion_spatial_types::{Kind, WkbBuilder};
 
@@ -17,11 +18,11 @@ pub fn functions() -> Vec<Function> {
         Function::new(GRID_NAMES[0])
             .summary("The squares of a grid from the origin that meet a value's box, with their column `i` and row `j`. In FROM it is a table; elsewhere it is a list to unnest.")
             .example("count(*) FROM ST_SquareGrid(1, 'LINESTRING(0.5 0.5,2.5 1.5)')", "6")
-            .overload("size, bounds", |size: f64, bounds: Wkb| tiling::squares(size, bounds.bounds()?).map(Tiles)),
+            .overload("size, bounds", |size: f64, bounds: Wkb| regular_grids::squares(size, bounds.bounds()?).map(Tiles)),
         Function::new(GRID_NAMES[1])
             .summary("As ST_SquareGrid, with flat-topped hexagons whose edges are `size` long.")
             .example("count(*) FROM ST_HexagonGrid(1, 'LINESTRING(0 0,3 3)')", "8")
-            .overload("size, bounds", |size: f64, bounds: Wkb| tiling::hexagons(size, bounds.bounds()?).map(Tiles)),
+            .overload("size, bounds", |size: f64, bounds: Wkb| regular_grids::hexagons(size, bounds.bounds()?).map(Tiles)),
     ]
 }
 

@@ -1,7 +1,9 @@
 //! H3 cells, under the names of Databricks and Sedona. A cell is a BIGINT, or that in hexadecimal.
 
-use datafusion_spatial_geometry::h3::{self, Cell, Edges};
-use datafusion_spatial_geometry::{Geometry, Result, Wkb, Xy, geojson, wkt};
+use datafusion_spatial_geometry::cells::h3;
+use datafusion_spatial_geometry::cells::h3::{Cell, Edges};
+use datafusion_spatial_geometry::io::{geojson, wkt};
+use datafusion_spatial_geometry::{Geometry, Result, Wkb, Xy};
 use datafusion_spatial_types::{Crs, Kind};
 
 use super::inputs::read_any_in_wgs84;

@@ -3,7 +3,8 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, BooleanBuilder, Int64Builder, StructArray};
 use datafusion::arrow::datatypes::{DataType, Field, Fields};
 use datafusion_spatial_geometry::Result;
-use datafusion_spatial_geometry::h3::{self, Chip};
+use datafusion_spatial_geometry::cells::h3;
+use datafusion_spatial_geometry::cells::h3::Chip;
 use datafusion_spatial_types::WkbBuilder;
 
 use super::h3::of_shape;

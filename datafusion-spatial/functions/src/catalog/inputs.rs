@@ -1,7 +1,6 @@
 use datafusion::arrow::array::{ArrayRef, AsArray};
-use datafusion_spatial_geometry::{
-    Geometry, Result, Wkb, geography, geojson, polyline, refuse, wkt,
-};
+use datafusion_spatial_geometry::io::{geojson, polyline, wkt};
+use datafusion_spatial_geometry::{Geometry, Result, Wkb, geography, refuse};
 use datafusion_spatial_types::Crs;
 
 use crate::declare::{Call, Function, Geog, ResultCrs, Srid, WithSrid};

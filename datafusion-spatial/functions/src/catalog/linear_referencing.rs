@@ -1,5 +1,6 @@
-use datafusion_spatial_geometry::buffer::{BufferStyle, offset_curve};
-use datafusion_spatial_geometry::{Coord, Geometry, Result, Shape, Wkb, geography, linear};
+use datafusion_spatial_geometry::algorithm::buffer::{BufferStyle, offset_curve};
+use datafusion_spatial_geometry::algorithm::linear;
+use datafusion_spatial_geometry::{Coord, Geometry, Result, Shape, Wkb, geography};
 
 use super::measurement::surface;
 use crate::declare::{Function, Geog};

@@ -1,7 +1,8 @@
+use datafusion_spatial_geometry::algorithm::measure;
 use datafusion_spatial_geometry::geography::{self, PreparedGeography, Surface};
 use datafusion_spatial_geometry::{
     Geometry, Prepared, Result, Shape, Wkb, Xy, closest_points, distance, distance_to_point,
-    measure, point_distance, refuse,
+    point_distance, refuse,
 };
 
 use crate::Relation;

@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion_spatial_crs::System;
-use datafusion_spatial_geometry::wkb::{self, ByteOrder, Flavor};
-use datafusion_spatial_geometry::{Error, Geometry, Result, Wkb, geojson, polyline, refuse, wkt};
+use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
+use datafusion_spatial_geometry::io::{geojson, polyline, wkb, wkt};
+use datafusion_spatial_geometry::{Error, Geometry, Result, Wkb, refuse};
 use datafusion_spatial_types::Kind;
 
 use super::inputs::polyline_decimals;

@@ -1,4 +1,5 @@
-use datafusion_spatial_geometry::overlay::{self, NO_GRID, Operation, Repair};
+use datafusion_spatial_geometry::algorithm::overlay;
+use datafusion_spatial_geometry::algorithm::overlay::{NO_GRID, Operation, Repair};
 use datafusion_spatial_geometry::{Geometry, Result, Wkb, geography};
 
 use crate::declare::{Function, Geog, Parsed};

@@ -1,6 +1,7 @@
 //! Members, rings and vertices of a value of either kind.
 
-use datafusion_spatial_geometry::{Geometry, GeometryType, Wkb, access};
+use datafusion_spatial_geometry::algorithm::{access, processing};
+use datafusion_spatial_geometry::{Geometry, GeometryType, Wkb};
 
 use crate::declare::{AnyKind, Function, Output, rewrite};
 
@@ -74,7 +75,7 @@ pub fn functions() -> Vec<Function> {
                 "MULTIPOINT((0 0),(2 0))",
             )
             .overload("geom", |AnyKind(geom): AnyKind<Geometry>| {
-                AnyKind(Geometry::new(geom.dims, access::boundary(geom.shape)))
+                AnyKind(Geometry::new(geom.dims, processing::boundary(geom.shape)))
             }),
         Function::new("ST_CastToPoint")
             .summary("A POINT as it is, and an error for any other type.")

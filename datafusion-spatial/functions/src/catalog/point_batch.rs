@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::arrow::buffer::{BooleanBuffer, Buffer};
 use datafusion_spatial_geometry::index::{Condition, PointFilter};
-use datafusion_spatial_geometry::wkb::POINT_LEN;
+use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Predicate, Prepared, Result, Wkb, point_distance};
 
 use crate::declare::{Arg, Call};

@@ -1,7 +1,8 @@
+use datafusion_spatial_geometry::algorithm::measure;
 use datafusion_spatial_geometry::geography::{self, PreparedGeography};
 use datafusion_spatial_geometry::{
     Geometry, Matrix, Pattern, Predicate, Prepared, Result, Wkb, is_within_distance,
-    is_within_distance_of_point, measure, refuse, relate,
+    is_within_distance_of_point, refuse, relate,
 };
 
 use super::measurement::{planar_distance, surface};

@@ -1,4 +1,6 @@
-use datafusion_spatial_geometry::processing::{self, Convergence};
+use datafusion_spatial_geometry::algorithm::convex_hull::convex_hull;
+use datafusion_spatial_geometry::algorithm::processing;
+use datafusion_spatial_geometry::algorithm::processing::Convergence;
 use datafusion_spatial_geometry::{Geometry, Rect, Result, Wkb, Xy, geography, refuse};
 
 use crate::declare::{Function, Geog, Nullable};
@@ -55,7 +57,7 @@ fn hulls() -> Vec<Function> {
                 "ST_ConvexHull('MULTIPOINT(0 0,4 0,1 1,0 4)')",
                 "POLYGON((0 0,0 4,4 0,0 0))",
             )
-            .overload("geom", |geom: Wkb| processing::convex_hull(geom)),
+            .overload("geom", |geom: Wkb| convex_hull(geom)),
         Function::new("ST_ConcaveHull")
             .summary(
                 "One polygon around the vertices and polygons of a value: the tightest for \

@@ -1,4 +1,5 @@
-use datafusion_spatial_geometry::{Geometry, simplify};
+use datafusion_spatial_geometry::Geometry;
+use datafusion_spatial_geometry::algorithm::simplify;
 
 use crate::declare::Function;
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion_spatial_crs::{Run, System, Transformer};
 use datafusion_spatial_geometry::cancel::checkpoint;
-use datafusion_spatial_geometry::wkb::point_bytes;
+use datafusion_spatial_geometry::io::wkb::point_bytes;
 use datafusion_spatial_geometry::{Coord, Error, Geometry, Result, Wkb, Xy, refuse};
 use datafusion_spatial_types::{Crs, GeometryColumn, Points, SpatialOptions, WkbBuilder};
 

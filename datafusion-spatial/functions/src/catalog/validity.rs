@@ -1,4 +1,5 @@
-use datafusion_spatial_geometry::{Geometry, Wkb, validity};
+use datafusion_spatial_geometry::algorithm::validity;
+use datafusion_spatial_geometry::{Geometry, Wkb};
 
 use crate::declare::Function;
 

@@ -1,6 +1,7 @@
 //! Adding, moving and removing vertices.
 
-use datafusion_spatial_geometry::edit::{self, Grid};
+use datafusion_spatial_geometry::algorithm::edit;
+use datafusion_spatial_geometry::algorithm::edit::Grid;
 use datafusion_spatial_geometry::{Coord, Geometry, Result, Wkb, geography};
 
 use crate::declare::{Function, Geog, Output, rewrite};

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use datafusion_spatial_geometry::Result;
-use datafusion_spatial_geometry::wkb::POINT_LEN;
+use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_types::GeometryColumn;
 
 #[derive(Debug, Default)]

@@ -12,7 +12,7 @@ mod kernel;
 mod list_output;
 mod output;
 mod param;
-mod rewrite;
+pub(crate) mod rewrite;
 mod shape_arg;
 
 pub use arg::{Arg, CrsText, Nullable, Parsed, Srid};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, AsArray, BinaryViewArray, LargeListArray};
 use datafusion_spatial_geometry::geography::{PreparedGeography, check_degrees};
-use datafusion_spatial_geometry::wkb::POINT_LEN;
+use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Error, Geometry, Prepared, Result, Wkb, Xy, refuse};
 use datafusion_spatial_types::{Crs, GeometryColumn, Kind, SpatialType};
 

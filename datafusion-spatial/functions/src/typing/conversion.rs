@@ -6,9 +6,9 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, exec_datafusion_err, internal_err};
-use datafusion_spatial_geometry::{
-    self as geometry, Error, Geometry, GeometryType, Shape, Wkb, geography, refuse, wkt,
-};
+use datafusion_spatial_geometry as geometry;
+use datafusion_spatial_geometry::io::wkt;
+use datafusion_spatial_geometry::{Error, Geometry, GeometryType, Shape, Wkb, geography, refuse};
 use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType, WkbBuilder, to_wkb_array};
 
 use crate::memory::ResultMemory;

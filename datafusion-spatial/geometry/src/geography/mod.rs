@@ -5,47 +5,29 @@
 //! unit sphere; only the measure is taken on a [`Surface`]. Few points lie exactly on an arc, so
 //! things less than about 60 nanometres apart touch.
 
-mod area;
-mod ball_tree;
-mod bounds;
-mod buffer;
-mod centroid;
-mod chart;
-mod course;
-mod covers;
-mod densify;
-mod distance;
-mod edge;
-mod enclosure;
-mod intersection;
-mod length;
-mod linear;
-mod locate;
-mod point_distance;
-mod prepared;
-mod spheroid;
+mod construct;
+pub(crate) mod measure;
+mod sphere;
 mod surface;
-mod vector;
-mod wrap;
 
-pub use area::area;
-pub use bounds::{Bounds, bounds};
-pub use buffer::buffer;
-pub use centroid::{centroid, local_srid};
-pub use course::{azimuth, project, project_beyond};
-pub use covers::{contains, covers};
-pub use densify::{segmentize, tessellate_arcs, tessellate_straight_edges, unwrap_longitudes};
-pub use distance::{closest_points, distance, intersects, is_within_distance};
-pub use intersection::intersection;
-pub use length::{length, perimeter};
-pub use linear::{interpolate_points, locate_point, substring};
-pub use point_distance::{are_points_within_distance, point_distance};
-pub use prepared::PreparedGeography;
-pub use spheroid::Spheroid;
+pub use construct::buffer::buffer;
+pub use construct::densify::{
+    segmentize, tessellate_arcs, tessellate_straight_edges, unwrap_longitudes,
+};
+pub use construct::intersection::intersection;
+pub use construct::linear::{interpolate_points, locate_point, substring};
+pub use measure::area::area;
+pub use measure::centroid::{centroid, local_srid};
+pub use measure::course::{azimuth, project, project_beyond};
+pub use measure::distance::{closest_points, distance, intersects, is_within_distance};
+pub use measure::length::{length, perimeter};
+pub use measure::spheroid::Spheroid;
+pub use sphere::bounds::{Bounds, bounds};
+pub use sphere::covers::{contains, covers};
+pub use sphere::point_distance::{are_points_within_distance, point_distance};
+pub use sphere::prepared::PreparedGeography;
+pub use sphere::wrap::{check_degrees, is_in_range, wrap_coordinates, wrap_point};
 pub use surface::Surface;
-pub use wrap::{check_degrees, is_in_range, wrap_coordinates, wrap_point};
 
-#[cfg(test)]
-mod construction_tests;
 #[cfg(test)]
 mod tests;

@@ -31,7 +31,7 @@ impl Surface {
 
     /// The equatorial radius and the square of the eccentricity.
     #[inline]
-    pub(super) const fn figure(self) -> (f64, f64) {
+    pub(crate) const fn figure(self) -> (f64, f64) {
         match self {
             Self::Spheroid => (EQUATORIAL_RADIUS, FLATTENING * (2.0 - FLATTENING)),
             Self::Sphere => (MEAN_RADIUS, 0.0),
@@ -40,7 +40,7 @@ impl Surface {
 
     /// The least and greatest radius of curvature: the metres that a radian of arc may measure.
     #[inline]
-    pub(super) const fn radii(self) -> (f64, f64) {
+    pub(crate) const fn radii(self) -> (f64, f64) {
         const SQUASH: f64 = 1.0 - FLATTENING;
         match self {
             Self::Spheroid => (
@@ -60,7 +60,7 @@ impl Surface {
         (chord(greatest) - ROUNDING, chord(least) + ROUNDING)
     }
 
-    pub(super) fn geodesic(self) -> &'static Geodesic {
+    pub(crate) fn geodesic(self) -> &'static Geodesic {
         static SPHEROID: LazyLock<Geodesic> =
             LazyLock::new(|| Geodesic::new(EQUATORIAL_RADIUS, FLATTENING));
         static SPHERE: LazyLock<Geodesic> = LazyLock::new(|| Geodesic::new(MEAN_RADIUS, 0.0));

@@ -1,9 +1,9 @@
 use fastrand::Rng;
 use geographiclib_rs::DirectGeodesic;
 
-use super::edge::{Edge, TOUCHING, encloses};
-use super::locate::LANDMARK;
-use super::vector::Vector;
+use super::sphere::edge::{Edge, TOUCHING, encloses};
+use super::sphere::locate::LANDMARK;
+use super::sphere::vector::Vector;
 use super::*;
 use crate::{Coord, Geometry, Location, Shape, Wkb, Xy};
 

@@ -8,7 +8,7 @@
 //! needs no exact arithmetic.
 
 use super::node::{NodeBuilder, Run, TooLarge};
-use crate::segment::orientation;
+use crate::algorithm::segment::orientation;
 use crate::{Prepared, Xy};
 
 /// Whether `point` is inside one of the polygons of a shape, given the shape's `runs` in a cell

@@ -11,7 +11,7 @@ use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion_spatial_geometry::Wkb;
-use datafusion_spatial_geometry::nearest::{Metric, NearestIndex, Site};
+use datafusion_spatial_geometry::index::nearest::{Metric, NearestIndex, Site};
 use datafusion_spatial_types::Crs;
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, TryFutureExt, TryStreamExt};

@@ -8,7 +8,7 @@ use datafusion::arrow::compute::SortOptions;
 use datafusion::common::{HashMap, Result};
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::physical_expr::PhysicalSortExpr;
-use datafusion_spatial_geometry::nearest::{Metric, NearestIndex, Search, Site};
+use datafusion_spatial_geometry::index::nearest::{Metric, NearestIndex, Search, Site};
 use datafusion_spatial_types::Crs;
 
 use super::Unmeasured;

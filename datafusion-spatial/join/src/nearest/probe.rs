@@ -10,8 +10,8 @@ use datafusion::arrow::array::{Array, AsArray, Float64Array, RecordBatch, UInt64
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{JoinType, Result};
-use datafusion_spatial_geometry::nearest::Search;
-use datafusion_spatial_geometry::wkb::POINT_LEN;
+use datafusion_spatial_geometry::index::nearest::Search;
+use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_types::GeometryColumn;
 
 use super::NearestSearch;

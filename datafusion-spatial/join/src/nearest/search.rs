@@ -14,7 +14,7 @@ use datafusion::physical_expr::{PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_plan::joins::NestedLoopJoinExec;
 use datafusion_spatial_functions::SpatialCall;
 use datafusion_spatial_geometry::geography::Surface;
-use datafusion_spatial_geometry::nearest::Metric;
+use datafusion_spatial_geometry::index::nearest::Metric;
 use datafusion_spatial_types::{Crs, GeometryColumn, Kind};
 
 use super::keys::Keys;

@@ -3,7 +3,7 @@
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::Result;
 use datafusion_spatial_geometry::Rect;
-use datafusion_spatial_geometry::partitioning::Sample;
+use datafusion_spatial_geometry::index::partitioning::Sample;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 

@@ -8,7 +8,7 @@ use std::sync::PoisonError;
 use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::common::{DataFusionError, Result};
-use datafusion_spatial_geometry::partitioning::Partitioning;
+use datafusion_spatial_geometry::index::partitioning::Partitioning;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Partitions;

@@ -20,7 +20,7 @@ use datafusion::common::Result;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion::physical_plan::metrics::SpillMetrics;
-use datafusion_spatial_geometry::partitioning::{Partitioning, Side};
+use datafusion_spatial_geometry::index::partitioning::{Partitioning, Side};
 use futures::StreamExt;
 use futures::future::try_join_all;
 use futures::stream::BoxStream;

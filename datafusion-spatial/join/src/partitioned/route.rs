@@ -9,7 +9,7 @@ use datafusion::common::Result;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion_spatial_geometry::Xy;
-use datafusion_spatial_geometry::partitioning::Partitioning;
+use datafusion_spatial_geometry::index::partitioning::Partitioning;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 

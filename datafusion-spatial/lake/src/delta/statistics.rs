@@ -13,7 +13,7 @@ use datafusion::common::{Column, ScalarValue};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 use datafusion_spatial_functions::Origin;
-use datafusion_spatial_geometry::region::Extent;
+use datafusion_spatial_geometry::index::region::Extent;
 use datafusion_spatial_storage::pruning::LoggedBoxes;
 
 use super::Snapshot;

@@ -21,7 +21,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
-use datafusion_spatial_geometry::hilbert::FittedCurve;
+use datafusion_spatial_geometry::cells::hilbert::FittedCurve;
 use datafusion_spatial_geometry::{Wkb, Xy};
 use datafusion_spatial_types::to_wkb_array;
 use futures::stream::{self, BoxStream};

@@ -9,7 +9,7 @@ use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::physical_plan::metrics::PruningMetrics;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_functions::typing::convert_column;
-use datafusion_spatial_geometry::region::Extent;
+use datafusion_spatial_geometry::index::region::Extent;
 use datafusion_spatial_types::{Crs, Kind, SpatialType};
 
 use super::reader::{Cause, Outcome, located};

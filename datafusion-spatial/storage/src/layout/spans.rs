@@ -13,7 +13,7 @@ use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::parquet::metadata::DFParquetMetadata;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_geometry::Rect;
-use datafusion_spatial_geometry::region::Extent;
+use datafusion_spatial_geometry::index::region::Extent;
 use datafusion_spatial_types::SpatialOptions;
 use futures::{StreamExt, TryStreamExt, stream};
 use parquet::file::metadata::PageIndexPolicy;

@@ -1,6 +1,6 @@
 //! The regions that a matching row must meet.
 
-use datafusion_spatial_geometry::region::{Extent, Region};
+use datafusion_spatial_geometry::index::region::{Extent, Region};
 
 /// A condition that every row that matters meets. Other rows may meet it too.
 #[derive(Debug, Clone)]

@@ -8,7 +8,7 @@ use datafusion::physical_expr::expressions::{BinaryExpr, DynamicFilterPhysicalEx
 use datafusion::physical_expr::utils::split_disjunction;
 use datafusion::physical_expr::{PhysicalExprRef, split_conjunction};
 use datafusion_spatial_functions::Origin;
-use datafusion_spatial_geometry::region::{Extent, Region};
+use datafusion_spatial_geometry::index::region::{Extent, Region};
 
 use super::predicate::{Comparison, constraint_of, number};
 use super::{Constraint, Hint, Purpose};

@@ -3,7 +3,7 @@
 use arrow_schema::Schema;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion_spatial_functions::Origin;
-use datafusion_spatial_geometry::region::Extent;
+use datafusion_spatial_geometry::index::region::Extent;
 
 type LookUp = dyn Fn(&Schema, Origin) -> Extent + Send + Sync;
 

@@ -11,8 +11,8 @@ use datafusion::physical_expr::utils::{collect_columns, split_disjunction};
 use datafusion::physical_expr::{PhysicalExprRef, split_conjunction};
 use datafusion::physical_expr_common::physical_expr::is_volatile;
 use datafusion_spatial_functions::{Origin, Relation, SpatialCall};
-use datafusion_spatial_geometry::region::Region;
-use datafusion_spatial_geometry::wkb::POINT_LEN;
+use datafusion_spatial_geometry::index::region::Region;
+use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Pattern, Predicate, Prepared, Wkb, geography};
 use datafusion_spatial_types::{Crs, GeometryColumn, Kind};
 

@@ -7,7 +7,8 @@ use datafusion::arrow::array::{
 };
 use datafusion::arrow::datatypes::{DataType, Field, Schema, UnionFields};
 use datafusion::arrow::ipc::writer::{FileWriter, StreamWriter};
-use datafusion_spatial_geometry::{Xy, wkb};
+use datafusion_spatial_geometry::Xy;
+use datafusion_spatial_geometry::io::wkb;
 
 use super::Files;
 

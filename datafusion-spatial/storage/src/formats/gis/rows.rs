@@ -9,7 +9,8 @@ use datafusion::arrow::array::{
     StringViewBuilder,
 };
 use datafusion::execution::memory_pool::MemoryReservation;
-use datafusion_spatial_geometry::wkb::{self, ByteOrder, Flavor};
+use datafusion_spatial_geometry::io::wkb;
+use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
 use datafusion_spatial_geometry::{Geometry, Wkb};
 use datafusion_spatial_types::SpatialType;
 

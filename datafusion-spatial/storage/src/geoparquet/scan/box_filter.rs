@@ -5,7 +5,7 @@ use datafusion::arrow::buffer::{BooleanBuffer, NullBuffer};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::{Result, internal_datafusion_err};
-use datafusion_spatial_geometry::region::Extent;
+use datafusion_spatial_geometry::index::region::Extent;
 use futures::TryStreamExt;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, RowSelection};
 use parquet::arrow::async_reader::AsyncFileReader;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_schema::{DataType, Schema};
 use datafusion_spatial_functions::Origin;
-use datafusion_spatial_geometry::region::Extent;
+use datafusion_spatial_geometry::index::region::Extent;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
 use super::leaf::{Leaf, Pages, Summary};

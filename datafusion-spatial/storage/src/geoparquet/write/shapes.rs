@@ -5,7 +5,7 @@ use std::fmt::Display;
 use arrow_schema::FieldRef;
 use datafusion::arrow::array::{Array, BinaryViewArray, RecordBatch};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
-use datafusion_spatial_geometry::wkb::Header;
+use datafusion_spatial_geometry::io::wkb::Header;
 use datafusion_spatial_geometry::{
     self as geometry, Dims, GeometryType, Rect, Wkb, geography, refuse,
 };

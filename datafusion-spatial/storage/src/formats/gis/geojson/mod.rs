@@ -16,7 +16,7 @@ use arrow_schema::{DataType, Field};
 use datafusion::common::Result;
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion_spatial_geometry::geojson;
+use datafusion_spatial_geometry::io::geojson;
 use datafusion_spatial_types::{Crs, SpatialType};
 
 use self::feature::{Feature, crs_of, text_of, type_of};

@@ -7,7 +7,8 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion_spatial_geometry::{Wkb, geojson};
+use datafusion_spatial_geometry::Wkb;
+use datafusion_spatial_geometry::io::geojson;
 use datafusion_spatial_types::{Crs, SpatialType, to_wkb_array};
 
 use super::split::RECORD_SEPARATOR;

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
-use datafusion_spatial_geometry::measure::signed_ring_area;
+use datafusion_spatial_geometry::algorithm::measure::signed_ring_area;
 use datafusion_spatial_geometry::{BoxTree, Location, Prepared, Rect, Ring, Shape};
 
 use crate::formats::reader::Outcome;

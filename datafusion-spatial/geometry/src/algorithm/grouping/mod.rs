@@ -1,0 +1,7 @@
+//! Clustering. Clusters are numbered from 0 in the order of the input, so a result is repeatable.
+
+pub mod dbscan;
+pub mod kmeans;
+
+pub use dbscan::dbscan;
+pub use kmeans::kmeans;

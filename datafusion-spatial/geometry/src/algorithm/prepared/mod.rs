@@ -1,0 +1,201 @@
+//! A flat 2D copy of a value, for predicates and distances.
+
+mod build;
+mod edges;
+mod locate;
+mod site;
+mod star;
+
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::segment::{compare_points, orientation};
+use crate::{Rect, Role, Xy};
+
+use edges::LazyIndex;
+pub(crate) use edges::{Edge, Run};
+pub(crate) use site::{Crossing, Site};
+pub(crate) use star::{Star, compare_directions};
+
+/// Where a point lies with respect to a shape.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Location {
+    Interior,
+    Boundary,
+    Exterior,
+}
+
+/// The point set of one value, ready for many exact tests from any number of threads.
+///
+/// - A polygon is what its own rings enclose an odd number of times.
+/// - The boundary of lines is the points where an odd number of them end.
+/// - Members count as their union: an edge between two adjacent polygons is interior, and a
+///   polygon hides the lines and points that it covers.
+/// - A point with a NaN or infinite ordinate is empty. A line or ring with one, or with one beyond
+///   ±1e150, is refused.
+///
+/// Repeated vertices are dropped, open rings are closed, and a path that never moves is a point.
+/// A large shape builds an index of its edges once it has been searched a few times.
+#[derive(Debug)]
+pub struct Prepared {
+    bounds: Rect,
+    /// `None` for an empty shape and for a single point, which `bounds` describes in full.
+    body: Option<Box<Body>>,
+}
+
+/// The paths of a shape that is more than one point.
+#[derive(Debug)]
+pub(crate) struct Body {
+    vertices: Vec<Xy>,
+    paths: Vec<Path>,
+    polygons: Vec<Polygon>,
+    pub point_bounds: Rect,
+    pub line_bounds: Rect,
+    pub area_bounds: Rect,
+    /// Whether polygons may overlap although the value is valid.
+    pub polygons_may_overlap: bool,
+    line_boundary_bounds: OnceLock<Rect>,
+    index: LazyIndex,
+}
+
+#[derive(Debug)]
+pub(crate) struct Path {
+    pub role: Role,
+    /// For a ring, the position of its polygon.
+    pub polygon: usize,
+    vertices: Range<usize>,
+    bounds: Rect,
+    is_counter_clockwise: OnceLock<bool>,
+}
+
+#[derive(Debug)]
+struct Polygon {
+    rings: Range<usize>,
+    bounds: Rect,
+}
+
+impl Prepared {
+    #[inline]
+    pub fn bounds(&self) -> Rect {
+        self.bounds
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.bounds.is_empty()
+    }
+
+    /// 2 if there is a polygon, else 1 if there is a line, else 0. Empty members do not count.
+    #[inline]
+    pub fn dimension(&self) -> u8 {
+        match self.body() {
+            Some(body) if body.has_area() => 2,
+            Some(body) if !body.line_bounds.is_empty() => 1,
+            _ => 0,
+        }
+    }
+
+    /// The position of a shape that is one point, whatever its type.
+    #[inline]
+    pub fn as_point(&self) -> Option<Xy> {
+        (self.bounds.min == self.bounds.max).then_some(self.bounds.min)
+    }
+
+    /// Each point, line and closed ring in order.
+    pub fn paths(&self) -> impl Iterator<Item = (Role, &[Xy])> {
+        let point = self
+            .as_point()
+            .map(|_| (Role::Point, std::slice::from_ref(&self.bounds.min)));
+        let paths = self.body().into_iter().flat_map(|body| {
+            let paths = body.paths.iter();
+            paths.map(|path| (path.role, body.vertices_of(path)))
+        });
+        point.into_iter().chain(paths)
+    }
+
+    /// The vertices of all [`Self::paths`], end to end.
+    #[inline]
+    pub(crate) fn vertices(&self) -> &[Xy] {
+        match self.body() {
+            Some(body) => &body.vertices,
+            None => &std::slice::from_ref(&self.bounds.min)[..self.vertex_count()],
+        }
+    }
+
+    pub fn vertex_count(&self) -> usize {
+        self.body()
+            .map_or(usize::from(!self.is_empty()), Body::vertex_count)
+    }
+
+    /// Bytes in all, with those of the index, whether or not it is built yet.
+    pub fn memory_size(&self) -> usize {
+        let heap = self.body().map_or(0, |body| {
+            size_of::<Body>()
+                + body.vertices.capacity() * size_of::<Xy>()
+                + body.paths.capacity() * size_of::<Path>()
+                + body.polygons.capacity() * size_of::<Polygon>()
+                + body.index_size()
+        });
+        size_of::<Self>() + heap
+    }
+
+    #[inline]
+    pub(crate) fn body(&self) -> Option<&Body> {
+        self.body.as_deref()
+    }
+}
+
+impl Body {
+    #[inline]
+    pub fn has_area(&self) -> bool {
+        !self.polygons.is_empty()
+    }
+
+    #[inline]
+    pub fn vertex_count(&self) -> usize {
+        self.vertices.len()
+    }
+
+    #[inline]
+    fn vertices_of(&self, path: &Path) -> &[Xy] {
+        &self.vertices[path.vertices.clone()]
+    }
+
+    /// The box around the points where an odd number of lines end.
+    pub fn line_boundary_bounds(&self) -> Rect {
+        *self.line_boundary_bounds.get_or_init(|| {
+            let lines = self.paths.iter().filter(|path| path.role == Role::Line);
+            let mut ends: Vec<_> = lines
+                .flat_map(|line| [line.vertices.start, line.vertices.end - 1])
+                .map(|end| self.vertices[end])
+                .collect();
+            ends.sort_unstable_by(|a, b| compare_points(*a, *b));
+            let odd = ends.chunk_by(Xy::eq).filter(|same| same.len() % 2 == 1);
+            Rect::around(odd.map(|same| same[0]))
+        })
+    }
+
+    /// Whether the polygon lies to the left of this ring of it.
+    fn has_interior_on_left(&self, ring: &Path) -> bool {
+        let turns_left = || is_counter_clockwise(self.vertices_of(ring));
+        *ring.is_counter_clockwise.get_or_init(turns_left) == (ring.role == Role::Shell)
+    }
+}
+
+/// A ring turns, at its lowest vertex, the way that it runs. Where a spike ends there, area decides.
+pub(crate) fn is_counter_clockwise(ring: &[Xy]) -> bool {
+    let len = ring.len() - 1;
+    let lowest = (0..len)
+        .min_by(|&a, &b| compare_points(ring[a], ring[b]))
+        .unwrap_or(0);
+    let origin = ring[lowest];
+    let turn = orientation(ring[(lowest + len - 1) % len], origin, ring[lowest + 1]);
+    if turn.is_ne() {
+        return turn.is_gt();
+    }
+    let area = |edge: &[Xy]| super::segment::rounded_area(edge[0], edge[1], origin).0;
+    ring.windows(2).map(area).sum::<f64>() > 0.0
+}

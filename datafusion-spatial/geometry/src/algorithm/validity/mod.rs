@@ -1,0 +1,141 @@
+//! Whether a shape is valid or simple, by the OGC's rules. Every test is exact.
+
+mod pairs;
+mod polygons;
+mod simple;
+
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use crate::io::wkt;
+use crate::limits::check_position;
+use crate::{Coord, GeometryType, Result, Role, Shape, Wkb, Xy};
+
+pub(crate) use pairs::for_each_meeting_pair;
+pub(crate) use simple::is_simple_ring;
+pub use simple::{is_ring, is_simple};
+
+/// A way to be invalid. Of several, the first in this order is reported.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    InvalidCoordinate,
+    RingNotClosed,
+    TooFewPoints,
+    SelfIntersection,
+    RingSelfIntersection,
+    HoleOutsideShell,
+    NestedHoles,
+    NestedShells,
+    DisconnectedInterior,
+}
+
+/// Why and where a shape is invalid. It displays in PostGIS's words.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Flaw {
+    pub fault: Fault,
+    pub position: Xy,
+}
+
+impl Fault {
+    fn at(self, position: Xy) -> Flaw {
+        Flaw {
+            fault: self,
+            position,
+        }
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = match self.fault {
+            Fault::InvalidCoordinate => "Invalid Coordinate",
+            Fault::RingNotClosed => "Ring is not closed",
+            Fault::TooFewPoints => "Too few points in geometry component",
+            Fault::SelfIntersection => "Self-intersection",
+            Fault::RingSelfIntersection => "Ring Self-intersection",
+            Fault::HoleOutsideShell => "Hole lies outside shell",
+            Fault::NestedHoles => "Holes are nested",
+            Fault::NestedShells => "Nested shells",
+            Fault::DisconnectedInterior => "Interior is disconnected",
+        };
+        let mut position = Vec::new();
+        wkt::write_number(self.position.x, wkt::DEFAULT_DECIMALS, &mut position);
+        position.push(b' ');
+        wkt::write_number(self.position.y, wkt::DEFAULT_DECIMALS, &mut position);
+        write!(f, "{reason}[{}]", String::from_utf8_lossy(&position))
+    }
+}
+
+pub fn is_valid(shape: &Shape) -> bool {
+    find_flaw(shape).is_none()
+}
+
+/// The members of a collection are judged one by one, so they may overlap.
+pub fn find_flaw(shape: &Shape) -> Option<Flaw> {
+    if let Shape::Collection(members) = shape {
+        return members.iter().find_map(find_flaw);
+    }
+    let mut flaw = None;
+    shape.for_each_path(&mut |role, path| flaw = flaw.or_else(|| path_flaw(role, path)));
+    flaw.or_else(|| match shape {
+        Shape::Polygon(rings) => polygons::find_flaw(std::slice::from_ref(rings)),
+        Shape::MultiPolygon(polygons) => polygons::find_flaw(polygons),
+        _ => None,
+    })
+}
+
+/// As [`find_flaw`], but a small valid polygon without holes is not copied to the heap.
+pub fn find_flaw_in_wkb(wkb: Wkb) -> Result<Option<Flaw>> {
+    const SMALL: usize = 64;
+    if wkb.header()?.geometry_type == GeometryType::Polygon {
+        let mut is_plainly_valid = false;
+        wkb.for_each_path(|role, path| {
+            is_plainly_valid = role == Role::Shell && path.len() <= SMALL && {
+                let mut ring = [Xy::zero(); SMALL];
+                ring.iter_mut()
+                    .zip(path.xys())
+                    .for_each(|(slot, xy)| *slot = xy);
+                let ring = &ring[..path.len()];
+                ring.iter().all(|&xy| check_position(xy).is_ok()) && is_simple_ring(ring)
+            };
+        })?;
+        if is_plainly_valid {
+            return Ok(None);
+        }
+    }
+    Ok(find_flaw(&wkb.to_geometry()?.shape))
+}
+
+fn path_flaw(role: Role, path: &[Coord]) -> Option<Flaw> {
+    if let Some(vertex) = path
+        .iter()
+        .find(|vertex| check_position(vertex.xy()).is_err())
+    {
+        return Some(Fault::InvalidCoordinate.at(vertex.xy()));
+    }
+    let first = path[0].xy();
+    if role.is_ring() && first != path[path.len() - 1].xy() {
+        return Some(Fault::RingNotClosed.at(first));
+    }
+    let edges_needed = match role {
+        Role::Point => return None,
+        Role::Line => 1,
+        Role::Shell | Role::Hole => 3,
+    };
+    let mut edges = path
+        .array_windows()
+        .filter(|[from, to]| from.xy() != to.xy());
+    edges
+        .nth(edges_needed - 1)
+        .is_none()
+        .then(|| Fault::TooFewPoints.at(first))
+}
+
+/// The positions along a path, without immediate repeats.
+pub(crate) fn distinct_positions(path: &[Coord]) -> Vec<Xy> {
+    let mut positions: Vec<_> = path.iter().map(|vertex| vertex.xy()).collect();
+    positions.dedup();
+    positions
+}

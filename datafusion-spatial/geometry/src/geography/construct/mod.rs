@@ -1,0 +1,10 @@
+//! New shapes from shapes on the globe.
+
+#[cfg(test)]
+mod tests;
+
+pub(crate) mod buffer;
+mod chart;
+pub(crate) mod densify;
+pub(crate) mod intersection;
+pub(crate) mod linear;
