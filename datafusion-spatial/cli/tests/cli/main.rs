@@ -6,6 +6,7 @@ mod cut_short;
 mod flags;
 #[cfg(unix)]
 mod interrupts;
+mod manual;
 mod maps;
 mod memory;
 mod output;
