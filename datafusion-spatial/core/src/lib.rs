@@ -16,7 +16,9 @@
 
 #![warn(missing_docs)]
 
+mod column;
 pub mod expr_fn;
+pub mod function;
 mod geoparquet;
 #[cfg(feature = "lake")]
 pub mod lake;
@@ -26,9 +28,11 @@ mod planner;
 mod session;
 pub mod sql;
 
+pub use column::SpatialColumn;
 pub use datafusion_spatial_types::{
     Crs, JoinMode, Kind, SpatialOptions, SpatialType, with_geometry_as_text,
 };
 #[doc(hidden)]
 pub use mends::patterns::{function_with_patterns, has_patterns};
 pub use session::{SessionContextExt, SessionStateBuilderExt, context, context_with_config};
+pub use {geo_types, geoarrow_array};

@@ -59,6 +59,12 @@ pub fn scalar_udf(name: &str) -> Option<Arc<ScalarUDF>> {
     SCALAR_UDFS.get(name).cloned()
 }
 
+/// A function that is not in the catalogue. Bound calls refer to it, so it is never freed.
+pub fn host_udf(function: Function) -> ScalarUDF {
+    let function: &Function = Box::leak(Box::new(function));
+    SpatialUdf::unbound(function, function.name).into()
+}
+
 /// Whether every form of the scalar function with this lower-case name gives a spatial value.
 pub fn gives_shape(name: &str) -> bool {
     let udf = SCALAR_UDFS.get(name).and_then(|udf| SpatialUdf::of(udf));

@@ -28,7 +28,8 @@ pub mod window;
 pub use catalog::{AGGREGATES, CLUSTERINGS, families, functions};
 pub use constants::Constants;
 pub use install::{
-    SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, install, scalar_udf, window_udf,
+    SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, host_udf, install, scalar_udf,
+    window_udf,
 };
 pub use memory::use_pool_of;
 pub use origin::Origin;

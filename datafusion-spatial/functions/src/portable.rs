@@ -40,6 +40,8 @@ impl Portable {
             return Some(Self::new("conversion", &own.context, [mode], fields));
         }
         let binding = SpatialUdf::of(udf)?.binding()?;
+        // Another process does not have a host's function.
+        functions().find(|own| *own == binding.function)?;
         let numbers = [
             binding.overload as u64,
             u64::from(binding.layout == Layout::Points),

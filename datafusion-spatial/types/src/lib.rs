@@ -5,6 +5,7 @@
 mod column;
 mod crs;
 mod declaration;
+pub mod geo;
 pub mod nested;
 mod options;
 pub mod panics;

@@ -2,9 +2,11 @@
 
 mod aggregates;
 mod catalog;
+mod conformance;
 mod constants;
 mod embedding;
 mod formats;
+mod geo_types;
 mod geoparquet;
 mod join;
 mod join_partitioned;

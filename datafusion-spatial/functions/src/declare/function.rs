@@ -217,10 +217,10 @@ impl fmt::Debug for Function {
     }
 }
 
-/// Names are unique in the catalogue.
+/// A host may declare several of one name.
 impl PartialEq for Function {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        std::ptr::eq(self, other)
     }
 }
 

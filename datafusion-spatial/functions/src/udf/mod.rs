@@ -143,7 +143,7 @@ impl ScalarUDFImpl for SpatialUdf {
 
 impl PartialEq for SpatialUdf {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, &self.binding) == (&other.name, &other.binding)
+        (&self.name, self.function, &self.binding) == (&other.name, other.function, &other.binding)
     }
 }
 
