@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Time the queries of queries.toml on this project's CLI, SedonaDB and DuckDB, and compare their answers.
+"""Time this project's shell, SedonaDB and DuckDB on the same work, and compare their answers.
 
-Every run is a fresh process. Its time covers opening the tables and the query, not starting the
-process. The engines take turns and each keeps its best time.
+Every run of a query is a fresh process. Its time covers opening the tables and the query, not
+starting the process. The engines take turns and each keeps its best time. function_table.py times
+the single functions.
 """
 
 import argparse
@@ -19,10 +20,12 @@ import tempfile
 import threading
 import time
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 PEERS = ["sedonadb", "duckdb"]
+SETS = ["queries.toml", "workday.toml", "functions.toml"]
 SHORTEST = 0.01  # seconds: below this, a difference of process times is noise
 
 
@@ -37,30 +40,53 @@ class Failed(Exception):
     """An engine gave no answer."""
 
 
+def statements(script: str) -> list[str]:
+    return script.split(";\n")
+
+
 def tables_of(sql: str, data: Path) -> dict[str, Path]:
     return {file.stem: file for file in data.glob("*.parquet") if re.search(rf"\b{file.stem}\b", sql)}
 
 
-def answer_as_peer(engine: str, sql: str, data: Path) -> None:
-    """Body of a peer's process: print its time and rows as JSON."""
+def bare_scan(sql: str, data: Path) -> str:
+    """Statements that only read, in full, the Parquet columns that a query names."""
+    import pyarrow.parquet as pq
+
+    words, scans = set(re.findall(r"\w+", sql)), []
+    for name, file in tables_of(sql, data).items():
+        if counts := [f"count({column})" for column in pq.read_schema(file).names if column in words]:
+            # Statistics would answer a count of the whole table.
+            scans.append(f"SELECT {', '.join(counts)} FROM {name} GROUP BY random() < 0")
+    return ";\n".join(scans)
+
+
+def answer_as_peer(engine: str, script: str, data: Path) -> None:
+    """Body of a peer's process: print its time and the rows of the last statement as JSON."""
     if engine == "duckdb":
         import duckdb
 
+        *before, sql = statements(script.replace(", 4326)", ")"))
         db = duckdb.connect()
         db.sql("LOAD spatial; SET enable_progress_bar = false")
         start = time.perf_counter()
-        for name, file in tables_of(sql, data).items():
+        for name, file in tables_of(script, data).items():
             db.read_parquet(str(file)).create_view(name)
-        rows = db.sql(sql.replace(", 4326)", ")")).fetchall()
+        for statement in before:
+            db.execute(statement)
+        rows = db.sql(sql).fetchall()
     else:
         import pyarrow  # noqa: F401  (imported before the clock starts)
+        import pyogrio  # noqa: F401
         import sedonadb
 
+        *before, sql = statements(script)
         db = sedonadb.connect()
         db.sql("SELECT ST_X(ST_Point(0, 0))").to_arrow_table()
         start = time.perf_counter()
-        for name, file in tables_of(sql, data).items():
+        for name, file in tables_of(script, data).items():
             db.read_parquet(str(file)).to_view(name)
+        for statement in before:
+            db.sql(statement).execute()
         rows = list(zip(*(column.to_pylist() for column in db.sql(sql).to_arrow_table().columns)))
     print(json.dumps([time.perf_counter() - start, [[str(value) for value in row] for row in rows]]))
 
@@ -97,8 +123,9 @@ def run_cli(sql: str, args: argparse.Namespace) -> Run:
         f"CREATE EXTERNAL TABLE {name} STORED AS PARQUET LOCATION '{file}'"
         for name, file in tables_of(sql, args.data).items()
     ]
-    wall, megabytes, out = spawn([*cli, *opens, sql], args.limit)
-    rows = [row for row in csv.reader(io.StringIO(out)) if row][1:]
+    *before, last = statements(sql)
+    wall, megabytes, out = spawn([*cli, *opens, *before, "SELECT 'cut' AS cut", last], args.limit)
+    rows = [row for row in csv.reader(io.StringIO(out.rpartition("cut\ncut\n")[2])) if row][1:]
     return Run(max(wall - start_up, SHORTEST), megabytes, rows)
 
 
@@ -127,7 +154,9 @@ def measure(query: dict, engines: list[str], args: argparse.Namespace) -> tuple[
             if not sql or engine in failures:
                 continue
             try:
-                run = run_cli(sql, args) if engine == "ours" else run_peer(engine, sql, args)
+                with tempfile.TemporaryDirectory() as out:
+                    sql = sql.replace("{data}", str(args.data)).replace("{out}", out)
+                    run = run_peer(engine, sql, args) if engine in PEERS else run_cli(sql, args)
             except Failed as why:
                 best.pop(engine, None)
                 failures[engine] = f"{engine}: {why}"
@@ -140,67 +169,81 @@ def measure(query: dict, engines: list[str], args: argparse.Namespace) -> tuple[
     return best, list(failures.values())
 
 
+def speed_ups(file: Path, args: argparse.Namespace) -> Iterator[float | None]:
+    """Prints a table. Gives each query's speed-up, or None if it was wrong, failed or is unchecked."""
+    engines = ["scan"] * args.scan + ["ours"] * bool(args.cli) + args.peers
+    queries = {
+        f"{suite}.{name}": query
+        for suite, entries in tomllib.loads(file.read_text()).items()
+        for name, query in entries.items()
+        if re.search(args.only, f"{suite}.{name}")
+    }
+    if queries:
+        print(f"{'query':32}" + "".join(f"{engine:>20}" for engine in engines) + "  speed-up over the faster peer")
+    for name, query in queries.items():
+        scan = bare_scan(query["sql"], args.data) if args.scan else ""
+        best, notes = measure(query | {"scan": scan}, engines, args)
+        cells = [f"{best[e].seconds:.3f} s {best[e].megabytes:5.0f} MB" if e in best else "-" for e in engines]
+        peers = [best[peer] for peer in args.peers if peer in best]
+        tolerance, ours, speed_up = query.get("tolerance"), best.get("ours"), None
+        if len(peers) == 2 and not agree(peers[0], peers[1], tolerance):
+            notes.append(f"the peers disagree: {peers[0].rows[:1]} {peers[1].rows[:1]}")
+        if ours and not peers:
+            notes.append("no peer to compare with")
+        elif ours and not any(agree(ours, peer, tolerance) for peer in peers):
+            notes.append(f"WRONG: {ours.rows[:1]}, expected {peers[0].rows[:1]}")
+        elif ours and ours.megabytes > args.max_mb:
+            notes.append(f"over {args.max_mb:.0f} MB")
+        elif ours:
+            speed_up = min(peer.seconds for peer in peers) / ours.seconds
+            notes.insert(0, f"{speed_up:.2f}x")
+        print(f"{name:32}" + "".join(f"{cell:>20}" for cell in cells) + "  " + "; ".join(notes), flush=True)
+        if speed_up is None or not query.get("floor"):
+            yield speed_up
+
+
+def meets_targets(file: Path, outcomes: list[float | None], args: argparse.Namespace) -> bool:
+    found = [outcome for outcome in outcomes if outcome is not None]
+    mean, lowest = statistics.geometric_mean(found) if found else 0, min(found, default=0)
+    wrong = len(outcomes) - len(found)
+    print(f"{file.stem}: geometric mean {mean:.2f}x, lowest {lowest:.2f}x, {wrong} of {len(outcomes)} wrong, failed or unchecked\n")
+    return wrong == 0 and mean >= args.min_mean and lowest >= args.min_each
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that make_data.py wrote")
     parser.add_argument("--cli", help="this project's CLI, a release build; without it only the peers run")
-    parser.add_argument("--only", default="", help="a regular expression over suite.query names")
+    parser.add_argument("--only", default="", help="a regular expression over the names in the first column")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--limit", type=float, default=180, help="seconds allowed for one run")
     parser.add_argument("--min-mean", type=float, default=0, help="fail below this geometric mean speed-up")
     parser.add_argument("--min-each", type=float, default=0, help="fail if any one speed-up is below this")
     parser.add_argument("--max-mb", type=float, default=math.inf, help="fail above this peak memory")
-    parser.add_argument("--queries", type=Path, default=Path(__file__).with_name("queries.toml"))
+    parser.add_argument("--scan", action="store_true", help="also time the bare scan of each query's columns")
+    sets = [Path(__file__).with_name(name) for name in SETS]
+    parser.add_argument("--queries", type=Path, nargs="+", default=sets, help=f"some of {', '.join(SETS)} in benches/")
     parser.add_argument("--as-peer", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.as_peer:
         answer_as_peer(args.as_peer[0], args.as_peer[1], args.data)
         return 0
-    if not args.cli and (args.min_mean or args.min_each or args.max_mb < math.inf):
-        parser.error("a target needs --cli")
+    if not args.cli and (args.scan or args.min_mean or args.min_each or args.max_mb < math.inf):
+        parser.error("a target or --scan needs --cli")
     if "duckdb" in args.peers:
         import duckdb_extensions
 
         duckdb_extensions.import_extension("spatial")
 
-    engines = ["ours"] * bool(args.cli) + args.peers
-    queries = {
-        f"{suite}.{name}": query
-        for suite, entries in tomllib.loads(args.queries.read_text()).items()
-        for name, query in entries.items()
-        if re.search(args.only, f"{suite}.{name}")
-    }
-    print(f"{'query':30}" + "".join(f"{engine:>20}" for engine in engines) + "  speed-up over the faster peer")
-    speed_ups, wrong = [], 0
-    for name, query in queries.items():
-        best, notes = measure(query, engines, args)
-        cells = [f"{best[e].seconds:.3f} s {best[e].megabytes:5.0f} MB" if e in best else "-" for e in engines]
-        peers = [best[peer] for peer in args.peers if peer in best]
-        tolerance = query.get("tolerance")
-        if len(peers) == 2 and not agree(peers[0], peers[1], tolerance):
-            notes.append(f"the peers disagree: {peers[0].rows[:1]} {peers[1].rows[:1]}")
-        if args.cli and "ours" not in best:
-            wrong += 1
-        elif args.cli and not peers:
-            wrong += 1
-            notes.append("no peer to compare with")
-        elif args.cli and not any(agree(best["ours"], peer, tolerance) for peer in peers):
-            wrong += 1
-            notes.append(f"WRONG: {best['ours'].rows[:1]}, expected {peers[0].rows[:1]}")
-        elif args.cli and best["ours"].megabytes > args.max_mb:
-            wrong += 1
-            notes.append(f"over {args.max_mb:.0f} MB")
-        elif args.cli and not query.get("floor"):
-            speed_ups.append(min(peer.seconds for peer in peers) / best["ours"].seconds)
-            notes.insert(0, f"{speed_ups[-1]:.2f}x")
-        print(f"{name:30}" + "".join(f"{cell:>20}" for cell in cells) + "  " + "; ".join(notes), flush=True)
-    if not args.cli:
-        return 0
-    mean = statistics.geometric_mean(speed_ups) if speed_ups else 0
-    lowest = min(speed_ups, default=0)
-    print(f"speed-up: geometric mean {mean:.2f}x, lowest {lowest:.2f}x, {wrong} of {len(queries)} wrong, failed or unchecked")
-    return int(wrong > 0 or mean < args.min_mean or lowest < args.min_each)
+    import function_table
+
+    verdicts = []
+    for file in args.queries:
+        outcomes = list((function_table.speed_ups if file.stem == "functions" else speed_ups)(file, args))
+        if outcomes and args.cli:
+            verdicts.append(meets_targets(file, outcomes, args))
+    return int(not all(verdicts))
 
 
 if __name__ == "__main__":

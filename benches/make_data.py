@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Write the tables that queries.toml reads into a folder (about 2.1 GB at the default size).
+"""Write the tables that queries.toml and workday.toml read into a folder (about 3 GB at the default size).
 
 Pickups are trips drawn again with 100 m of noise, so they keep the trips' skew and bad coordinates.
-Trips, zones and regions are made up unless real files are given. Parcels are always made up.
+Trips, zones, regions, countries, counties and rivers are made up unless real files are given.
+Parcels and roads are always made up.
 """
 
 import argparse
@@ -94,12 +95,32 @@ def made_up_zones(random: np.random.Generator, trips: pd.DataFrame) -> tuple[np.
     return zones, np.where((centres < [-74.08, 40.64]).all(axis=1), "Staten Island", "Elsewhere")
 
 
-def made_up_regions(random: np.random.Generator) -> np.ndarray:
-    """Three layers over each other, as countries, provinces and counties are."""
+def made_up_layers(random: np.random.Generator) -> list[np.ndarray]:
+    """Countries, provinces and counties, which lie over each other."""
     layers = [(250, WORLD, 500_000), (4_600, WORLD, 1_300_000), (3_200, (-125.0, 25.0, -67.0, 49.0), 800_000)]
-    return np.concatenate([
-        mosaic(random.uniform(bounds[:2], bounds[2:], (count, 2)), bounds, vertices) for count, bounds, vertices in layers
-    ])
+    return [mosaic(random.uniform(bounds[:2], bounds[2:], (count, 2)), bounds, vertices) for count, bounds, vertices in layers]
+
+
+def winding_lines(random: np.random.Generator, starts: np.ndarray, vertices: int, step: float) -> np.ndarray:
+    count = len(starts)
+    heading = random.uniform(0, 2 * np.pi, (count, 1)) + random.normal(0, 0.2, (count, vertices)).cumsum(1)
+    steps = np.stack([np.cos(heading), np.sin(heading)], -1) * step
+    return shapely.linestrings(starts[:, None] + steps.cumsum(1))
+
+
+def real_or(made_up: np.ndarray, paths: list[Path] | None) -> np.ndarray:
+    shapes = np.concatenate([gpd.read_parquet(path).geometry.to_numpy() for path in paths]) if paths else made_up
+    return shapes[shapely.is_valid(shapes) & ~shapely.is_empty(shapes)]
+
+
+def write_gis_files(out: Path, random: np.random.Generator) -> None:
+    """Some of the parcels in the formats of desktop GIS, and some of the pickups as CSV."""
+    (out / "files").mkdir(exist_ok=True)
+    lots = gpd.read_parquet(out / "parcels.parquet")[:200_000].to_crs(4326).rename(columns={"id": "lot"})
+    lots = lots.assign(owner="owner " + (lots.lot % 5000).astype(str), worth=random.uniform(1e5, 1e6, len(lots)))
+    for extension in ["gpkg", "shp", "fgb", "geojson"]:
+        lots.to_file(out / f"files/lots.{extension}")
+    pd.read_parquet(out / "pickups_small.parquet").to_csv(out / "files/fares.csv", index=False)
 
 
 def main() -> None:
@@ -108,7 +129,9 @@ def main() -> None:
     parser.add_argument("--pickups", type=int, default=20_000_000, help="rows of pickups.parquet alone")
     parser.add_argument("--trips", type=Path, help="Parquet with pickup_longitude, pickup_latitude and fare_amount")
     parser.add_argument("--zones", type=Path, help="CSV with borough, and WKT in the_geom")
-    parser.add_argument("--regions", type=Path, nargs="+", help="GeoParquet files of polygons")
+    for layer in ["regions", "countries", "counties"]:
+        parser.add_argument(f"--{layer}", type=Path, nargs="+", help="GeoParquet files of polygons")
+    parser.add_argument("--rivers", type=Path, nargs="+", help="GeoParquet files of lines")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     out, random = args.out, np.random.default_rng(args.seed)
@@ -140,11 +163,10 @@ def main() -> None:
     else:
         zones, boroughs = made_up_zones(random, trips)
     write_shapes(out / "zones.parquet", zones, borough=boroughs)
-    if args.regions:
-        regions = np.concatenate([gpd.read_parquet(path).geometry.to_numpy() for path in args.regions])
-    else:
-        regions = made_up_regions(random)
-    write_shapes(out / "regions.parquet", regions[shapely.is_valid(regions)])
+    countries, provinces, counties = made_up_layers(random)
+    write_shapes(out / "regions.parquet", real_or(np.concatenate([countries, provinces, counties]), args.regions))
+    write_shapes(out / "countries.parquet", real_or(countries, args.countries))
+    write_shapes(out / "counties.parquet", real_or(counties, args.counties))
 
     count, corners = 500_000, 24
     angle = (np.arange(corners) + random.random((count, corners)) * 0.9) * (2 * np.pi / corners)
@@ -152,6 +174,12 @@ def main() -> None:
     centre = random.uniform([-74.1, 40.6], [-73.8, 40.9], (count, 1, 2))
     rings = centre + np.stack([np.cos(angle) * radius, np.sin(angle) * radius], -1)
     write_shapes(out / "parcels.parquet", shapely.polygons(rings))
+
+    rivers = winding_lines(random, random.uniform([-160, -50], [160, 70], (1500, 2)), 170, 0.04)
+    write_shapes(out / "rivers.parquet", real_or(rivers, args.rivers))
+    roads = winding_lines(random, random.uniform([-74.1, 40.6], [-73.8, 40.9], (200_000, 2)), 12, 0.0002)
+    write_shapes(out / "roads.parquet", roads)
+    write_gis_files(out, random)
 
     generator = Path(sys.executable).with_name("spatialbench-cli")
     subprocess.run([generator, "--scale-factor", "1", "--tables", "trip,building", "--output-dir", out], check=True)
