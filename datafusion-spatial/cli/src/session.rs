@@ -21,8 +21,8 @@ use datafusion_cli::object_storage::StdinCarriesCommands;
 use datafusion_cli::pool_type::PoolType;
 use datafusion_spatial::SessionStateBuilderExt;
 use datafusion_spatial_cluster::with_cluster;
+use datafusion_spatial_formats::table::FilesAsTables;
 use datafusion_spatial_lake::Activity;
-use datafusion_spatial_storage::table::FilesAsTables;
 
 use crate::args::Args;
 use crate::interrupt::plans::StoppablePlans;

@@ -14,8 +14,8 @@ use datafusion_cli::object_storage::instrumented::InstrumentedObjectStoreRegistr
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
 use datafusion_spatial::SpatialOptions;
 use datafusion_spatial::sql::{self, Secrets};
+use datafusion_spatial_common::panics::catch_in_future;
 use datafusion_spatial_geometry::cancel::checkpoint;
-use datafusion_spatial_types::panics::catch_in_future;
 
 use crate::args::Args;
 use crate::error::Stop;

@@ -15,7 +15,7 @@ use datafusion_cli::object_storage::{
     StdinCarriesCommands, get_cos_object_store_builder, get_gcs_object_store_builder,
     get_oss_object_store_builder, get_s3_object_store_builder, is_stdin_location,
 };
-use datafusion_spatial_storage::location::Location;
+use datafusion_spatial_formats::location::Location;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::http::HttpBuilder;
 use object_store::memory::InMemory;

@@ -18,10 +18,11 @@ use datafusion_proto::physical_plan::{
 };
 use datafusion_proto::protobuf::{PhysicalExprNode, PhysicalPlanNode};
 use datafusion_spatial::{function_with_patterns, has_patterns};
+use datafusion_spatial_common::explain_note::NoteExec;
 use datafusion_spatial_functions::portable::Portable;
 use datafusion_spatial_functions::{aggregate_udf, scalar_udf, window_udf};
-use datafusion_spatial_join::NoteExec;
-use datafusion_spatial_join::blueprint::{self, Blueprint, Form};
+use datafusion_spatial_join::serialize;
+use datafusion_spatial_join::serialize::{Blueprint, Form};
 use prost::Message;
 
 use crate::connect::Client;
@@ -201,7 +202,7 @@ impl PhysicalExtensionCodec for Codec {
 
     fn try_encode_udf(&self, udf: &ScalarUDF, bytes: &mut Vec<u8>) -> Result<()> {
         let patterns = has_patterns(udf).then(|| Portable::new(PATTERNS, "", [], []));
-        seal_function(patterns.or_else(|| blueprint::portable_scalar(udf)), bytes)
+        seal_function(patterns.or_else(|| serialize::portable_scalar(udf)), bytes)
     }
 
     fn try_decode_udf(&self, name: &str, bytes: &[u8]) -> Result<Arc<ScalarUDF>> {
@@ -209,18 +210,18 @@ impl PhysicalExtensionCodec for Codec {
             Some(function) if function.form == PATTERNS => {
                 known(function_with_patterns(name), name)
             }
-            Some(function) => blueprint::scalar_from(&function),
+            Some(function) => serialize::scalar_from(&function),
             None => known(scalar_udf(name), name),
         }
     }
 
     fn try_encode_udaf(&self, udf: &AggregateUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        seal_function(blueprint::portable_aggregate(udf), bytes)
+        seal_function(serialize::portable_aggregate(udf), bytes)
     }
 
     fn try_decode_udaf(&self, name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
         match open_function(bytes)? {
-            Some(function) => blueprint::aggregate_from(&function),
+            Some(function) => serialize::aggregate_from(&function),
             None => known(aggregate_udf(name), name),
         }
     }

@@ -23,9 +23,9 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{
     ExecutionPlanProperties, Partitioning, replace_children_if_necessary,
 };
-use datafusion_spatial_join::blueprint::{Blueprint, Form};
+use datafusion_spatial_common::{JoinMode, SpatialOptions};
+use datafusion_spatial_join::serialize::{Blueprint, Form};
 use datafusion_spatial_join::{SpatialJoinExec, estimate_rows};
-use datafusion_spatial_types::{JoinMode, SpatialOptions};
 
 use crate::place::file_scan;
 use crate::position::{self, PositionExec};

@@ -77,7 +77,10 @@ impl ExecutionPlan for ClusterExec {
 
     fn execute(&self, _: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let (input, stages) = (Plan::clone(&self.input), Arc::clone(&self.stages));
-        let (mut jobs, schema) = (Jobs::new(self.scheduler.clone(), context), self.schema());
+        let (mut jobs, schema) = (
+            Jobs::new(self.scheduler.clone(), context, crate::codec::encode),
+            self.schema(),
+        );
         let run = async move {
             let plan = shuffle::settle(input, &mut jobs).await?;
             let batches = jobs.run(plan, "query").await;

@@ -25,12 +25,15 @@ use crate::connect::{Client, Scheduler};
 use crate::operator::Batches;
 use crate::repeat::{UNREPEATABLE_JOB, is_unrepeatable};
 use crate::secret::Secret;
-use crate::{Plan, codec, report};
+use crate::{Plan, report};
+
+type Encode = fn(&Plan) -> Result<Vec<u8>>;
 
 /// The jobs of one query.
 pub struct Jobs {
     scheduler: Scheduler,
     context: Arc<TaskContext>,
+    encode: Encode,
     /// Those that have run, with their metrics.
     pub stages: Vec<Plan>,
 }
@@ -52,11 +55,12 @@ impl Drop for Running {
 }
 
 impl Jobs {
-    pub fn new(scheduler: Scheduler, context: Arc<TaskContext>) -> Self {
+    pub fn new(scheduler: Scheduler, context: Arc<TaskContext>, encode: Encode) -> Self {
         let stages = Vec::new();
         Self {
             scheduler,
             context,
+            encode,
             stages,
         }
     }
@@ -64,7 +68,7 @@ impl Jobs {
     /// Waits until the job has ended. `purpose` is for EXPLAIN ANALYZE.
     pub async fn run(&mut self, plan: Plan, purpose: &str) -> Result<Batches> {
         let config = self.context.session_config().ballista_config();
-        let (bytes, limit) = (codec::encode(&plan)?, config.grpc_client_max_message_size());
+        let (bytes, limit) = ((self.encode)(&plan)?, config.grpc_client_max_message_size());
         if bytes.len() > limit {
             return exec_err!(
                 "the plan takes {} bytes with its tables in memory, but a cluster takes {limit}; \

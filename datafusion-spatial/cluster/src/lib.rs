@@ -45,8 +45,8 @@ use datafusion::execution::SessionStateBuilder;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_spatial::SessionStateBuilderExt;
-use datafusion_spatial_join::GroupByIndexedRow;
-use datafusion_spatial_storage::scan_pruning;
+use datafusion_spatial_formats::geoparquet::Pruning;
+use datafusion_spatial_join::{GroupByIndexedRow, HINT_SEARCH};
 
 use crate::connect::Scheduler;
 use crate::place::Placement;
@@ -75,7 +75,7 @@ pub fn with_cluster(builder: SessionStateBuilder, url: &str) -> Result<SessionSt
         options.extensions.insert(BallistaConfig::default());
     }
     let rules = &mut builder.physical_optimizers().get_or_insert_default().rules;
-    let pruning = scan_pruning();
+    let pruning = Pruning::Scans(HINT_SEARCH);
     let not_for_clusters = [pruning.name(), GroupByIndexedRow.name(), placement.name()];
     rules.retain(|rule| !not_for_clusters.contains(&rule.name()));
     rules.push(Arc::new(placement));

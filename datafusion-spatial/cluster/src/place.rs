@@ -9,8 +9,7 @@ use datafusion::datasource::sink::DataSinkExec;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
-use datafusion_spatial_storage::formats::remote_csv;
-use datafusion_spatial_storage::remote_write;
+use datafusion_spatial_formats::{csv, geoparquet};
 
 use crate::Plan;
 use crate::connect::Scheduler;
@@ -28,7 +27,7 @@ impl PhysicalOptimizerRule for Placement {
                 return Ok(Transformed::new(node, false, TreeNodeRecursion::Jump));
             }
             let remote = match node.downcast_ref::<DataSinkExec>() {
-                Some(exec) if !exec.sink().is::<ParquetSink>() => remote_write::pack(exec),
+                Some(exec) if !exec.sink().is::<ParquetSink>() => geoparquet::remote::pack(exec),
                 // Each subquery is a job, whose value then goes into the main plan as a constant.
                 _ => (!node.is::<ScalarSubqueryExec>()).then(|| Plan::clone(&node)),
             };
@@ -57,7 +56,7 @@ impl PhysicalOptimizerRule for Placement {
 
 fn with_csv_packed(plan: Plan) -> Result<Plan> {
     plan.transform_up(|node| {
-        let scan = node.downcast_ref().map(remote_csv::pack).transpose()?;
+        let scan = node.downcast_ref().map(csv::remote::pack).transpose()?;
         Ok(scan
             .flatten()
             .map_or(Transformed::no(node), Transformed::yes))

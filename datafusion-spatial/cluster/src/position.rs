@@ -14,8 +14,8 @@ use datafusion::physical_plan::projection::{ProjectionExec, ProjectionExpr};
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::windows::{BoundedWindowAggExec, create_window_expr};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, InputOrderMode};
-pub use datafusion_spatial_storage::position::PositionExec;
-use datafusion_spatial_storage::position::first_position;
+pub use datafusion_spatial_common::position::PositionExec;
+use datafusion_spatial_common::position::first_position;
 
 use crate::Plan;
 use crate::place::file_scan;

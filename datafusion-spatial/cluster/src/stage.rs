@@ -13,8 +13,9 @@ use datafusion::config::ConfigOptions;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::replace_children_if_necessary;
-use datafusion_spatial_storage::formats::remote_csv;
-use datafusion_spatial_storage::{remote_write, scan_pruning};
+use datafusion_spatial_formats::csv;
+use datafusion_spatial_formats::geoparquet::{self, Pruning};
+use datafusion_spatial_join::HINT_SEARCH;
 use futures::StreamExt;
 
 use crate::Plan;
@@ -36,11 +37,14 @@ pub fn prepare(plan: Plan, config: &ConfigOptions, scheduler: &Client) -> Result
     config.optimizer.enable_join_dynamic_filter_pushdown = true;
     config.optimizer.enable_topk_dynamic_filter_pushdown = true;
     let input = only(plan.children().into_iter().cloned().collect())?;
-    let input = scan_pruning()
+    let input = Pruning::Scans(HINT_SEARCH)
         .optimize(input, &config)?
         .transform_up(|node| {
-            let sink = node.downcast_ref().map(remote_write::unpack).transpose()?;
-            let scan = node.downcast_ref().map(remote_csv::unpack).transpose()?;
+            let sink = node
+                .downcast_ref()
+                .map(geoparquet::remote::unpack)
+                .transpose()?;
+            let scan = node.downcast_ref().map(csv::remote::unpack).transpose()?;
             Ok((sink.or(scan).flatten()).map_or(Transformed::no(node), Transformed::yes))
         })?;
     let input = match writes_as_given {

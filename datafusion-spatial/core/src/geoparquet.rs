@@ -5,9 +5,9 @@ use std::sync::Arc;
 use datafusion::common::{Result, TableReference};
 use datafusion::datasource::file_format::options::ReadOptions;
 use datafusion::prelude::{ParquetReadOptions, SessionContext};
-use datafusion_spatial_storage::GeoParquetFormat;
-use datafusion_spatial_storage::location::Location;
-use datafusion_spatial_storage::table::{FileTable, Recipe};
+use datafusion_spatial_formats::geoparquet::GeoParquetFormat;
+use datafusion_spatial_formats::location::Location;
+use datafusion_spatial_formats::table::{FileTable, Recipe};
 
 pub(crate) async fn table(
     ctx: &SessionContext,

@@ -6,7 +6,7 @@
 use datafusion::common::Result;
 use datafusion::dataframe::DataFrame;
 use datafusion::prelude::SessionContext;
-use datafusion_spatial_storage::layout::Report;
+use datafusion_spatial_metrics::Report;
 
 /// The table function `clustering_metrics`. With no columns, it measures all that have statistics.
 pub fn clustering_metrics(

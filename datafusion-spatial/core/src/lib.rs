@@ -25,13 +25,13 @@ pub mod lake;
 pub mod layout;
 mod mends;
 mod planner;
+mod rules;
 mod session;
 pub mod sql;
 
 pub use column::SpatialColumn;
-pub use datafusion_spatial_types::{
-    Crs, JoinMode, Kind, SpatialOptions, SpatialType, with_geometry_as_text,
-};
+pub use datafusion_spatial_common::{JoinMode, SpatialOptions};
+pub use datafusion_spatial_types::{Crs, Kind, SpatialType, with_geometry_as_text};
 #[doc(hidden)]
 pub use mends::patterns::{function_with_patterns, has_patterns};
 pub use session::{SessionContextExt, SessionStateBuilderExt, context, context_with_config};

@@ -5,10 +5,11 @@ use datafusion::dataframe::DataFrame;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::execution::context::DataFilePaths;
 use datafusion::prelude::{ParquetReadOptions, SessionConfig, SessionContext};
-use datafusion_spatial_storage::location::Location;
-use datafusion_spatial_types::{SpatialOptions, register_formatters};
+use datafusion_spatial_common::SpatialOptions;
+use datafusion_spatial_formats::location::Location;
+use datafusion_spatial_types::register_formatters;
 
-use crate::{geoparquet, mends, planner, sql};
+use crate::{geoparquet, mends, planner, rules, sql};
 
 mod sealed {
     pub trait Sealed {}
@@ -42,23 +43,18 @@ pub trait SessionStateBuilderExt: sealed::Sealed {
 
 impl SessionStateBuilderExt for SessionStateBuilder {
     fn with_spatial(mut self) -> Self {
-        let extensions = &mut self
-            .config()
-            .get_or_insert_default()
-            .options_mut()
-            .extensions;
-        if extensions.get::<SpatialOptions>().is_none() {
-            extensions.insert(SpatialOptions::default());
+        let options = self.config().get_or_insert_default().options_mut();
+        if options.extensions.get::<SpatialOptions>().is_none() {
+            options.extensions.insert(SpatialOptions::default());
         }
+        mends::configure(options);
         let mut builder = with_wkt_formatter(self);
         datafusion_spatial_functions::install(&mut builder);
-        datafusion_spatial_storage::install(&mut builder);
-        datafusion_spatial_storage::formats::install(&mut builder);
-        datafusion_spatial_storage::layout::install(&mut builder);
-        datafusion_spatial_join::install(&mut builder);
+        datafusion_spatial_formats::install(&mut builder);
+        datafusion_spatial_metrics::install(&mut builder);
         #[cfg(feature = "lake")]
         datafusion_spatial_lake::install(&mut builder);
-        mends::install(&mut builder);
+        rules::install(&mut builder);
         planner::install(&mut builder);
         builder
     }

@@ -10,9 +10,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use zip::ZipArchive;
 
-use crate::definition::Ellipsoid;
 use crate::folded;
-use crate::shift::{Area, Shift};
+use crate::measure::Ellipsoid;
+use crate::place::Area;
+use crate::shift::Shift;
 
 const SYSTEMS_IN_BLOCK: usize = 64;
 const SHIFT_BLOCKS: usize = 32;

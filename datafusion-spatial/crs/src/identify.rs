@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::catalogue::{self, Entry, WGS84};
 use crate::definition::{Definition, Form, Tie};
 use crate::read::Reading;
-use crate::shift::is_registered;
+use crate::route::search::is_registered;
 use crate::system::definition_of;
 
 pub fn identify(reading: &Reading) -> Option<i32> {

@@ -9,9 +9,12 @@
 pub mod catalogue;
 mod definition;
 mod identify;
+mod measure;
 mod methods;
+mod place;
 mod projection;
 mod read;
+mod route;
 mod shift;
 mod system;
 mod transformer;

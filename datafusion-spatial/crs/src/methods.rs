@@ -1,7 +1,8 @@
 //! The names of projections and their parameters in EPSG, in GDAL's and Esri's WKT, and in PROJ.
 
-use crate::definition::{Ellipsoid, Measure, Parameter, Projection};
+use crate::definition::{Parameter, Projection};
 use crate::folded;
+use crate::measure::{Ellipsoid, Measure};
 
 pub struct Method {
     /// EPSG's, or 0.
@@ -403,3 +404,14 @@ impl Projection {
         })
     }
 }
+
+/// EPSG numbers them from 8605.
+pub const HELMERT_PARAMETERS: [&str; 7] = [
+    "X-axis translation",
+    "Y-axis translation",
+    "Z-axis translation",
+    "X-axis rotation",
+    "Y-axis rotation",
+    "Z-axis rotation",
+    "Scale difference",
+];

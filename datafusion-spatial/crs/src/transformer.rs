@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::Path;
 
 use crate::catalogue::Entry;
+use crate::place::Place;
 use crate::projection::{Coordinates, LANES};
-use crate::shift::{Choice, Chosen, Place};
+use crate::route::choice::{Choice, Chosen};
 use crate::{Error, Result, System, refuse};
 
 /// A pair of systems, set up for any number of positions.

@@ -3,21 +3,12 @@
 use serde_json::{Value, json};
 
 use crate::catalogue::{self, Entry};
-use crate::definition::{DEGREE, Datum, Definition, Form, Measure, Projection, Tie};
-use crate::methods::{PARAMETERS, SATELLITE_HEIGHT, measure_of, usual_name};
+use crate::definition::{Datum, Definition, Form, Projection, Tie};
+use crate::measure::Measure;
+use crate::methods::{HELMERT_PARAMETERS, PARAMETERS, SATELLITE_HEIGHT, measure_of, usual_name};
+use crate::place::DEGREE;
 
 const SCHEMA: &str = "https://proj.org/schemas/v0.7/projjson.schema.json";
-
-/// EPSG numbers them from 8605.
-pub const HELMERT_PARAMETERS: [&str; 7] = [
-    "X-axis translation",
-    "Y-axis translation",
-    "Z-axis translation",
-    "X-axis rotation",
-    "Y-axis rotation",
-    "Z-axis rotation",
-    "Scale difference",
-];
 
 const UNREAD_DATUM: &str = "Unknown engineering datum";
 

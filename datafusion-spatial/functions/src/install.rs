@@ -1,117 +1,23 @@
-use std::collections::HashMap;
-use std::sync::{Arc, LazyLock};
+//! Adding the functions to a session.
+
+use std::sync::Arc;
 
 use datafusion::catalog::TableFunction;
 use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
-use datafusion::optimizer::{AnalyzerRule, OptimizerRule};
 
-use crate::aggregate::{Analysis, SpatialUdaf};
-use crate::catalog::{AGGREGATES, CLUSTERINGS, GRID_NAMES, functions};
-use crate::declare::{Function, Returns};
+use crate::catalog::{CLUSTERINGS, GRID_NAMES};
 use crate::operators::SpatialExprPlanner;
+use crate::registry::{AGGREGATE_UDFS, SCALAR_UDFS, aggregate_udf, scalar_udf};
 use crate::table_function::Unnested;
-use crate::typing::{SpatialTypePlanner, SpatialTyping, Untagged};
-use crate::udf::SpatialUdf;
+use crate::typing::{SpatialTypePlanner, Untagged};
 use crate::window::ClusteringUdwf;
 
-/// What makes a name that is an aggregate too, such as `ST_Union`, mean the scalar function.
-pub const SCALAR_SUFFIX: &str = "_array";
-
-/// An alias is a function of its own: DataFusion would hide its calls inside renaming nodes.
-static SCALAR_UDFS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
-    let mut udfs = HashMap::new();
-    for function in functions() {
-        let unambiguous = AGGREGATES
-            .iter()
-            .any(|aggregate| aggregate.name == function.name)
-            .then(|| format!("{}{SCALAR_SUFFIX}", function.name));
-        for name in function
-            .aliases
-            .iter()
-            .copied()
-            .chain([function.name])
-            .chain(unambiguous.as_deref())
-        {
-            let udf = Arc::new(ScalarUDF::from(SpatialUdf::unbound(function, name)));
-            udfs.insert(udf.name().to_owned(), udf);
-        }
-    }
-    udfs
-});
-
-static AGGREGATE_UDFS: LazyLock<Vec<Arc<AggregateUDF>>> = LazyLock::new(|| {
-    let names = AGGREGATES.iter().flat_map(|aggregate| {
-        aggregate
-            .aliases
-            .iter()
-            .chain([&aggregate.name])
-            .map(move |name| (aggregate, name))
-    });
-    names
-        .map(|(aggregate, name)| SpatialUdaf::udf(aggregate, name, None))
-        .chain([Arc::new(Analysis.into())])
-        .collect()
-});
-
-/// The scalar function with this lower-case name.
-pub fn scalar_udf(name: &str) -> Option<Arc<ScalarUDF>> {
-    SCALAR_UDFS.get(name).cloned()
-}
-
-/// A function that is not in the catalogue. Bound calls refer to it, so it is never freed.
-pub fn host_udf(function: Function) -> ScalarUDF {
-    let function: &Function = Box::leak(Box::new(function));
-    SpatialUdf::unbound(function, function.name).into()
-}
-
-/// Whether every form of the scalar function with this lower-case name gives a spatial value.
-pub fn gives_shape(name: &str) -> bool {
-    let udf = SCALAR_UDFS.get(name).and_then(|udf| SpatialUdf::of(udf));
-    udf.is_some_and(|udf| {
-        let mut overloads = udf.function.overloads.iter();
-        overloads.all(|overload| matches!(overload.returns, Returns::Shape(_) | Returns::Point(_)))
-    })
-}
-
-/// The aggregate with this lower-case name.
-pub fn aggregate_udf(name: &str) -> Option<Arc<AggregateUDF>> {
-    AGGREGATE_UDFS
-        .iter()
-        .find(|udf| udf.name() == name)
-        .cloned()
-}
-
-/// The window function with this lower-case name.
-pub fn window_udf(name: &str) -> Option<Arc<WindowUDF>> {
-    CLUSTERINGS
-        .iter()
-        .map(ClusteringUdwf::udf)
-        .find(|udf| udf.name() == name)
-}
-
-/// The declaration behind a scalar function, unless it is the host's.
-pub fn declaration_of(udf: &ScalarUDF) -> Option<&'static Function> {
-    SpatialUdf::of(udf).map(|udf| udf.function)
-}
-
-/// Adds the functions, operators, SQL types and the typing pass. A second call changes nothing.
+/// Adds the functions, operators and SQL types. A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
-    let analyzer_rules = &mut builder.analyzer().get_or_insert_default().rules;
-    if analyzer_rules
-        .iter()
-        .any(|rule| rule.name() == AnalyzerRule::name(&SpatialTyping))
-    {
+    let mut functions = builder.scalar_functions().iter().flatten();
+    if functions.any(|udf| udf.inner().is::<Untagged>()) {
         return;
     }
-    analyzer_rules.insert(0, Arc::new(SpatialTyping));
-    // PREPARE optimizes without analyzing.
-    let typing: Arc<dyn OptimizerRule + Send + Sync> = Arc::new(SpatialTyping);
-    builder
-        .optimizer()
-        .get_or_insert_default()
-        .rules
-        .insert(0, typing);
     builder
         .expr_planners()
         .get_or_insert_default()

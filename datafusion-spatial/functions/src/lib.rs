@@ -4,6 +4,7 @@
 //!
 //! - `catalog` has one declaration a function.
 //! - [`declare`] is the vocabulary of those declarations.
+//! - `convert` has the expressions that turn a value into a spatial type, or tag it as one.
 //! - `udf` presents a declaration to DataFusion, and deals with NULLs, constants and SRIDs.
 //! - [`typing`] gives every spatial expression of a plan its type, or refuses the plan.
 //! - `constants` has a large or computed constant evaluated once, and not for each batch.
@@ -12,12 +13,14 @@
 pub mod aggregate;
 mod catalog;
 mod constants;
+mod convert;
 pub mod declare;
 pub mod install;
 mod memory;
 mod operators;
 mod origin;
 pub mod portable;
+mod registry;
 mod repeats;
 mod spatial_call;
 mod table_function;
@@ -27,10 +30,11 @@ pub mod window;
 
 pub use catalog::{AGGREGATES, CLUSTERINGS, families, functions};
 pub use constants::Constants;
-pub use install::{
-    SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, host_udf, install, scalar_udf,
-    window_udf,
-};
+pub use declare::Relation;
+pub use install::install;
 pub use memory::use_pool_of;
 pub use origin::Origin;
-pub use spatial_call::{Relation, SpatialCall};
+pub use registry::{
+    SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, host_udf, scalar_udf, window_udf,
+};
+pub use spatial_call::SpatialCall;

@@ -11,8 +11,8 @@ use datafusion_spatial_types::{Declaration, Layout, SpatialType};
 
 use crate::aggregate::SpatialUdaf;
 use crate::constants::{Form, Once};
-use crate::typing::convert::{Convert, Mode};
-use crate::typing::retag::Retag;
+use crate::convert::retag::Retag;
+use crate::convert::{Convert, Mode};
 use crate::udf::{Binding, SpatialUdf};
 use crate::{aggregate_udf, functions};
 

@@ -4,28 +4,11 @@ use std::sync::Arc;
 
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
 use datafusion_spatial_geometry::Predicate;
-use datafusion_spatial_geometry::geography::Surface;
 use datafusion_spatial_types::SpatialType;
 
 use crate::constants::Once;
-use crate::declare::Function;
+use crate::declare::{Function, Relation};
 use crate::udf::SpatialUdf;
-
-/// What a function says about its first two arguments.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Relation {
-    Topological(Predicate),
-    /// Their closed boxes meet.
-    BoxesIntersect,
-    /// They are at most the third argument apart.
-    WithinDistance,
-    /// The result is their distance.
-    Distance,
-    /// The result is their distance in metres, taking x and y for longitude and latitude.
-    DistanceOnGlobe(Surface),
-    /// The result is their DE-9IM matrix, or whether that matches the third argument.
-    Matrix,
-}
 
 /// A typed call of a function that has a [`Relation`].
 #[derive(Debug, Clone)]

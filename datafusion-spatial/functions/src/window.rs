@@ -17,7 +17,7 @@ use datafusion_spatial_types::{Crs, GeometryColumn, Kind};
 
 use crate::aggregate::check_operand;
 use crate::declare::Example;
-use crate::udf::catch_panic;
+use datafusion_spatial_common::panics::catch_in_kernel;
 
 /// The cluster of each value that is not NULL, given the numbers that follow it in the call.
 type Cluster = fn(&[Wkb], &[f64]) -> geometry::Result<Vec<Option<i32>>>;
@@ -183,7 +183,7 @@ impl PartitionEvaluator for Evaluator {
         }
         let shapes = GeometryColumn::try_new(&columns[0])?.into_wkb();
         let values: Vec<_> = shapes.iter().map(|value| value.map(Wkb::new)).collect();
-        let clusters = catch_panic(|| self.0.evaluate(&values, &numbers))
+        let clusters = catch_in_kernel(|| self.0.evaluate(&values, &numbers))
             .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.0.name))?;
         Ok(Arc::new(Int32Array::from(clusters)))
     }

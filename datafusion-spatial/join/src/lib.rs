@@ -1,45 +1,28 @@
 //! Spatial joins: [`SpatialJoinExec`], and the rule that puts it in place of a nested loop.
 //!
 //! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
+//!
+//! From the bottom up:
+//!
+//! - `plan` says what a join tests and what it outputs.
+//! - `exec` indexes rows and probes them, and `partitioned` does so for inputs that do not fit.
+//! - `operator` is what DataFusion runs, and `planner` puts it into a physical plan.
+//! - `aggregate` groups its pairs, and `nearest` is the nearest-neighbour join.
+//! - `logical` brings other ways to write a join into shape, and [`serialize`] serves the cluster.
 
-pub mod blueprint;
-mod build;
-mod condition;
+mod aggregate;
 mod exec;
-mod explain;
-mod gather;
-mod grouped;
-mod handout;
-mod index;
-mod indexed;
 mod logical;
-mod marks;
-mod metrics;
 mod nearest;
-mod note;
-mod one_partition;
-mod operand;
-mod pairing;
+mod operator;
 mod partitioned;
 mod plan;
-mod probe;
-mod probe_region;
-mod recognise;
-mod rule;
-mod sides;
-mod sink;
-mod spread;
-mod stream;
+mod planner;
+pub mod serialize;
 
-pub use exec::SpatialJoinExec;
-pub use grouped::GroupByIndexedRow;
-pub use note::NoteExec;
-pub use probe_region::ProbeRegion;
-pub use sides::estimate_rows;
-
-/// Adds the rules that plan spatial joins to the host's own. A second call changes nothing.
-pub fn install(builder: &mut datafusion::execution::SessionStateBuilder) {
-    logical::install(builder);
-    rule::install(builder);
-    nearest::install(builder);
-}
+pub use aggregate::GroupByIndexedRow;
+pub use logical::{AvoidCrossProducts, FilterQueries, LowerBarrier, MakeJoins, RaiseBarrier};
+pub use nearest::{NearestJoinRule, SpreadQueries};
+pub use operator::{HINT_SEARCH, SpatialJoinExec};
+pub use planner::rules::{NoteRule, SpatialJoinRule};
+pub use planner::side_choice::estimate_rows;

@@ -6,24 +6,22 @@
 //!   DataFusion's own Parquet scan, so that every rule for that applies.
 //! - [`optimize`] and [`vacuum`] look after a table.
 //! - [`index`] keeps clustered copies of some columns, and reads them in place of a table.
-//! - [`derived`] has streaming tables and materialized views.
+//! - [`streaming`] has streaming tables and materialized views.
 
 pub mod delta;
-pub mod derived;
-mod file_set;
 pub mod index;
 pub mod install;
-mod key;
-pub mod optimize;
 mod progress;
-mod shelf;
-mod stored;
-pub mod vacuum;
+mod records;
+mod sort_key;
+pub mod streaming;
+mod upkeep;
+mod warehouse;
 
 pub use install::install;
-pub use optimize::optimize;
 pub use progress::Activity;
-pub use vacuum::vacuum;
+pub use upkeep::optimize::optimize;
+pub use upkeep::vacuum::vacuum;
 
 use std::sync::Arc;
 

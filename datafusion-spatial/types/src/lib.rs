@@ -7,14 +7,11 @@ mod crs;
 mod declaration;
 pub mod geo;
 pub mod nested;
-mod options;
-pub mod panics;
 mod spatial_type;
 mod text;
 
 pub use column::{GeometryColumn, Points, WkbBuilder, to_wkb_array};
 pub use crs::Crs;
 pub use declaration::Declaration;
-pub use options::{JoinMode, SpatialOptions};
 pub use spatial_type::{Kind, Layout, SpatialType};
 pub use text::{register_formatters, with_geometry_as_text};

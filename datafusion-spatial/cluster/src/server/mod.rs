@@ -13,7 +13,7 @@ use std::net::{IpAddr, SocketAddr};
 use ballista_core::error::{BallistaError, Result};
 use ballista_core::object_store::session_config_with_s3_support;
 use datafusion::prelude::SessionConfig;
-use datafusion_spatial_types::SpatialOptions;
+use datafusion_spatial_common::SpatialOptions;
 
 pub use self::executor::executor;
 pub use self::scheduler::scheduler;

@@ -21,7 +21,7 @@ use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{Partitioning, replace_children_if_necessary};
 use datafusion_proto::protobuf::PhysicalPlanNode;
 use datafusion_spatial_join::SpatialJoinExec;
-use datafusion_spatial_join::blueprint::{Blueprint, Form};
+use datafusion_spatial_join::serialize::{Blueprint, Form};
 
 use self::route::Route;
 use self::survey::Survey;

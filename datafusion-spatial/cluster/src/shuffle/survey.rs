@@ -10,7 +10,7 @@ use datafusion::execution::SendableRecordBatchStream;
 use datafusion_spatial_geometry::Rect;
 use datafusion_spatial_geometry::index::partitioning;
 use datafusion_spatial_geometry::index::partitioning::{Partitioning, Sample};
-use datafusion_spatial_join::blueprint::Systems;
+use datafusion_spatial_join::serialize::Systems;
 use datafusion_spatial_types::Crs;
 use futures::{StreamExt, TryStreamExt, stream};
 use prost::Message;

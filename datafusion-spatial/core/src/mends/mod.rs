@@ -1,10 +1,12 @@
 //! Mends of DataFusion's own SQL, a file or a folder each.
 //!
-//! Those that [`install`] adds belong to the extension: they keep data from ruin, and give the
+//! Those that are among the [rules](crate::rules) belong to the extension: they keep data from ruin, and give the
 //! spatial aggregates their order. The others belong to the engine, and go through [`plan`].
 //! `sql-tests/tests/api/mends/stock.rs` has a test for each that fails once DataFusion needs it no more.
 
+mod change_rows;
 mod clauses;
+mod create_table;
 pub mod long_chains;
 mod lost_filters;
 mod memory;
@@ -14,37 +16,23 @@ mod set_operations;
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::config::ConfigOptions;
+use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::optimizer::AnalyzerRule;
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{VisitMut, VisitorMut};
 
-use lost_filters::RefuseLostFilters;
-use memory::ChangeMatchingRows;
-pub use memory::NewTable;
-use order::SpatialOrder;
+pub use change_rows::ChangeMatchingRows;
+pub use create_table::NewTable;
+pub use lost_filters::RefuseLostFilters;
+pub use order::SpatialOrder;
 #[cfg(feature = "lake")]
 pub use order::keep_for_files;
 
-/// A second call changes nothing.
-pub fn install(builder: &mut SessionStateBuilder) {
-    let rules = &mut builder.analyzer().get_or_insert_default().rules;
-    if rules.iter().any(|rule| rule.name() == SpatialOrder.name()) {
-        return;
-    }
-    // Before the typing pass, which then sees the plans that these make.
-    rules.insert(0, Arc::new(ChangeMatchingRows));
-    rules.insert(1, Arc::new(SpatialOrder));
-    let rules = &mut builder.optimizer().get_or_insert_default().rules;
-    rules.insert(0, Arc::new(ChangeMatchingRows));
-    rules.push(Arc::new(RefuseLostFilters));
-    datafusion_spatial_storage::position::install(builder);
-    // `order` drops the sorts of subqueries instead, once it has seen what depends on them.
-    let options = builder.config().get_or_insert_default().options_mut();
+/// Leaves the sorts of subqueries to `order`, which drops them once it has seen what depends on them.
+pub fn configure(options: &mut ConfigOptions) {
     options.sql_parser.enable_subquery_sort_elimination = false;
 }
 

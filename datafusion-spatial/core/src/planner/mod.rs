@@ -14,8 +14,8 @@ use datafusion::execution::context::QueryPlanner;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
+use datafusion_spatial_common::panics::catch_in_future;
 use datafusion_spatial_functions::Constants;
-use datafusion_spatial_types::panics::catch_in_future;
 
 use root::Root;
 

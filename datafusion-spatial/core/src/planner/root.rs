@@ -21,8 +21,8 @@ use datafusion::physical_plan::{
     InputDistributionRequirements, PlanProperties, ReplaceChildrenOptions, SortOrderPushdownResult,
     StatisticsArgs,
 };
+use datafusion_spatial_common::panics::{catch, catch_in_stream};
 use datafusion_spatial_functions::Constants;
-use datafusion_spatial_types::panics::{catch, catch_in_stream};
 
 type Plan = Arc<dyn ExecutionPlan>;
 

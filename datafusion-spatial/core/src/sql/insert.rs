@@ -5,8 +5,8 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName, TableObject};
-use datafusion_spatial_storage::is_covering;
-use datafusion_spatial_storage::table::FileTable;
+use datafusion_spatial_formats::covering::is_covering;
+use datafusion_spatial_formats::table::FileTable;
 
 /// The statement with a list of the other columns, if `error` is about the number of values.
 pub async fn without_coverings(

@@ -17,9 +17,9 @@ use datafusion::common::{Result, TableReference};
 use datafusion::execution::SessionState;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
-use datafusion_spatial_storage::InstalledLake;
-use datafusion_spatial_storage::location::Location;
-use datafusion_spatial_storage::table::{FileTable, FilesAsTables};
+use datafusion_spatial_formats::location::Location;
+use datafusion_spatial_formats::table::{FileTable, FilesAsTables};
+use datafusion_spatial_metrics::InstalledLake;
 
 use super::spatial_ref_sys;
 

@@ -47,8 +47,8 @@ use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::{Dialect, dialect_from_str};
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+use datafusion_spatial_common::panics::{catch, catch_in_future};
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
-use datafusion_spatial_types::panics::{catch, catch_in_future};
 
 use crate::mends::{self, NewTable, long_chains};
 

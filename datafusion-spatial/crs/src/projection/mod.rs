@@ -15,8 +15,9 @@ use proj4rs::errors::Error as ProjError;
 pub use self::transverse_mercator::{LANES, TransverseMercator};
 use self::web_mercator::WebMercator;
 use self::world::World;
-use crate::definition::{Definition, Ellipsoid, Form, Projection};
-use crate::shift::{Place, wrapped};
+use crate::definition::{Definition, Form, Projection};
+use crate::measure::Ellipsoid;
+use crate::place::{Place, wrapped};
 use crate::{Error, Result, refuse};
 
 /// A pole has no place on a Mercator map, yet maps of the world reach it. It moves to this latitude.

@@ -4,8 +4,9 @@
 //! So near the meridian most angles are small, and short Taylor series stand in for all but one
 //! call of a sine. It agrees with the general algorithm to ten micrometres.
 
-use crate::definition::{Ellipsoid, Projection};
-use crate::shift::wrapped;
+use crate::definition::Projection;
+use crate::measure::Ellipsoid;
+use crate::place::wrapped;
 
 const REACH: f64 = 0.1;
 

@@ -1,7 +1,8 @@
 //! Mercator on a sphere, as web maps have it, with two calls of the maths library for a place.
 
-use crate::definition::{Ellipsoid, Projection};
-use crate::shift::wrapped;
+use crate::definition::Projection;
+use crate::measure::Ellipsoid;
+use crate::place::wrapped;
 
 /// Nearer to a pole, the sine of a latitude has too few digits.
 const REACH: f64 = 1.5;

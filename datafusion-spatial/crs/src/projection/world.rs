@@ -5,8 +5,9 @@
 
 use std::f64::consts::{FRAC_PI_2, PI, SQRT_2};
 
-use crate::definition::{Ellipsoid, Projection};
-use crate::shift::wrapped;
+use crate::definition::Projection;
+use crate::measure::Ellipsoid;
+use crate::place::wrapped;
 use crate::{Result, refuse};
 
 /// From longitude, latitude and the cosine of the standard parallel to x and y, for a radius of 1.

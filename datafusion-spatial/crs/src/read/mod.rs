@@ -10,7 +10,8 @@ use serde_json::Value;
 
 pub use self::code::code_in;
 use crate::catalogue::WGS84;
-use crate::definition::{DEGREE, Datum, Definition, Form, Projection};
+use crate::definition::{Datum, Definition, Form, Projection};
+use crate::place::DEGREE;
 use crate::{Result, folded, refuse};
 
 /// A definition, and the code that it claims. Either may be missing.

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use proj4rs::Proj;
 
 use crate::catalogue::{Entry, WGS84};
-use crate::definition::{DEGREE, Datum, Definition, Ellipsoid, Form, Measure, Projection, Tie};
+use crate::definition::{Datum, Definition, Form, Projection, Tie};
+use crate::measure::{Ellipsoid, Measure};
 use crate::methods::measure_of;
+use crate::place::DEGREE;
 use crate::{Error, Result, refuse};
 
 /// The values of `+datum`, each with the code of a system on it.

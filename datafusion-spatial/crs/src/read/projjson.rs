@@ -5,11 +5,10 @@ use serde_json::Value;
 use super::code::by_authority;
 use super::{axes, exact_angle};
 use crate::catalogue::WGS84;
-use crate::definition::{
-    DEGREE, Datum, Definition, Ellipsoid, Form, Measure, Parameter, Projection, Tie, is_no_name,
-};
-use crate::methods::METHODS;
-use crate::write::HELMERT_PARAMETERS;
+use crate::definition::{Datum, Definition, Form, Parameter, Projection, Tie, is_no_name};
+use crate::measure::{Ellipsoid, Measure};
+use crate::methods::{HELMERT_PARAMETERS, METHODS};
+use crate::place::DEGREE;
 use crate::{Error, Result, folded, refuse};
 
 /// What a compound or bound system is built on.

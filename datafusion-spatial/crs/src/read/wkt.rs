@@ -4,10 +4,10 @@ use super::code::by_authority;
 use super::projjson::tie_of;
 use super::wkt_tree::{self, Node};
 use super::{Reading, axes, exact_angle, proj_string};
-use crate::definition::{
-    DEGREE, Datum, Definition, Ellipsoid, Form, Measure, Parameter, Projection, Tie, is_no_name,
-};
+use crate::definition::{Datum, Definition, Form, Parameter, Projection, Tie, is_no_name};
+use crate::measure::{Ellipsoid, Measure};
 use crate::methods::{Method, measure_by_name};
+use crate::place::DEGREE;
 use crate::{Result, folded, refuse};
 
 const PROJECTED: &[&str] = &["PROJCS", "PROJCRS", "PROJECTEDCRS"];

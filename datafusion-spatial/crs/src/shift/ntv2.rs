@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::definition::DEGREE;
+use crate::place::DEGREE;
 use crate::{Error, Result, refuse};
 
 const RECORD_BYTES: usize = 16;

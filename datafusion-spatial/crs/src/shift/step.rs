@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Place;
 use super::ntv2::Grid;
-use crate::definition::{DEGREE, Ellipsoid};
+use crate::measure::Ellipsoid;
+use crate::place::{DEGREE, Place};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Step {

@@ -16,7 +16,7 @@ use datafusion_spatial_types::{Crs, GeometryColumn, SpatialType, WkbBuilder};
 
 use super::Aggregate;
 use super::gathered::{Gathered, Record, read_state};
-use crate::udf::catch_panic;
+use datafusion_spatial_common::panics::catch_in_kernel;
 
 /// Reducible groups are combined when they hold this much, or twice what the last time left.
 const REDUCE_AT_BYTES: usize = 16 << 20;
@@ -179,7 +179,7 @@ impl ShapeAccumulator {
             }
             values.clear();
             values.extend(records.iter().map(|record| Wkb::new(record.wkb)));
-            match catch_panic(|| self.combine(&values))
+            match catch_in_kernel(|| self.combine(&values))
                 .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.aggregate.name))?
             {
                 Some((geometry, srid)) => results.push_with_srid(&geometry, srid),

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use datafusion::arrow::array::{ArrayRef, AsArray};
+use datafusion_spatial_common::SpatialOptions;
 use datafusion_spatial_crs::{Run, System, Transformer};
 use datafusion_spatial_geometry::cancel::checkpoint;
 use datafusion_spatial_geometry::io::wkb::point_bytes;
 use datafusion_spatial_geometry::{Coord, Error, Geometry, Result, Wkb, Xy, refuse};
-use datafusion_spatial_types::{Crs, GeometryColumn, Points, SpatialOptions, WkbBuilder};
+use datafusion_spatial_types::{Crs, GeometryColumn, Points, WkbBuilder};
 
 use crate::declare::{Arg, Call, CrsText, Function, Output, Param, Srid};
 

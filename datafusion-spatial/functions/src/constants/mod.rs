@@ -4,7 +4,6 @@
 //! function of such a value. With a large polygon, that takes far longer than the rows do.
 
 mod inline;
-mod once;
 
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, Volatility};
 
-pub(crate) use once::{Form, Once, unpacked};
+pub(crate) use crate::udf::once::{Form, Once};
 
 use crate::udf::binding_of;
 use inline::inline_constants;
@@ -24,7 +23,7 @@ const LARGE_LITERAL_BYTES: usize = 16 << 10;
 
 /// The values that one plan keeps.
 #[derive(Debug, Clone, Default)]
-pub struct Constants(Vec<Arc<once::Slot>>);
+pub struct Constants(Vec<Arc<crate::udf::once::Slot>>);
 
 impl Constants {
     /// Rewrites an optimized plan to keep its constants here. The result has the same schema.

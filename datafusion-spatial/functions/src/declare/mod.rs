@@ -13,6 +13,7 @@ mod kernel;
 mod list_output;
 mod output;
 mod param;
+mod relation;
 pub(crate) mod rewrite;
 mod shape_arg;
 
@@ -24,6 +25,7 @@ pub use kernel::Kernel;
 pub use list_output::ListItem;
 pub use output::{Output, Returns, WithSrid};
 pub use param::{Param, ParamType};
+pub use relation::Relation;
 pub use rewrite::rewrite;
 pub use shape_arg::{GeogOperand, LonLat, Operand, Prepare, Typed};
 

@@ -7,8 +7,8 @@ use datafusion::common::{Result, not_impl_err};
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection, cast};
 use datafusion_spatial_types::{Declaration, SpatialType};
 
-use super::convert::{Convert, Mode};
 use super::plan::as_projection;
+use crate::convert::{Convert, Mode};
 
 /// Makes `plan`, which is not typed yet, convert its columns to those of `targets` that are spatial.
 ///

@@ -6,16 +6,14 @@ use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result, ScalarValue};
 use datafusion::config::ConfigOptions;
-use datafusion::logical_expr::{
-    AggregateUDF, ColumnarValue, Expr, ExprSchemable, ScalarFunctionArgs, Volatility,
-};
+use datafusion::logical_expr::{AggregateUDF, ColumnarValue, Expr, ExprSchemable, Volatility};
 use datafusion::optimizer::simplify_expressions::{ExprSimplifier, SimplifyContext};
 use datafusion_spatial_types::{Crs, Kind, Layout, SpatialType};
 
-use super::convert::{Convert, Mode, with_own_crs, without_storage_cast};
-use super::unify::{conform, require_tag};
+use super::unify::conform;
 use crate::aggregate::{Aggregate, Analysis, SpatialUdaf, check_operand};
 use crate::constants::may_vary;
+use crate::convert::{Convert, Mode, require_tag, with_own_crs, without_storage_cast};
 use crate::declare::{ConstantCache, Function, ParamType, ResultCrs, Returns};
 use crate::udf::{Binding, SpatialUdf, binding_of, choose_overload};
 
@@ -100,51 +98,6 @@ pub(super) fn convert_operand(
     SpatialType::of(&operand.to_field(schema)?.1)
 }
 
-/// Runs a call that the pass never saw, such as one among the arguments of EXECUTE.
-pub(crate) fn invoke_unbound(
-    function: &'static Function,
-    call: ScalarFunctionArgs,
-    cache: &ConstantCache,
-) -> Result<ColumnarValue> {
-    let (mut values, mut fields) = (call.args, call.arg_fields);
-    let overload = choose_overload(function, &fields)?;
-    for ((value, field), param) in values
-        .iter_mut()
-        .zip(&mut fields)
-        .zip(function.overloads[overload].params)
-    {
-        if let ParamType::Shape(kind) = param.sql_type {
-            if matches!(value, ColumnarValue::Array(_)) {
-                require_tag(function.name, &Expr::Column(field.name().into()), field)?;
-            }
-            let target = SpatialType::of(field)?
-                .unwrap_or_else(|| SpatialType::new(kind.unwrap_or(Kind::Geometry), Crs::PerValue));
-            *value = Convert::new(function.name, target.clone(), Mode::Implicit).evaluate(
-                value.clone(),
-                field,
-                &call.config_options,
-            )?;
-            *field = Arc::new(target.field(""));
-        }
-    }
-    let literals: Vec<_> = (values.iter())
-        .map(|value| match value {
-            ColumnarValue::Scalar(value) => Some(value),
-            ColumnarValue::Array(_) => None,
-        })
-        .collect();
-    let binding = Binding::new(function, overload, &fields, &literals)?;
-    let result = binding.invoke(values, call.number_rows, cache, &call.config_options)?;
-    match SpatialType::of(&call.return_field)? {
-        Some(promised) => Convert::new(function.name, promised, Mode::Implicit).evaluate(
-            result,
-            &binding.return_field(),
-            &call.config_options,
-        ),
-        None => Ok(result),
-    }
-}
-
 fn fields_of(args: &[Expr], schema: &DFSchema) -> Result<Vec<FieldRef>> {
     args.iter().map(|arg| Ok(arg.to_field(schema)?.1)).collect()
 }
@@ -173,7 +126,7 @@ fn shape_argument(name: &str, arg: Expr, kind: Option<Kind>, schema: &DFSchema) 
 fn list_argument(name: &str, arg: Expr, kind: Option<Kind>, schema: &DFSchema) -> Result<Expr> {
     let field = arg.to_field(schema)?.1;
     require_tag(name, &arg, &field)?;
-    let item = super::retag::innermost(&field);
+    let item = crate::convert::retag::innermost(&field);
     match (arg, SpatialType::of(item)?) {
         (Expr::ScalarFunction(mut list), None) if list.name() == "make_array" => {
             list.args = list

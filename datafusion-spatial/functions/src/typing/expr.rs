@@ -11,10 +11,10 @@ use datafusion_spatial_types::{Declaration, Kind, SpatialType};
 
 use super::Untagged;
 use super::calls::{bind_aggregate, bind_call, convert_operand};
-use super::convert::{Convert, Mode, is_storage_cast};
-use super::retag::{Retag, with_innermost};
 use super::unify::{check_relabelling, common_field, conform, unify};
-use crate::udf::{SpatialUdf, is_untagged_bytes};
+use crate::convert::retag::{Retag, with_innermost};
+use crate::convert::{Convert, Mode, is_storage_cast, is_untagged_bytes};
+use crate::udf::SpatialUdf;
 use crate::window::ClusteringUdwf;
 
 pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {

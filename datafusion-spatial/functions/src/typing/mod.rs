@@ -15,14 +15,10 @@
 
 mod assign;
 mod calls;
-mod conversion;
-pub(crate) mod convert;
 mod expr;
 mod plan;
-pub(crate) mod retag;
 mod sql_types;
 mod unify;
-mod untagged;
 
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
@@ -34,14 +30,13 @@ use datafusion::optimizer::{AnalyzerRule, OptimizerConfig, OptimizerRule};
 use datafusion_spatial_types::SpatialType;
 use datafusion_spatial_types::nested::holds_spatial;
 
+pub use crate::convert::arrays::convert_column;
+pub use crate::convert::conversion_udf;
+pub(crate) use crate::convert::passes_vertices_on;
+pub use crate::convert::untagged::UNTAGGED;
+pub(crate) use crate::convert::untagged::Untagged;
 pub use assign::assign_columns;
-pub(crate) use calls::invoke_unbound;
-pub use conversion::convert_column;
-pub use convert::conversion_udf;
-pub(crate) use convert::passes_vertices_on;
 pub use sql_types::SpatialTypePlanner;
-pub use untagged::UNTAGGED;
-pub(crate) use untagged::Untagged;
 
 use crate::aggregate::{Analysis, SpatialUdaf};
 use crate::udf::SpatialUdf;
@@ -125,7 +120,7 @@ fn awaits_typing(node: &LogicalPlan) -> Result<bool> {
             Expr::TryCast(cast) => SpatialType::is_spatial(&cast.field),
             Expr::ScalarFunction(call) => {
                 SpatialUdf::of(&call.func).is_some_and(|udf| udf.binding().is_none())
-                    || convert::Convert::of(expr)
+                    || crate::convert::Convert::of(expr)
                         .is_some_and(|(convert, operand)| convert.awaits(operand))
             }
             Expr::AggregateFunction(call) => is_unbound(&call.func),

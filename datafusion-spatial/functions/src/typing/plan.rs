@@ -15,8 +15,8 @@ use datafusion_spatial_types::{Crs, SpatialType};
 
 use super::assign_columns;
 use super::expr::{passes_values, type_expr};
-use super::retag::{Retag, has_tags_of, innermost, is_spatial_list, with_innermost};
 use super::unify::{common_field, conform, unify};
+use crate::convert::retag::{Retag, has_tags_of, innermost, is_spatial_list, with_innermost};
 
 /// `outer` has the schemas that a correlated reference may point into, innermost last.
 #[recursive::recursive]

@@ -6,8 +6,8 @@ use datafusion::logical_expr::{Expr, ExprSchemable};
 use datafusion_spatial_types::nested::{children_of, holds_spatial, with_children};
 use datafusion_spatial_types::{Crs, SpatialType};
 
-use super::convert::{Convert, Mode, without_storage_cast};
-use super::retag::{Retag, innermost, is_spatial_list, with_innermost};
+use crate::convert::retag::{Retag, innermost, is_spatial_list, with_innermost};
+use crate::convert::{Convert, Mode, require_tag, without_storage_cast};
 
 /// Converts `values` in place, and gives the field of what they now hold, bare or in lists.
 ///
@@ -125,7 +125,7 @@ pub(super) fn conform(
     let is_bare = std::sync::Arc::ptr_eq(innermost(&field), &field);
     if let Some(target) = SpatialType::of(common)?.filter(|_| is_bare) {
         return match value {
-            Expr::Literal(literal, _) if literal.is_null() => Ok(super::convert::tagged_literal(
+            Expr::Literal(literal, _) if literal.is_null() => Ok(crate::convert::tagged_literal(
                 DataType::BinaryView.try_into()?,
                 common,
             )),
@@ -157,19 +157,6 @@ fn require_same_bytes(context: &str, field: &Field, wanted: &Field) -> Result<()
     plan_err!(
         "{context}: spatial values inside lists and structs must be of one type; cast them to it, as with ::geometry(4326)"
     )
-}
-
-/// Refuses bytes that may be a value of any kind and CRS whose tag was dropped.
-pub(super) fn require_tag(context: &str, value: &Expr, field: &Field) -> Result<()> {
-    if crate::udf::is_untagged_bytes(field)
-        && !matches!(value, Expr::Literal(..) | Expr::Placeholder(_))
-    {
-        return plan_err!(
-            "{context}: {} is plain bytes, not a GEOMETRY or GEOGRAPHY; read it with ST_GeomFromWKB or cast it to its type",
-            value.human_display()
-        );
-    }
-    Ok(())
 }
 
 /// Whether the bytes of a nested value are right for `wanted` as they are.

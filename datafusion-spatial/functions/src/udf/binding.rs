@@ -7,8 +7,9 @@ use datafusion::common::{Result, ScalarValue, plan_datafusion_err};
 use datafusion_spatial_geometry::refuse;
 use datafusion_spatial_types::{Crs, Kind, Layout, SpatialType};
 
+use super::choose_overload;
 use super::overloads::shape_type;
-use super::{choose_overload, is_untagged_bytes};
+use crate::convert::is_untagged_bytes;
 use crate::declare::{Function, Overload, ParamType, ResultCrs, Returns};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -1,6 +1,5 @@
 //! Running a bound call on a batch.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, new_null_array};
@@ -9,13 +8,12 @@ use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::ColumnarValue;
-use datafusion_spatial_geometry::cancel::Cancelled;
-use datafusion_spatial_geometry::{self as geometry, refuse};
+use datafusion_spatial_common::panics::catch_in_kernel;
 use datafusion_spatial_types::nested::{map_spatial, only_value};
 use datafusion_spatial_types::{Crs, GeometryColumn, Layout};
 
 use super::Binding;
-use crate::constants::unpacked;
+use super::once::unpacked;
 use crate::declare::{Call, Column, ConstantCache, Returns};
 use crate::memory::ResultMemory;
 use crate::repeats::Repeats;
@@ -123,7 +121,7 @@ impl Binding {
         };
         memory.begin_part();
         let result =
-            catch_panic(|| self.overload().run(&call)).map_err(|cause| self.error(cause))?;
+            catch_in_kernel(|| self.overload().run(&call)).map_err(|cause| self.error(cause))?;
         Ok(match (self.overload().returns, self.layout) {
             (Returns::Shape(_) | Returns::Point(_), Layout::Wkb) => {
                 Arc::new(GeometryColumn::try_new(&result)?.into_wkb())
@@ -171,16 +169,4 @@ impl Binding {
         })
         .collect()
     }
-}
-
-/// Geometry libraries panic on some invalid shapes, and that must not end the host.
-pub(crate) fn catch_panic<T>(kernel: impl FnOnce() -> geometry::Result<T>) -> geometry::Result<T> {
-    catch_unwind(AssertUnwindSafe(kernel)).unwrap_or_else(|panic| {
-        if panic.is::<Cancelled>() {
-            refuse!("the statement was cancelled");
-        }
-        Err(geometry::Error::new(
-            "the computation panicked on a value; check it with ST_IsValid",
-        ))
-    })
 }

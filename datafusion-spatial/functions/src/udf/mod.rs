@@ -5,24 +5,25 @@
 
 mod binding;
 mod invoke;
+pub(crate) mod once;
 mod overloads;
 mod srid_groups;
+mod unbound;
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::{Result, internal_err};
 use datafusion::logical_expr::{
     ColumnarValue, DocSection, Documentation, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
     ScalarUDFImpl, Signature, TypeSignature, Volatility,
 };
-use datafusion_spatial_types::nested::holds_spatial;
 
 pub(crate) use binding::Binding;
-pub(crate) use invoke::catch_panic;
 pub(crate) use overloads::choose_overload;
 
+use crate::convert::ANY_ARGUMENTS;
 use crate::declare::{ConstantCache, Example, Function};
 
 #[derive(Debug)]
@@ -34,10 +35,6 @@ pub(crate) struct SpatialUdf {
     documentation: OnceLock<Documentation>,
     cache: ConstantCache,
 }
-
-/// Takes any arguments: overloads are chosen by tags, which signatures cannot see.
-pub(crate) static ANY_ARGUMENTS: LazyLock<Signature> =
-    LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
 
 impl SpatialUdf {
     pub fn unbound(function: &'static Function, name: &str) -> Self {
@@ -129,7 +126,7 @@ impl ScalarUDFImpl for SpatialUdf {
                 &self.cache,
                 &args.config_options,
             ),
-            None => crate::typing::invoke_unbound(self.function, args, &self.cache),
+            None => unbound::invoke_unbound(self.function, args, &self.cache),
         }
     }
 
@@ -152,14 +149,6 @@ impl Eq for SpatialUdf {}
 impl Hash for SpatialUdf {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (&self.name, &self.binding).hash(state);
-    }
-}
-
-/// Whether a field holds bytes, in lists or bare, that have no spatial tag.
-pub(crate) fn is_untagged_bytes(field: &Field) -> bool {
-    match datafusion_spatial_types::nested::item_of(field.data_type()) {
-        Some(item) => is_untagged_bytes(item),
-        None => field.data_type().is_binary() && !holds_spatial(field),
     }
 }
 

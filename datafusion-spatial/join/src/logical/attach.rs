@@ -8,11 +8,12 @@ use datafusion::logical_expr::expr::AggregateFunctionParams;
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan, Window, lit, when};
 
-use super::calls;
-use super::carry::carry;
+use super::any_value::carry;
 use super::limit::Pick;
 use super::subselect::{Grouping, Subselect};
-use super::{belongs_to, columns, filter, join, project, reads_only, unqualified, with_columns};
+use super::{
+    belongs_to, calls, columns, filter, join, project, reads_only, unqualified, with_columns,
+};
 
 pub(super) struct Attached {
     /// Has the columns of the outer query, and more.

@@ -15,7 +15,7 @@ use super::subselect::{has_correlated_subquery, has_subquery};
 use super::{columns, conjuncts_of, filter, join, project, reads_only};
 
 #[derive(Debug)]
-pub(super) struct AvoidCrossProducts;
+pub struct AvoidCrossProducts;
 
 /// A tree of inner joins, flattened.
 #[derive(Default)]

@@ -1,13 +1,13 @@
 //! Logical rewrites that bring other ways to write a spatial join into the shape of one.
 
+pub(crate) mod any_value;
 mod attach;
 mod calls;
-pub(crate) mod carry;
 mod decorrelate;
 mod distance;
-mod fence;
 mod join_order;
 mod knn;
+mod knn_barrier;
 mod limit;
 mod subselect;
 
@@ -15,45 +15,19 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality, Result};
-use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{
     Expr, Filter, Join, LogicalPlan, Operator, Projection, binary_expr,
 };
-use datafusion::optimizer::push_down_filter::PushDownFilter;
-use datafusion::optimizer::simplify_expressions::SimplifyExpressions;
 use datafusion::optimizer::{OptimizerConfig, OptimizerRule};
-use datafusion_spatial_functions::typing::{SpatialTyping, type_plan};
+use datafusion_spatial_functions::typing::type_plan;
 
-type Rule = Arc<dyn OptimizerRule + Send + Sync>;
-
-pub(crate) fn install(builder: &mut SessionStateBuilder) {
-    let rules = &mut builder.optimizer().get_or_insert_default().rules;
-    let after = |rules: &[Rule], earlier: &dyn OptimizerRule| {
-        let position = rules.iter().position(|rule| rule.name() == earlier.name());
-        position.map(|position| position + 1)
-    };
-    if after(rules, &MakeJoins).is_some() {
-        return;
-    }
-    // Constants are folded by then, and no rule has yet touched a join or a subquery.
-    let start = after(rules, &SimplifyExpressions::new()).or(after(rules, &SpatialTyping));
-    let start = start.unwrap_or(0);
-    let early: [Rule; 2] = [Arc::new(MakeJoins), Arc::new(fence::Raise)];
-    rules.splice(start..start, early);
-    if let Some(place) = after(rules, &PushDownFilter::new()) {
-        let late: [Rule; 2] = [
-            Arc::new(fence::FilterQueries),
-            Arc::new(join_order::AvoidCrossProducts),
-        ];
-        rules.splice(place..place, late);
-    }
-    rules.push(Arc::new(fence::Lower));
-}
+pub use join_order::AvoidCrossProducts;
+pub use knn_barrier::{FilterQueries, LowerBarrier, RaiseBarrier};
 
 /// Turns `ST_KNN`, and correlated subqueries that DataFusion cannot run, into joins.
 #[derive(Debug)]
-struct MakeJoins;
+pub struct MakeJoins;
 
 impl OptimizerRule for MakeJoins {
     fn name(&self) -> &str {

@@ -19,9 +19,9 @@ use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use super::NearestSearch;
 use super::neighbours::{Group, Neighbours, Ties};
 use super::pairs::NO_ROW;
-use crate::indexed::joined;
-use crate::metrics::BuildMetrics;
-use crate::sink::Pace;
+use crate::exec::build::joined;
+use crate::exec::metrics::BuildMetrics;
+use crate::exec::sink::Pace;
 
 /// While building: a row's hash, and its entries in the table of distinct values and in the lists.
 const BYTES_PER_ROW: usize = 96;

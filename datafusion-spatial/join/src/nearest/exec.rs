@@ -22,24 +22,24 @@ use datafusion::physical_plan::{
 use super::NearestSearch;
 use super::build::{Build, SharedNeighbours};
 use super::stream::Worker;
-use crate::handout::Handout;
-use crate::metrics::{BuildMetrics, ProbeMetrics};
+use crate::exec::metrics::{BuildMetrics, ProbeMetrics};
+use crate::exec::shared_once::SharedOnce;
 
 /// Pairs each query with its nearest neighbours. To users it is a form of `SpatialJoinExec`.
 #[derive(Debug)]
 pub(crate) struct NearestJoinExec {
     /// The neighbours, then the queries.
     pub inputs: [Arc<dyn ExecutionPlan>; 2],
-    pub(super) search: Arc<NearestSearch>,
+    pub(crate) search: Arc<NearestSearch>,
     /// The output, among the columns of the queries followed by those of the neighbours.
-    pub(super) columns: Vec<usize>,
+    pub(crate) columns: Vec<usize>,
     properties: Arc<PlanProperties>,
-    neighbours: Handout<SharedNeighbours>,
+    neighbours: SharedOnce<SharedNeighbours>,
     metrics: ExecutionPlanMetricsSet,
 }
 
 impl NearestJoinExec {
-    pub(super) fn new(
+    pub(crate) fn new(
         inputs: [Arc<dyn ExecutionPlan>; 2],
         search: Arc<NearestSearch>,
         columns: Vec<usize>,
@@ -61,7 +61,7 @@ impl NearestJoinExec {
             search,
             columns,
             properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
-            neighbours: Handout::new(),
+            neighbours: SharedOnce::new(),
             metrics: ExecutionPlanMetricsSet::new(),
         }
     }

@@ -11,13 +11,13 @@ use datafusion::logical_expr::Operator;
 use datafusion::physical_expr::expressions::BinaryExpr;
 use datafusion::physical_expr::{PhysicalExpr, split_conjunction};
 
-use crate::recognise::Recogniser;
+use crate::planner::recognise::Recogniser;
 
 type Expression = Arc<dyn PhysicalExpr>;
 
 /// One side of the equalities. They are still tested on each pair, since hashes may collide.
 #[derive(Debug, Default)]
-pub(super) struct Keys(pub Vec<Expression>);
+pub(crate) struct Keys(pub Vec<Expression>);
 
 impl Keys {
     /// Those of the queries and those of the neighbours, whose columns come second in `condition`.

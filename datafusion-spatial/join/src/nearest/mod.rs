@@ -3,7 +3,6 @@
 //! In a logical plan it is a plain join, with the queries on the left and a marker for its filter.
 //! DataFusion plans that as a nested loop, which the first physical rule replaces.
 
-pub(crate) mod blueprint;
 mod build;
 mod exec;
 mod keys;
@@ -19,32 +18,19 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::config::ConfigOptions;
-use datafusion::execution::SessionStateBuilder;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion::physical_plan::joins::NestedLoopJoinExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
-use datafusion_spatial_types::SpatialOptions;
+use datafusion_spatial_common::SpatialOptions;
 
-use exec::NearestJoinExec;
+pub(crate) use exec::NearestJoinExec;
 pub(crate) use marker::{Request, Rules, Unmeasured, distance_placeholder, is_marker};
-use search::NearestSearch;
+pub(crate) use search::NearestSearch;
 
-pub(crate) fn install(builder: &mut SessionStateBuilder) {
-    let rules = &mut builder.physical_optimizers().get_or_insert_default().rules;
-    let position = |name: &str| rules.iter().position(|rule| rule.name() == name);
-    if position(NearestJoinRule.name()).is_none() {
-        // After the rule that takes out any repartitioning which it does not need itself.
-        let end = position(SanityCheckPlan::new().name()).unwrap_or(rules.len());
-        rules.insert(end, Arc::new(SpreadQueries));
-        // Before any rule can swap the sides, or take the marker apart.
-        rules.insert(0, Arc::new(NearestJoinRule));
-    }
-}
-
+/// Puts the operator in place of each nested loop that has the marker.
 #[derive(Debug)]
-struct NearestJoinRule;
+pub struct NearestJoinRule;
 
 impl PhysicalOptimizerRule for NearestJoinRule {
     fn optimize(
@@ -83,7 +69,7 @@ impl PhysicalOptimizerRule for NearestJoinRule {
 /// Deals the queries out anew. A search costs far more than that, and a filter on a sorted column
 /// may have left all of them in one partition.
 #[derive(Debug)]
-struct SpreadQueries;
+pub struct SpreadQueries;
 
 impl PhysicalOptimizerRule for SpreadQueries {
     fn optimize(

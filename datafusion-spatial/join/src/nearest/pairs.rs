@@ -17,10 +17,10 @@ use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::utils::collect_columns;
 
-use crate::pairing::renumber;
+use crate::planner::stock_join::renumber;
 
 #[derive(Clone, Copy)]
-pub(super) struct Pair {
+pub(crate) struct Pair {
     pub query: u32,
     /// [`NO_ROW`] in the row that an outer join gives a query without neighbours.
     pub neighbour: u32,
@@ -28,11 +28,11 @@ pub(super) struct Pair {
     pub distance: f64,
 }
 
-pub(super) const NO_ROW: u32 = u32::MAX;
+pub(crate) const NO_ROW: u32 = u32::MAX;
 
 /// Where a column comes from.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Query(usize),
     Neighbour(usize),
     Distance,
@@ -40,7 +40,7 @@ pub(super) enum Source {
 
 /// The rows that pairs point into.
 #[derive(Clone, Copy)]
-pub(super) struct Tables<'a> {
+pub(crate) struct Tables<'a> {
     pub queries: &'a RecordBatch,
     pub neighbours: &'a RecordBatch,
 }
@@ -95,7 +95,7 @@ fn column<T: ArrowPrimitiveType>(
 
 /// A condition on pairs, over just the columns that it reads.
 #[derive(Debug)]
-pub(super) struct PairFilter {
+pub(crate) struct PairFilter {
     pub expr: Arc<dyn PhysicalExpr>,
     sources: Vec<Source>,
     schema: SchemaRef,

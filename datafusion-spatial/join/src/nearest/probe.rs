@@ -17,7 +17,7 @@ use datafusion_spatial_types::GeometryColumn;
 use super::NearestSearch;
 use super::neighbours::{Neighbours, Ranking};
 use super::pairs::{NO_ROW, Pair, Tables};
-use crate::metrics::ProbeMetrics;
+use crate::exec::metrics::ProbeMetrics;
 
 /// The work in one step, in distances measured or pairs found: under a millisecond on usual data.
 const STEP: usize = 512;

@@ -20,13 +20,13 @@ use datafusion_spatial_types::{Crs, GeometryColumn, Kind};
 use super::keys::Keys;
 use super::pairs::{PairFilter, Source};
 use super::{Request, Unmeasured};
-use crate::operand::Operand;
-use crate::pairing::renumber;
+use crate::plan::operand::Operand;
+use crate::planner::stock_join::renumber;
 
 type Expression = Arc<dyn PhysicalExpr>;
 
 #[derive(Debug)]
-pub(super) struct NearestSearch {
+pub(crate) struct NearestSearch {
     pub query: Operand,
     pub neighbour: Operand,
     pub query_keys: Keys,

@@ -9,15 +9,15 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext, async_try_st
 use datafusion::physical_plan::metrics::RecordOutput;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
-use datafusion_spatial_types::panics::catch_in_stream;
+use datafusion_spatial_common::panics::catch_in_stream;
 use futures::TryStreamExt;
 
 use super::NearestSearch;
 use super::build::SharedNeighbours;
 use super::pairs::Source;
 use super::probe::{Queries, Scratch};
-use crate::metrics::ProbeMetrics;
-use crate::sink::Sink;
+use crate::exec::metrics::ProbeMetrics;
+use crate::exec::sink::Sink;
 
 pub(super) struct Worker {
     pub search: Arc<NearestSearch>,

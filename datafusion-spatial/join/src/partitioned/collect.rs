@@ -8,21 +8,21 @@ use futures::TryStreamExt;
 use futures::stream::BoxStream;
 
 use super::SIDES;
-use super::store::{Storage, Store};
-use crate::condition::PROBE;
+use crate::exec::sink::Pace;
+use crate::plan::condition::PROBE;
 use crate::plan::{JoinPlan, Systems};
-use crate::sink::Pace;
+use datafusion_spatial_common::spill::{SpillSpace, Spilled};
 
 /// One partition of an input.
 pub(super) struct Collected {
-    pub store: Store,
+    pub store: Spilled,
     pub samples: Vec<Sample>,
     pub systems: Systems,
 }
 
 pub(super) struct Collector<'a> {
     pub plan: &'a JoinPlan,
-    pub storage: &'a Storage,
+    pub storage: &'a SpillSpace,
     pub side: usize,
     pub max_samples: usize,
     /// Those of the indexed side, if this is the probe side.
@@ -36,7 +36,7 @@ impl Collector<'_> {
         seed: u64,
     ) -> Result<Collected> {
         let (mut writer, mut systems, mut pace) =
-            (self.storage.writer(), Systems::default(), Pace::start());
+            (self.storage.buffer(), Systems::default(), Pace::start());
         // A row is sampled if its draw is at most the threshold, which halves as the sample fills.
         let (mut rng, mut threshold) = (fastrand::Rng::with_seed(seed), u64::MAX);
         let mut sample: Vec<(u64, Rect)> = Vec::new();

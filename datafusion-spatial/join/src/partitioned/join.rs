@@ -13,26 +13,26 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::Partitions;
 use super::route::Labels;
-use super::store::Store;
-use crate::condition::{INDEXED, PROBE};
-use crate::gather::{Pairs, Sources};
-use crate::indexed::{IndexedSide, Loader, Piece};
-use crate::sink::Sink;
-use crate::spread::slices;
-use crate::stream::Worker;
+use crate::exec::build::{IndexedSide, Loader, Piece};
+use crate::exec::probe::OwnPairs;
+use crate::exec::probe_slices::slices;
+use crate::exec::sink::Sink;
+use crate::exec::worker::Worker;
+use crate::plan::condition::{INDEXED, PROBE};
+use crate::plan::output::{Pairs, Sources};
+use datafusion_spatial_common::spill::Spilled;
 
 /// A block may exceed its share of memory by one piece.
 const PIECE_ROWS: usize = 256;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Partition<'a> {
+struct Partition<'a> {
     scheme: &'a Partitioning,
     number: usize,
 }
 
-impl Partition<'_> {
-    /// Which of the pairs belong here, and not to another partition that has both their rows.
-    pub fn reports(&self, pairs: &Pairs, sources: Sources) -> BooleanArray {
+impl OwnPairs for Partition<'_> {
+    fn reports(&self, pairs: &Pairs, sources: Sources) -> BooleanArray {
         let (indexed, probe) = (Labels::of(sources.indexed), Labels::of(sources.probe));
         let reports = |pair| {
             let left = indexed.corner(pairs.indexed.value(pair));
@@ -91,13 +91,13 @@ impl Partitions {
         worker: &Worker,
         partition: Partition<'_>,
         block: &IndexedSide,
-        probe: &Store,
+        probe: &Spilled,
         sink: &mut Sink,
     ) -> Result<()> {
         let mut batches = probe.read()?;
         while let Some(rows) = batches.try_next().await? {
             let matched = worker
-                .join_batch(block, Some(partition), &rows, sink)
+                .join_batch(block, Some(&partition), &rows, sink)
                 .await?;
             self.mark(PROBE, rows.columns(), &matched);
         }

@@ -11,7 +11,6 @@
 mod collect;
 mod join;
 mod route;
-mod store;
 
 use std::sync::{Arc, Mutex};
 
@@ -20,21 +19,20 @@ use datafusion::common::Result;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
 use datafusion::physical_plan::metrics::SpillMetrics;
+use datafusion_spatial_common::spill::{SpillSpace, Spilled};
 use datafusion_spatial_geometry::index::partitioning::{Partitioning, Side};
 use futures::StreamExt;
 use futures::future::try_join_all;
 use futures::stream::BoxStream;
 
-use crate::build::Build;
-use crate::condition::{INDEXED, PROBE};
-use crate::indexed::joined;
-use crate::marks::Marks;
-use crate::metrics::{BuildMetrics, record_loads};
+use crate::exec::build::job::Build;
+use crate::exec::build::joined;
+use crate::exec::matched_rows::MatchedRows;
+use crate::exec::metrics::{BuildMetrics, record_loads};
 use crate::plan::Systems;
+use crate::plan::condition::{INDEXED, PROBE};
 use collect::{Collected, Collector};
-pub(crate) use join::Partition;
 use route::Router;
-use store::{Storage, Store};
 
 const SIDES: [Side; 2] = [Side::Left, Side::Right];
 
@@ -53,15 +51,15 @@ const INDEXED_BYTES_PER_ROW: usize = 450;
 pub(crate) struct Partitions {
     scheme: Arc<Partitioning>,
     /// The rows of both sides. A partition is taken out to be joined, and so removed when it is.
-    partitions: Vec<Mutex<[Store; 2]>>,
+    partitions: Vec<Mutex<[Spilled; 2]>>,
     /// For a side whose single rows are output: all its rows in order, and their marks.
-    inputs: [Option<(Vec<Store>, Marks)>; 2],
+    inputs: [Option<(Vec<Spilled>, MatchedRows)>; 2],
     /// The memory that one output partition may use.
     share: usize,
     output_partitions: usize,
     metrics: BuildMetrics,
     reservation: MemoryReservation,
-    _storage: Storage,
+    _storage: SpillSpace,
 }
 
 impl Partitions {
@@ -73,12 +71,10 @@ impl Partitions {
     ) -> Result<Self> {
         let (plan, context) = (&build.plan, &build.context);
         let storage = if build.can_spill() {
-            Storage::Disk(
-                Arc::clone(context),
-                SpillMetrics::new(&build.all_metrics, 0),
-            )
+            let metrics = SpillMetrics::new(&build.all_metrics, 0);
+            SpillSpace::on_disk(context, "partitioning a spatial join", metrics)
         } else {
-            Storage::in_memory(context)
+            SpillSpace::in_memory(context, "SpatialJoinPartitions")
         };
         let collector = Collector {
             plan,
@@ -144,7 +140,7 @@ impl Partitions {
             if plan.output.singles(side).is_some() {
                 let rows: usize = stores.iter().map(|store| store.rows).sum();
                 reservation.try_grow(rows / 8)?;
-                inputs[side] = Some((stores, Marks::new(rows)));
+                inputs[side] = Some((stores, MatchedRows::new(rows)));
             }
         }
         Ok(Self {
@@ -165,7 +161,7 @@ impl Partitions {
 
 async fn collect_probe_side(
     build: &Build,
-    storage: &Storage,
+    storage: &SpillSpace,
     indexed: &Systems,
 ) -> Result<Vec<Collected>> {
     let count = build.probe_partitions();

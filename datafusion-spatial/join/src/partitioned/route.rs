@@ -14,9 +14,9 @@ use futures::TryStreamExt;
 use futures::stream::BoxStream;
 
 use super::SIDES;
-use super::store::{Storage, Store, StoreWriter};
+use crate::exec::sink::Pace;
 use crate::plan::JoinPlan;
-use crate::sink::Pace;
+use datafusion_spatial_common::spill::{SpillBuffer, SpillSpace, Spilled};
 
 /// The columns that follow the working ones in a partition.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ pub(super) struct Router {
     side: usize,
     schema: SchemaRef,
     batch_size: usize,
-    writers: Vec<Mutex<StoreWriter>>,
+    writers: Vec<Mutex<SpillBuffer>>,
 }
 
 /// Rows wait here so that each partition gets batches of a fair size.
@@ -70,7 +70,7 @@ impl Router {
         plan: &Arc<JoinPlan>,
         scheme: &Arc<Partitioning>,
         side: usize,
-        storage: &Storage,
+        storage: &SpillSpace,
         batch_size: usize,
     ) -> Self {
         let labels = [
@@ -87,7 +87,7 @@ impl Router {
             schema: Arc::new(Schema::new(fields)),
             batch_size,
             writers: (0..scheme.count())
-                .map(|_| Mutex::new(storage.writer()))
+                .map(|_| Mutex::new(storage.buffer()))
                 .collect(),
         }
     }
@@ -169,10 +169,10 @@ impl Router {
     }
 
     /// The rows of each partition.
-    pub fn finish(&self, storage: &Storage) -> Result<Vec<Store>> {
-        let finish = |writer: &Mutex<StoreWriter>| {
+    pub fn finish(&self, storage: &SpillSpace) -> Result<Vec<Spilled>> {
+        let finish = |writer: &Mutex<SpillBuffer>| {
             let mut writer = writer.lock().unwrap_or_else(PoisonError::into_inner);
-            std::mem::replace(&mut *writer, storage.writer()).finish()
+            std::mem::replace(&mut *writer, storage.buffer()).finish()
         };
         self.writers.iter().map(finish).collect()
     }

@@ -4,20 +4,9 @@ use datafusion::common::{Result, plan_err};
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
-use uuid::Uuid;
 
+use super::own_files::{UNFINISHED, has_generated_name, is_bookkeeping};
 use super::{Log, local};
-use crate::shelf::is_bookkeeping;
-
-/// Tells the files of a creation that was cut short from files that are someone else's.
-pub(crate) const UNFINISHED: &str = "_unfinished";
-
-/// Whether a file is named as our writer names them: `part-00000-UUID-c000.snappy.parquet`.
-pub(crate) fn has_generated_name(path: &Path) -> bool {
-    let name = path.filename().and_then(|own| own.strip_prefix("part-"));
-    let name = name.and_then(|own| own.strip_suffix("-c000.snappy.parquet")?.split_once('-'));
-    name.is_some_and(|(_, id)| Uuid::try_parse(id).is_ok())
-}
 
 impl Log {
     /// Runs the `work` that writes and commits the first version.

@@ -7,12 +7,12 @@ use datafusion::arrow::datatypes::{
     DataType, Field, FieldRef, Fields, Schema, SchemaRef, TimeUnit,
 };
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
-use datafusion_spatial_storage::layout::column_named;
+use datafusion_spatial_common::columns::column_named;
 use datafusion_spatial_types::{Declaration, SpatialType, nested};
 use delta_kernel::engine::arrow_conversion::{TryIntoArrow, TryIntoKernel};
 use deltalake_core::kernel::StructType;
 
-use crate::stored::has_same_columns;
+use crate::records::has_same_columns;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Columns {

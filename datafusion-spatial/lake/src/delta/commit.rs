@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use datafusion::common::{Result, exec_err};
-use datafusion_spatial_types::panics::catch_in_future;
+use datafusion_spatial_common::panics::catch_in_future;
 use deltalake_core::DeltaTableError;
 use deltalake_core::checkpoints::{cleanup_metadata, create_checkpoint};
 use deltalake_core::kernel::Action;

@@ -8,7 +8,7 @@ use datafusion::catalog::Session;
 use datafusion::common::{Result, not_impl_err, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
-use datafusion_spatial_storage::layout::target_file_size;
+use datafusion_spatial_metrics::target_file_size;
 use delta_kernel::engine::arrow_conversion::TryIntoKernel;
 use delta_kernel::table_features::TableFeature;
 use deltalake_core::DeltaTableError;

@@ -9,7 +9,7 @@ use datafusion::common::{Result, not_impl_err, plan_err};
 use datafusion::logical_expr::{CreateExternalTable, LogicalPlan};
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::prelude::SessionContext;
-use datafusion_spatial_storage::layout::column_named;
+use datafusion_spatial_common::columns::column_named;
 
 use super::create::create;
 use super::{DeltaTable, IfExists, Log, create_from, folder_url};

@@ -12,15 +12,15 @@ use datafusion::datasource::sink::{DataSink, DataSinkExec};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::dml::InsertOp;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan};
-use datafusion_spatial_storage::layout::target_file_size;
+use datafusion_spatial_metrics::target_file_size;
 use deltalake_core::DeltaTableError;
 use deltalake_core::kernel::transaction::PROTOCOL;
 use deltalake_core::kernel::{Action, StructTypeExt};
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
 use deltalake_core::table::config::TablePropertiesExt;
 
+use super::own_files::{DERIVED_PROPERTY, INDEX_PROPERTY};
 use super::{Columns, Cut, DataFile, DeltaTable, Snapshot, Writer};
-use crate::{derived, index};
 
 pub(super) async fn plan(
     table: &DeltaTable,
@@ -46,13 +46,13 @@ pub(super) async fn plan(
 
 /// Refuses a table with rules that new rows would have to be held to, or that forbid the change.
 pub(super) fn check_rules(snapshot: &Snapshot, mode: SaveMode) -> Result<()> {
-    if snapshot.property(derived::PROPERTY).is_some() {
+    if snapshot.property(DERIVED_PROPERTY).is_some() {
         return plan_err!(
             "{} is a streaming table or materialized view, whose rows come only from its query",
             snapshot.log.url
         );
     }
-    if snapshot.property(index::PROPERTY).is_some() {
+    if snapshot.property(INDEX_PROPERTY).is_some() {
         return plan_err!(
             "{} is an index, whose rows come only from its table",
             snapshot.log.url

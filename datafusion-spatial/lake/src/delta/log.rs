@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion_spatial_types::panics::catch_in_future;
+use datafusion_spatial_common::panics::catch_in_future;
 use deltalake_core::kernel::EagerSnapshot;
 use deltalake_core::logstore::{
     LogStoreRef, StorageConfig, commit_uri_from_version, default_logstore,

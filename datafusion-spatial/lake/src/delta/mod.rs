@@ -9,16 +9,17 @@ mod commit;
 mod create;
 mod deletions;
 mod factory;
+pub(crate) mod file_set;
 mod insert;
 pub(crate) mod local;
 mod log;
 mod new_files;
+pub(crate) mod own_files;
 mod snapshot;
 mod statistics;
 mod table;
 mod writer;
 
-pub(crate) use claim::{UNFINISHED, has_generated_name};
 pub(crate) use columns::{Columns, Fidelity};
 pub use create::{IfExists, create_from};
 pub(crate) use create::{definition, nullable_schema};

@@ -11,7 +11,8 @@ use datafusion::arrow::datatypes::{DataType, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::Session;
 use datafusion::common::{Result, ScalarValue, exec_err, not_impl_err};
 use datafusion::datasource::listing::{ListingTableUrl, PartitionedFile};
-use datafusion_spatial_storage::layout::Layout;
+use datafusion_spatial_common::position::OrderedByTime;
+use datafusion_spatial_metrics::Layout;
 use delta_kernel::expressions::Scalar;
 use delta_kernel::table_features::ColumnMappingMode;
 use deltalake_core::DeltaTableError;
@@ -22,8 +23,8 @@ use deltalake_core::table::state::DeltaTableState;
 use object_store::ObjectMeta;
 use object_store::path::Path;
 
+use super::file_set::{FileSet, LiveRows};
 use super::{Columns, Deletions, Log, LogStatistics};
-use crate::file_set::{FileSet, LiveRows};
 
 pub(crate) struct Snapshot {
     pub log: Log,
@@ -247,7 +248,8 @@ impl Snapshot {
             version: None,
         })
         .with_partition_values(values.collect::<Result<_>>()?)
-        .with_extension(self.boxes_of(position));
+        .with_extension(self.boxes_of(position))
+        .with_extension(OrderedByTime);
         if let Some(rows) = own.live_rows() {
             file.extensions.insert(LiveRows(rows));
         }

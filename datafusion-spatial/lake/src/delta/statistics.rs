@@ -14,7 +14,7 @@ use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_geometry::index::region::Extent;
-use datafusion_spatial_storage::pruning::LoggedBoxes;
+use datafusion_spatial_pruning::LoggedBoxes;
 
 use super::Snapshot;
 

@@ -14,12 +14,12 @@ use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::{PhysicalExprRef, conjunction};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::projection::ProjectionExec;
+use datafusion_spatial_formats::indexes;
 use datafusion_spatial_types::nested;
 
+use super::file_set::names_of;
+use super::own_files::Kind;
 use super::{Columns, Log, LogStatistics, Snapshot, folder_url, insert};
-use crate::derived::Kind;
-use crate::file_set::names_of;
-use crate::index;
 
 /// Each scan reads the version that is the latest when it is planned.
 pub struct DeltaTable {
@@ -146,7 +146,7 @@ impl TableProvider for DeltaTable {
         let mut scans = files.scans(state, &stored, partitions).await?;
         if !snapshot.maps_columns() {
             for scan in &mut scans {
-                index::offer(state, scan).await?;
+                indexes::offer(state, scan).await?;
             }
             return files.union(scans, &stored);
         }

@@ -12,22 +12,21 @@ use datafusion::logical_expr::Expr;
 use datafusion::physical_plan::execute_stream;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion_spatial_storage::layout::{column_named, find_table, is_small, target_file_size};
+use datafusion_spatial_common::columns::column_named;
+use datafusion_spatial_metrics::{find_table, is_small, target_file_size};
 use datafusion_spatial_types::{Crs, SpatialType};
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
 
+use super::catalog::{Index, IndexCatalog};
 use super::offers::from_files;
-use super::record::{
-    FORMAT_VERSION, Identity, PROPERTY, Record, SOURCE_FILE, SourceFile, source_file_field,
-};
+use super::record::{FORMAT_VERSION, Identity, Record, SOURCE_FILE, SourceFile, source_file_field};
 use super::source::Source;
-use super::warehouse::{Index, Warehouse};
+use crate::delta::file_set::{FileSet, names_of};
+use crate::delta::own_files::{INDEX_PROPERTY, is_own_file};
 use crate::delta::{Columns, Cut, Fidelity, Log, NewFiles, Snapshot, Writer, definition};
-use crate::file_set::{FileSet, names_of};
-use crate::key::Key;
 use crate::progress::Task;
-use crate::shelf::is_own_file;
-use crate::stored::encode_schema;
+use crate::records::encode_schema;
+use crate::sort_key::Key;
 
 /// How often a refresh starts anew because another came first.
 const REFRESH_ATTEMPTS: usize = 5;
@@ -46,9 +45,9 @@ pub async fn create(
     key: &[Expr],
     included: &[&str],
 ) -> Result<RecordBatch> {
-    let warehouse = Warehouse::of(state)?;
-    let log = warehouse.shelf.log(name)?;
-    warehouse.shelf.finish_removal(name).await?;
+    let warehouse = IndexCatalog::of(state)?;
+    let log = warehouse.folder.log(name)?;
+    warehouse.folder.finish_removal(name).await?;
     match warehouse.find(name).await? {
         Some(index) if index.record.dropped => {
             return plan_err!(
@@ -74,7 +73,7 @@ pub async fn create(
 
     let change = Change::new(record.current_files(state).await?, record);
     let properties = [
-        (PROPERTY.to_owned(), change.record.to_text()),
+        (INDEX_PROPERTY.to_owned(), change.record.to_text()),
         // Each commit repeats the record, so replaying many is slow.
         ("delta.checkpointInterval".to_owned(), "10".to_owned()),
     ];
@@ -145,7 +144,7 @@ fn recorded(field: &Field) -> Result<Field> {
 }
 
 pub async fn refresh(state: &dyn Session, name: &str, mode: Refresh) -> Result<RecordBatch> {
-    let warehouse = Warehouse::of(state)?;
+    let warehouse = IndexCatalog::of(state)?;
     let mut index = warehouse.get(name).await?;
     for _ in 1..REFRESH_ATTEMPTS {
         let error = match refresh_version(state, &index, mode).await {

@@ -18,15 +18,15 @@ use datafusion::physical_optimizer::pruning::{PruningPredicate, PruningPredicate
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExecBuilder;
 use datafusion::physical_plan::union::UnionExec;
+use datafusion_spatial_common::SpatialOptions;
+use datafusion_spatial_formats::geoparquet::may_match_boxes;
 use datafusion_spatial_functions::Origin;
-use datafusion_spatial_storage::may_match_boxes;
-use datafusion_spatial_storage::pruning::{Criteria, Hint, Purpose};
-use datafusion_spatial_types::SpatialOptions;
+use datafusion_spatial_pruning::{Criteria, Hint, Purpose};
 
 use super::offers::{Offer, Offers, files};
 use crate::delta::LogStatistics;
-use crate::file_set::in_groups;
-use crate::key::Key;
+use crate::delta::file_set::in_groups;
+use crate::sort_key::Key;
 
 /// The share of an index file that a query is taken to read, since its pages are sorted too.
 const SHARE_OF_SORTED_FILE: f64 = 0.25;

@@ -8,17 +8,16 @@
 //! known what the query does with those rows, `choice` may put one in the scan's place.
 
 mod build;
+mod catalog;
 mod choice;
 mod offers;
 mod record;
 mod rules;
 mod source;
 mod upkeep;
-mod warehouse;
 
 pub use build::{Refresh, create, refresh};
+pub(crate) use catalog::KnownIndexes;
 pub(crate) use offers::offer;
-pub(crate) use record::PROPERTY;
-pub(crate) use rules::install;
+pub use rules::{ChooseIndexes, IndexNotes};
 pub use upkeep::{drop, exists, restore, show, vacuum};
-pub(crate) use warehouse::KnownIndexes;

@@ -12,12 +12,13 @@ use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::expressions::{col, in_list, lit};
-use datafusion_spatial_types::{SpatialOptions, SpatialType};
+use datafusion_spatial_common::SpatialOptions;
+use datafusion_spatial_types::SpatialType;
 use object_store::path::Path;
 
+use super::catalog::{Index, IndexCatalog};
 use super::record::{Identity, SOURCE_FILE, source_file_field};
-use super::warehouse::{Index, Warehouse};
-use crate::file_set::names_of;
+use crate::delta::file_set::names_of;
 
 /// An extension of a scan's first file. An error is the reason that an index is of no use.
 pub(super) struct Offers(pub Vec<Result<Offer, String>>);
@@ -55,9 +56,9 @@ pub(crate) async fn offer(state: &dyn Session, scan: &mut FileScanConfig) -> Res
 }
 
 async fn offers(state: &dyn Session, scan: &FileScanConfig) -> Result<Vec<Result<Offer, String>>> {
-    let warehouse = Warehouse::of(state)?;
+    let warehouse = IndexCatalog::of(state)?;
     let mut offers = Vec::new();
-    for name in warehouse.shelf.names().await? {
+    for name in warehouse.folder.names().await? {
         let offer = match warehouse.find(&name).await {
             Ok(Some(index)) if concerns(&index, scan) => consider(state, index, scan).await,
             Ok(_) => continue,

@@ -10,10 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::source::Source;
 use crate::delta::Deletions;
-use crate::key::Key;
-use crate::stored::{decode_schema, parse_record};
+use crate::records::{decode_schema, parse_record};
+use crate::sort_key::Key;
 
-pub(crate) const PROPERTY: &str = "datafusion-spatial.index";
 pub(super) const FORMAT_VERSION: u64 = 1;
 
 /// The column that has the [`SourceFile::id`] of each row.

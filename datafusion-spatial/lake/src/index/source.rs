@@ -6,16 +6,16 @@ use datafusion::arrow::datatypes::{FieldRef, Schema};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::listing::ListingTableUrl;
-use datafusion_spatial_storage::GeoParquetFormat;
-use datafusion_spatial_storage::layout::as_parquet_folder;
-use datafusion_spatial_storage::location;
-use datafusion_spatial_storage::table::list_files;
+use datafusion_spatial_formats::geoparquet::GeoParquetFormat;
+use datafusion_spatial_formats::location;
+use datafusion_spatial_formats::table::list_files;
+use datafusion_spatial_metrics::as_parquet_folder;
 use datafusion_spatial_types::SpatialType;
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
 use crate::delta::DeltaTable;
-use crate::file_set::FileSet;
+use crate::delta::file_set::FileSet;
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "format", rename_all = "snake_case")]

@@ -8,14 +8,14 @@ use datafusion::catalog::Session;
 use datafusion::common::{Result, plan_err};
 use deltalake_core::protocol::DeltaOperation;
 
+use super::catalog::{Index, IndexCatalog};
 use super::record::{Identity, Record};
-use super::warehouse::{Index, Warehouse};
 use crate::delta::{NewFiles, Snapshot};
-use crate::vacuum::{clear, report};
+use crate::upkeep::vacuum::{clear, report};
 
 /// Whether there is an index of that name that is not dropped.
 pub async fn exists(state: &dyn Session, name: &str) -> Result<bool> {
-    let index = Warehouse::of(state)?.find(name).await?;
+    let index = IndexCatalog::of(state)?.find(name).await?;
     Ok(index.is_some_and(|index| !index.record.dropped))
 }
 
@@ -28,7 +28,7 @@ pub async fn restore(state: &dyn Session, name: &str) -> Result<()> {
 }
 
 async fn set_dropped(state: &dyn Session, name: &str, dropped: bool) -> Result<()> {
-    let index = Warehouse::of(state)?.get(name).await?;
+    let index = IndexCatalog::of(state)?.get(name).await?;
     match (index.record.dropped, dropped) {
         (true, true) => return plan_err!("index '{name}' is dropped already"),
         (false, false) => return plan_err!("index '{name}' is not dropped"),
@@ -50,16 +50,16 @@ async fn set_dropped(state: &dyn Session, name: &str, dropped: bool) -> Result<(
 
 /// Removes a dropped index, or the files that a live one has replaced.
 pub async fn vacuum(state: &dyn Session, name: &str) -> Result<RecordBatch> {
-    let warehouse = Warehouse::of(state)?;
-    if let Some(deleted) = warehouse.shelf.finish_removal(name).await? {
+    let warehouse = IndexCatalog::of(state)?;
+    if let Some(deleted) = warehouse.folder.finish_removal(name).await? {
         return report(&deleted);
     }
     let index = warehouse.get(name).await?;
     if index.record.dropped {
-        warehouse.shelf.begin_removal(name).await?;
+        warehouse.folder.begin_removal(name).await?;
         return report(
             &warehouse
-                .shelf
+                .folder
                 .finish_removal(name)
                 .await?
                 .unwrap_or_default(),
@@ -88,9 +88,9 @@ impl Row {
 }
 
 pub async fn show(state: &dyn Session) -> Result<RecordBatch> {
-    let warehouse = Warehouse::of(state)?;
+    let warehouse = IndexCatalog::of(state)?;
     let mut rows = Vec::new();
-    for name in warehouse.shelf.names().await? {
+    for name in warehouse.folder.names().await? {
         let Some(index) = warehouse.find(&name).await.transpose().map(Result::ok) else {
             continue;
         };

@@ -2,9 +2,7 @@
 //!
 //! DataFusion stores PRIMARY KEY and UNIQUE without a check, and its optimizer then trusts them.
 
-mod change;
-mod create;
-mod rules;
+pub(crate) mod rules;
 
 use std::fmt;
 use std::sync::Arc;
@@ -21,9 +19,7 @@ use datafusion::logical_expr::{Expr, TableSource, TableType};
 use datafusion::physical_plan::common::collect;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan};
 
-pub use change::ChangeMatchingRows;
-pub use create::NewTable;
-use rules::Rules;
+pub(super) use rules::Rules;
 
 pub(super) fn is_memory_table(source: &Arc<dyn TableSource>) -> bool {
     source_as_provider(source).is_ok_and(|table| parts_of(table.as_ref()).is_some())
@@ -36,7 +32,7 @@ pub(super) fn is_sorted_table(source: &Arc<dyn TableSource>) -> bool {
     })
 }
 
-fn parts_of(table: &dyn TableProvider) -> Option<(&MemTable, Rules)> {
+pub(super) fn parts_of(table: &dyn TableProvider) -> Option<(&MemTable, Rules)> {
     if let Some(checked) = table.downcast_ref::<CheckedTable>() {
         return Some((&checked.rows, checked.rules.clone()));
     }
@@ -52,7 +48,7 @@ fn parts_of(table: &dyn TableProvider) -> Option<(&MemTable, Rules)> {
 }
 
 /// What a sink takes, so that a NULL is refused by [`Rules`], which name the column.
-fn with_nulls(schema: &Schema) -> Vec<Field> {
+pub(super) fn with_nulls(schema: &Schema) -> Vec<Field> {
     let fields = schema.fields().iter();
     fields
         .map(|field| field.as_ref().clone().with_nullable(true))
@@ -61,9 +57,9 @@ fn with_nulls(schema: &Schema) -> Vec<Field> {
 
 /// A table of one partition with keys or with text of a limited length.
 #[derive(Debug, Clone)]
-struct CheckedTable {
-    rows: Arc<MemTable>,
-    rules: Rules,
+pub(super) struct CheckedTable {
+    pub rows: Arc<MemTable>,
+    pub rules: Rules,
 }
 
 #[async_trait]

@@ -11,13 +11,13 @@ use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::common::{Constraint, Result, exec_err};
 
 #[derive(Debug, Clone)]
-pub(super) struct Rules {
+pub(crate) struct Rules {
     pub keys: Vec<Constraint>,
     /// Columns, each with its greatest number of characters.
     pub max_lengths: Vec<(usize, usize)>,
 }
 
-pub(super) fn columns_of(key: &Constraint) -> &[usize] {
+pub(crate) fn columns_of(key: &Constraint) -> &[usize] {
     let (Constraint::PrimaryKey(columns) | Constraint::Unique(columns)) = key;
     columns
 }

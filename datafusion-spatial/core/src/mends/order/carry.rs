@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
     Distinct, DistinctOn, ExprFunctionExt, ExprSchemable, Join, LogicalPlan, SortExpr, TableSource,
     Union, Window, WindowFrame, lit,
 };
-use datafusion_spatial_storage::position::position;
+use datafusion_spatial_common::position::position;
 
 use super::{Key, Keyed, Pass, Scope, Sources, Want, columns, map_inputs, project};
 use crate::mends::memory::{is_memory_table, is_sorted_table};

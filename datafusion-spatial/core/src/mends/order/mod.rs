@@ -18,7 +18,7 @@ use datafusion::logical_expr::{
 };
 use datafusion::optimizer::AnalyzerRule;
 
-use datafusion_spatial_storage::position::is_position;
+use datafusion_spatial_common::position::is_position;
 
 const HIDDEN: &str = "__order_";
 

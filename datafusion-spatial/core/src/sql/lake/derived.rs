@@ -11,7 +11,8 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser;
 use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{Ident, Query};
-use datafusion_spatial_lake::derived::{self, Definition, Kind, Mode};
+use datafusion_spatial_lake::streaming;
+use datafusion_spatial_lake::streaming::{Definition, Kind, Mode};
 
 use super::read_files::{FUNCTION, ReadFiles};
 use super::{Command, Statement, as_statement, typed_query};
@@ -57,7 +58,7 @@ impl Derived {
                 is_full,
             } => {
                 let (state, name) = (ctx.state(), folder_name(name));
-                let text = derived::statement_of(&state, &name, kind).await?;
+                let text = streaming::statement_of(&state, &name, kind).await?;
                 let Some(Parsed::Lake(statement, _)) = parse(&state, &text)?.pop().map(|own| own.0)
                 else {
                     return internal_err!("'{name}' was not made by '{text}'");
@@ -75,10 +76,10 @@ impl Derived {
                 kind,
                 if_exists,
             } => {
-                derived::drop(ctx, &folder_name(name), kind, if_exists).await?;
+                streaming::drop(ctx, &folder_name(name), kind, if_exists).await?;
                 Ok(None)
             }
-            Self::Show(kind) => derived::show(&ctx.state(), kind).await.map(Some),
+            Self::Show(kind) => streaming::show(&ctx.state(), kind).await.map(Some),
         }
     }
 }
@@ -90,7 +91,7 @@ impl Create {
         let state = ctx.state();
         let Some(stream) = self.stream else {
             let query = typed_query(&state, query).await?;
-            return derived::refresh_view(ctx, &self.definition, &query).await;
+            return streaming::refresh_view(ctx, &self.definition, &query).await;
         };
         let source = stream.source(&state).await?;
         let plan = |files| {
@@ -98,7 +99,7 @@ impl Create {
             state.register_udtf(FUNCTION, Arc::new(Files(files)));
             Box::pin(async move { typed_query(&state, query).await }) as _
         };
-        derived::refresh_stream(ctx, &self.definition, &source, &plan).await
+        streaming::refresh_stream(ctx, &self.definition, &source, &plan).await
     }
 }
 
@@ -123,14 +124,14 @@ pub async fn attach_tables(ctx: &SessionContext, statement: &parser::Statement) 
         .any(|own| own.schema() == Some("information_schema"))
     {
         // A warehouse that is out of reach has nothing to list.
-        derived::attach_all(ctx, &state).await.ok();
+        streaming::attach_all(ctx, &state).await.ok();
     }
     for name in names
         .iter()
         .filter_map(|own| in_default_schema(&state, own))
     {
         if !state.table_functions().contains_key(name) {
-            derived::attach(ctx, &state, name).await?;
+            streaming::attach(ctx, &state, name).await?;
         }
     }
     Ok(())
@@ -149,8 +150,8 @@ pub async fn check_drop(ctx: &SessionContext, plan: &LogicalPlan) -> Result<()> 
         return Ok(());
     };
     // DataFusion does not count the name in a DROP among the tables of a statement.
-    derived::attach(ctx, &state, name).await?;
-    match derived::attached_kind(ctx, name).await? {
+    streaming::attach(ctx, &state, name).await?;
+    match streaming::attached_kind(ctx, name).await? {
         Some(kind) => plan_err!(
             "'{name}' is a {kind}; to delete it with its files, use DROP {} {name}",
             kind.to_string().to_uppercase()

@@ -4,7 +4,7 @@ use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Word};
-use datafusion_spatial_lake::derived::{Definition, Kind, Mode};
+use datafusion_spatial_lake::streaming::{Definition, Kind, Mode};
 
 use super::derived::{Create, Derived, folder_name};
 use super::read_files::{FUNCTION, ReadFiles};

@@ -13,8 +13,8 @@ use datafusion::sql::sqlparser::ast::{self, ColumnDef, DataType, Ident};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
-use datafusion_spatial_lake::derived::Source;
-use datafusion_spatial_storage::formats::arrivals::Format;
+use datafusion_spatial_formats::read_files::Format;
+use datafusion_spatial_lake::streaming::Source;
 use datafusion_spatial_types::SpatialType;
 
 use super::words::{string, take};

@@ -1,0 +1,12 @@
+//! What the operators share: settings, panics, notes in EXPLAIN, spilling and the order of rows.
+//!
+//! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
+
+pub mod columns;
+pub mod explain_note;
+mod options;
+pub mod panics;
+pub mod position;
+pub mod spill;
+
+pub use options::{JoinMode, SpatialOptions};

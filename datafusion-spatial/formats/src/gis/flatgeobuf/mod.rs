@@ -1,0 +1,162 @@
+//! FlatGeobuf: a header, perhaps a packed R-tree, and then the features.
+//!
+//! The `flatgeobuf` crate checks and reads the flatbuffers. Its own reader allocates whatever length
+//! a file names, and can search for only one box.
+
+mod geometry;
+mod index;
+mod properties;
+
+use std::io::BufRead;
+
+use arrow_schema::Field;
+use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_spatial_types::Crs;
+use flatgeobuf::{Header, size_prefixed_root_as_feature, size_prefixed_root_as_header};
+
+use self::index::Index;
+use self::properties::Properties;
+use super::rows::{Rows, geometry_column};
+use super::{GEOMETRY, geometry_field};
+use crate::cause::{Outcome, fail, located};
+use crate::read::file::{CUT_SHORT, File, read_record};
+use crate::read::output::Output;
+use crate::read::reader::Reader;
+
+const MAGIC_BYTES: u64 = 8;
+
+/// Of the length that stands before the header and each feature.
+const PREFIX_BYTES: u64 = 4;
+
+#[derive(Debug)]
+pub struct FlatGeobuf;
+
+impl Reader for FlatGeobuf {
+    fn extension(&self) -> &'static str {
+        "fgb"
+    }
+
+    fn has_index(&self) -> bool {
+        true
+    }
+
+    fn describe(&self, file: &File) -> Outcome<Vec<Field>> {
+        let bytes = header_bytes(file, &file.reservation())?;
+        let header = parse_header(&bytes)?;
+        let mut fields = properties::fields(header.columns().into_iter().flatten())?;
+        fields.push(geometry_field(GEOMETRY, crs(&header)));
+        Ok(fields)
+    }
+
+    fn read(&self, file: &File, output: &Output) -> Outcome {
+        let memory = file.reservation();
+        let bytes = header_bytes(file, &memory)?;
+        let header = parse_header(&bytes)?;
+        let index = Index::new(file, MAGIC_BYTES + bytes.len() as u64, &header)?;
+        let window = geometry_column(output, GEOMETRY).and_then(|own| output.window(own.name()));
+        let hits = match window {
+            Some(window) => index.search(window)?,
+            None => None,
+        };
+
+        let mut rows = Rows::new(file, output, geometry_field(GEOMETRY, crs(&header)));
+        let mut features = Features {
+            properties: Properties::new(header.columns().into_iter().flatten(), &rows)?,
+            header,
+            record: Vec::new(),
+            memory: file.reservation(),
+        };
+        let total = header.features_count();
+        let all = index.end()..file.size();
+        let mut count = 0;
+        for run in hits.as_deref().unwrap_or(std::slice::from_ref(&all)) {
+            count += features.read(&mut file.stream(run.clone())?, run.start, &mut rows)?;
+        }
+        // A writer that streams does not know the count, and gives 0.
+        if hits.is_none() && total != 0 && count != total {
+            fail!("its header counts {total} features, but it has {count}");
+        }
+        if let Some(metric) = &output.request.indexed_rows {
+            metric.add_matched(count as usize);
+            metric.add_pruned(total.saturating_sub(count) as usize);
+        }
+        rows.flush()
+    }
+}
+
+fn header_bytes(file: &File, memory: &MemoryReservation) -> Outcome<Vec<u8>> {
+    let start = file.bytes(0, MAGIC_BYTES + PREFIX_BYTES, memory)?;
+    let [b'f', b'g', b'b', version, b'f', b'g', b'b', _, len @ ..] = &start[..] else {
+        fail!("it is not a FlatGeobuf file");
+    };
+    if *version != flatgeobuf::VERSION {
+        fail!("it is FlatGeobuf of version {version}, and only version 3 can be read");
+    }
+    let len = u32::from_le_bytes(len.try_into()?);
+    file.bytes(MAGIC_BYTES, PREFIX_BYTES + u64::from(len), memory)
+}
+
+fn parse_header(bytes: &[u8]) -> Outcome<Header<'_>> {
+    size_prefixed_root_as_header(bytes)
+        .map_err(|cause| located("its header is damaged", cause.into()))
+}
+
+fn crs(header: &Header) -> Crs {
+    let Some(crs) = header.crs() else {
+        return Crs::Unknown;
+    };
+    let code = (crs.code() != 0).then(|| crs.code().to_string());
+    let named = (code.as_deref().or(crs.code_string()))
+        .map(|code| Crs::from_text(&format!("{}:{code}", crs.org().unwrap_or("EPSG"))));
+    match (named, crs.wkt()) {
+        (Some(Crs::Custom(_)) | None, Some(wkt)) => Crs::from_text(wkt),
+        (named, _) => named.unwrap_or(Crs::Unknown),
+    }
+}
+
+struct Features<'a> {
+    header: Header<'a>,
+    properties: Properties,
+    record: Vec<u8>,
+    memory: MemoryReservation,
+}
+
+impl Features<'_> {
+    /// Reads to the end of `input`, which starts at `offset` in the file. Gives the count.
+    fn read(&mut self, input: &mut dyn BufRead, mut offset: u64, rows: &mut Rows) -> Outcome<u64> {
+        let mut count = 0;
+        while !input.fill_buf()?.is_empty() {
+            let mut prefix = [0; PREFIX_BYTES as usize];
+            input
+                .read_exact(&mut prefix)
+                .map_err(|cause| match cause.kind() {
+                    std::io::ErrorKind::UnexpectedEof => CUT_SHORT.to_owned(),
+                    _ => cause.to_string(),
+                })?;
+            // The values are aligned with the prefix counted in.
+            let len = PREFIX_BYTES + u64::from(u32::from_le_bytes(prefix));
+            let mut prefixed = std::io::Read::chain(&prefix[..], &mut *input);
+            read_record(&mut prefixed, len, &mut self.record, &self.memory)?;
+            rows.add(format_args!("the feature at byte {offset}"), |rows| {
+                self.fill(rows)
+            })?;
+            offset += len;
+            count += 1;
+        }
+        Ok(count)
+    }
+
+    fn fill(&self, rows: &mut Rows) -> Outcome {
+        let feature = size_prefixed_root_as_feature(&self.record)?;
+        if let Some(stored) = feature.geometry().filter(|_| rows.wants_geometry()) {
+            rows.set_geometry(&geometry::read(stored, &self.header)?)?;
+        }
+        let Some(bytes) = feature.properties().filter(|_| rows.wants_attributes()) else {
+            return Ok(());
+        };
+        match feature.columns().filter(|own| !own.is_empty()) {
+            Some(own) => Properties::new(own, rows)?.read(bytes.bytes(), rows),
+            None => self.properties.read(bytes.bytes(), rows),
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! Collecting the rows of a file into batches of bounded size.
+
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+
+use arrow_schema::{DataType, Field};
+use datafusion::arrow::array::{
+    ArrayBuilder, BinaryViewBuilder, BooleanBuilder, Float64Builder, Int64Builder,
+    StringViewBuilder,
+};
+use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_spatial_geometry::io::wkb;
+use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
+use datafusion_spatial_geometry::{Geometry, Wkb};
+use datafusion_spatial_types::SpatialType;
+
+use crate::cause::{Outcome, fail, located};
+use crate::read::file::{File, reserve};
+use crate::read::output::{Output, conform};
+
+/// A batch ends early once its values take this much.
+const BATCH_BYTES: usize = 4 << 20;
+
+/// The value of an attribute. Dates and times are text.
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    Null,
+    Boolean(bool),
+    Integer(i64),
+    Float(f64),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+impl Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("NULL"),
+            Self::Boolean(value) => value.fmt(f),
+            Self::Integer(value) => value.fmt(f),
+            Self::Float(value) => value.fmt(f),
+            Self::Text(text) => text.fmt(f),
+            Self::Bytes(bytes) => write!(f, "{} bytes", bytes.len()),
+        }
+    }
+}
+
+/// The values of one column, in a type that Arrow casts to the table's without a silent loss.
+enum Values {
+    Booleans(BooleanBuilder),
+    Integers(Int64Builder),
+    Floats(Float64Builder),
+    Texts(StringViewBuilder),
+    Bytes(BinaryViewBuilder),
+}
+
+impl Values {
+    fn new(wanted: &DataType) -> Self {
+        match wanted {
+            DataType::Boolean => Self::Booleans(BooleanBuilder::new()),
+            DataType::UInt64 => Self::Texts(StringViewBuilder::new()),
+            _ if wanted.is_integer() => Self::Integers(Int64Builder::new()),
+            _ if wanted.is_floating() => Self::Floats(Float64Builder::new()),
+            _ if wanted.is_binary() => Self::Bytes(BinaryViewBuilder::new()),
+            _ => Self::Texts(StringViewBuilder::new()),
+        }
+    }
+
+    fn builder(&mut self) -> &mut dyn ArrayBuilder {
+        match self {
+            Self::Booleans(values) => values,
+            Self::Integers(values) => values,
+            Self::Floats(values) => values,
+            Self::Texts(values) => values,
+            Self::Bytes(values) => values,
+        }
+    }
+
+    fn push_null(&mut self) {
+        match self {
+            Self::Booleans(values) => values.append_null(),
+            Self::Integers(values) => values.append_null(),
+            Self::Floats(values) => values.append_null(),
+            Self::Texts(values) => values.append_null(),
+            Self::Bytes(values) => values.append_null(),
+        }
+    }
+
+    /// Gives `None` if the value does not fit.
+    fn push(&mut self, cell: Cell) -> Option<()> {
+        match (self, cell) {
+            (values, Cell::Null) => values.push_null(),
+            (Self::Booleans(values), Cell::Boolean(value)) => values.append_value(value),
+            (Self::Booleans(values), Cell::Integer(bit @ (0 | 1))) => values.append_value(bit == 1),
+            (Self::Booleans(values), Cell::Text(text)) => values.append_value(text.parse().ok()?),
+            (Self::Integers(values), Cell::Integer(value)) => values.append_value(value),
+            (Self::Integers(values), Cell::Float(value)) => {
+                values.append_value(whole_number(&value.to_string())?);
+            }
+            (Self::Integers(values), Cell::Text(text)) => values.append_value(whole_number(text)?),
+            (Self::Floats(values), Cell::Integer(value)) => values.append_value(value as f64),
+            (Self::Floats(values), Cell::Float(value)) => values.append_value(value),
+            (Self::Floats(values), Cell::Text(text)) => values.append_value(text.parse().ok()?),
+            (Self::Bytes(values), Cell::Bytes(bytes)) => values.try_append_value(bytes).ok()?,
+            (Self::Bytes(values), Cell::Text(text)) => values.try_append_value(text).ok()?,
+            (Self::Texts(values), Cell::Text(text)) => values.try_append_value(text).ok()?,
+            (Self::Texts(_), Cell::Bytes(_)) => return None,
+            (Self::Texts(values), other) => values.append_value(other.to_string()),
+            _ => return None,
+        }
+        Some(())
+    }
+}
+
+/// Reads `12`, and `12.0` too.
+fn whole_number(text: &str) -> Option<i64> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    (whole.parse().ok()).filter(|_| fraction.bytes().all(|digit| digit == b'0'))
+}
+
+/// The position of a column among those that the query uses.
+#[derive(Clone, Copy)]
+pub struct Slot(usize);
+
+pub struct Rows<'a> {
+    output: &'a Output<'a>,
+    columns: Vec<Values>,
+    attributes: HashMap<&'a str, Slot>,
+    /// The column of the geometry, and its type in the file.
+    geometry: Option<(Slot, Field)>,
+    count: usize,
+    bytes: usize,
+    memory: MemoryReservation,
+    scratch: Vec<u8>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(file: &File, output: &'a Output<'a>, geometry: Field) -> Self {
+        let wanted = output.request.wanted.fields();
+        let mut attributes: HashMap<_, _> = (wanted.iter().enumerate())
+            .map(|(index, field)| (field.name().as_str(), Slot(index)))
+            .collect();
+        let slot = geometry_column(output, geometry.name())
+            .and_then(|column| attributes.remove(column.name().as_str()));
+        Self {
+            output,
+            columns: (wanted.iter().map(|field| Values::new(field.data_type()))).collect(),
+            attributes,
+            geometry: slot.map(|slot| (slot, geometry)),
+            count: 0,
+            bytes: 0,
+            memory: file.reservation(),
+            scratch: Vec::new(),
+        }
+    }
+
+    /// Where an attribute goes, if the query uses it.
+    pub fn slot(&self, name: &str) -> Option<Slot> {
+        self.attributes.get(name).copied()
+    }
+
+    pub fn wants_attributes(&self) -> bool {
+        !self.attributes.is_empty()
+    }
+
+    pub fn wants_geometry(&self) -> bool {
+        self.geometry.is_some()
+    }
+
+    /// Adds a row, which is NULL wherever `fill` sets nothing. An error of `fill` names `place`.
+    pub fn add(&mut self, place: impl Display, fill: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        fill(self).map_err(|cause| located(place, cause))?;
+        for values in &mut self.columns {
+            if values.builder().len() == self.count {
+                values.push_null();
+            }
+        }
+        self.count += 1;
+        self.bytes += self.columns.len() * size_of::<u128>();
+        reserve(&self.memory, self.bytes.next_multiple_of(BATCH_BYTES / 64))?;
+        if self.count >= self.output.request.batch_size || self.bytes >= BATCH_BYTES {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Sets a column of the row that is being added, unless it is set already.
+    pub fn set(&mut self, Slot(index): Slot, cell: Cell) -> Outcome {
+        let values = &mut self.columns[index];
+        if values.builder().len() == self.count && values.push(cell).is_none() {
+            let field = self.output.request.wanted.field(index);
+            fail!(
+                "'{:.80}' does not fit column '{}', which is {}",
+                cell.to_string(),
+                field.name(),
+                field.data_type()
+            );
+        }
+        self.bytes += match cell {
+            Cell::Text(text) => text.len(),
+            Cell::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        };
+        Ok(())
+    }
+
+    pub fn set_geometry(&mut self, geometry: &Geometry) -> Outcome {
+        let mut bytes = std::mem::take(&mut self.scratch);
+        bytes.clear();
+        wkb::write_as(geometry, Flavor::Iso, ByteOrder::Little, &mut bytes);
+        let outcome = self.set_wkb(Wkb::new(&bytes));
+        self.scratch = bytes;
+        outcome
+    }
+
+    /// As [`Self::set_geometry`], for a value that is known to be in the stored form.
+    pub fn set_wkb(&mut self, wkb: Wkb) -> Outcome {
+        match self.geometry {
+            Some((slot, _)) => self.set(slot, Cell::Bytes(wkb.bytes())),
+            None => Ok(()),
+        }
+    }
+
+    /// Sends the rows that have been added.
+    pub fn flush(&mut self) -> Outcome {
+        let count = std::mem::take(&mut self.count);
+        self.bytes = 0;
+        if count == 0 {
+            return Ok(());
+        }
+        let arrays: Vec<_> = (self.columns.iter_mut())
+            .map(|values| values.builder().finish())
+            .collect();
+        let mut fields: Vec<_> = (arrays.iter())
+            .map(|array| Field::new("", array.data_type().clone(), true))
+            .collect();
+        if let Some((Slot(index), field)) = &self.geometry {
+            fields[*index] = field.clone();
+        }
+        let stored = arrays.into_iter().zip(&fields).map(Some);
+        (self.output.send)(conform(&self.output.request.wanted, count, stored)?)
+    }
+}
+
+/// The table's column for a file's geometry: the one of its name, or else the first spatial one.
+pub fn geometry_column<'a>(output: &Output<'a>, name: &str) -> Option<&'a Field> {
+    let mut fields = output.request.table.fields().iter().map(AsRef::as_ref);
+    (fields.clone().find(|field: &&Field| field.name() == name))
+        .or_else(|| fields.find(|field| SpatialType::is_spatial(field)))
+}

@@ -1,0 +1,51 @@
+//! The expression that hides a tag from DataFusion's planner.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::Result;
+use datafusion::logical_expr::{
+    ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature,
+};
+
+use super::ANY_ARGUMENTS;
+
+/// The SQL name of the function. The SQL entry point puts it around the cells of a VALUES list
+/// that DataFusion refuses because their tags differ, and the typing pass takes it away again.
+pub const UNTAGGED: &str = "spatial_untagged";
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Untagged;
+
+impl ScalarUDFImpl for Untagged {
+    fn name(&self) -> &str {
+        UNTAGGED
+    }
+
+    fn signature(&self) -> &Signature {
+        &ANY_ARGUMENTS
+    }
+
+    fn return_type(&self, args: &[DataType]) -> Result<DataType> {
+        Ok(args[0].clone())
+    }
+
+    fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
+        let operand = &args.arg_fields[0];
+        // Literal text is only wrapped where it stands for a spatial value.
+        let is_text = args.scalar_arguments[0].is_some_and(|value| value.data_type().is_string());
+        Ok(Arc::new(Field::new(
+            UNTAGGED,
+            if is_text {
+                DataType::BinaryView
+            } else {
+                operand.data_type().clone()
+            },
+            operand.is_nullable(),
+        )))
+    }
+
+    fn invoke_with_args(&self, mut args: ScalarFunctionArgs) -> Result<ColumnarValue> {
+        Ok(args.args.swap_remove(0))
+    }
+}

@@ -1,0 +1,90 @@
+//! The functions of the catalogue, by name.
+
+use crate::aggregate::{Analysis, SpatialUdaf};
+use crate::catalog::{AGGREGATES, CLUSTERINGS, functions};
+use crate::declare::{Function, Returns};
+use crate::udf::SpatialUdf;
+use crate::window::ClusteringUdwf;
+use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+/// What makes a name that is an aggregate too, such as `ST_Union`, mean the scalar function.
+pub const SCALAR_SUFFIX: &str = "_array";
+
+/// An alias is a function of its own: DataFusion would hide its calls inside renaming nodes.
+pub(crate) static SCALAR_UDFS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
+    let mut udfs = HashMap::new();
+    for function in functions() {
+        let unambiguous = AGGREGATES
+            .iter()
+            .any(|aggregate| aggregate.name == function.name)
+            .then(|| format!("{}{SCALAR_SUFFIX}", function.name));
+        for name in function
+            .aliases
+            .iter()
+            .copied()
+            .chain([function.name])
+            .chain(unambiguous.as_deref())
+        {
+            let udf = Arc::new(ScalarUDF::from(SpatialUdf::unbound(function, name)));
+            udfs.insert(udf.name().to_owned(), udf);
+        }
+    }
+    udfs
+});
+
+pub(crate) static AGGREGATE_UDFS: LazyLock<Vec<Arc<AggregateUDF>>> = LazyLock::new(|| {
+    let names = AGGREGATES.iter().flat_map(|aggregate| {
+        aggregate
+            .aliases
+            .iter()
+            .chain([&aggregate.name])
+            .map(move |name| (aggregate, name))
+    });
+    names
+        .map(|(aggregate, name)| SpatialUdaf::udf(aggregate, name, None))
+        .chain([Arc::new(Analysis.into())])
+        .collect()
+});
+
+/// The scalar function with this lower-case name.
+pub fn scalar_udf(name: &str) -> Option<Arc<ScalarUDF>> {
+    SCALAR_UDFS.get(name).cloned()
+}
+
+/// Whether every form of the scalar function with this lower-case name gives a spatial value.
+pub fn gives_shape(name: &str) -> bool {
+    let udf = SCALAR_UDFS.get(name).and_then(|udf| SpatialUdf::of(udf));
+    udf.is_some_and(|udf| {
+        let mut overloads = udf.function.overloads.iter();
+        overloads.all(|overload| matches!(overload.returns, Returns::Shape(_) | Returns::Point(_)))
+    })
+}
+
+/// The aggregate with this lower-case name.
+pub fn aggregate_udf(name: &str) -> Option<Arc<AggregateUDF>> {
+    AGGREGATE_UDFS
+        .iter()
+        .find(|udf| udf.name() == name)
+        .cloned()
+}
+
+/// The window function with this lower-case name.
+pub fn window_udf(name: &str) -> Option<Arc<WindowUDF>> {
+    CLUSTERINGS
+        .iter()
+        .map(ClusteringUdwf::udf)
+        .find(|udf| udf.name() == name)
+}
+
+/// The declaration behind a scalar function, unless it is the host's.
+pub fn declaration_of(udf: &ScalarUDF) -> Option<&'static Function> {
+    SpatialUdf::of(udf).map(|udf| udf.function)
+}
+
+/// A function that is not in the catalogue. Bound calls refer to it, so it is never freed.
+pub fn host_udf(function: Function) -> ScalarUDF {
+    let function: &Function = Box::leak(Box::new(function));
+    SpatialUdf::unbound(function, function.name).into()
+}

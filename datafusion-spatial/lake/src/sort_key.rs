@@ -1,0 +1,142 @@
+//! What rows are clustered by.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, AsArray, RecordBatch};
+use datafusion::arrow::buffer::NullBuffer;
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::{DataType, Field, Float64Type, Schema};
+use datafusion::common::{Result, plan_err};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::logical_expr::Expr;
+use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_spatial_common::columns::column_named;
+use datafusion_spatial_formats::curve_sort::{CurveSort, sort_by_columns};
+use datafusion_spatial_metrics::Subject;
+use datafusion_spatial_types::{Crs, Kind, Points, SpatialType};
+use futures::{StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
+
+/// Its JSON is part of the stored formats.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Key {
+    Geometry(String),
+    Point([String; 2]),
+    Columns(Vec<String>),
+}
+
+impl Key {
+    pub fn new(exprs: &[Expr], schema: &Schema) -> Result<Self> {
+        const FORMS: &str = "a key is one geometry column, ST_Point of two columns, or columns";
+        let field = |expr: &Expr| -> Result<&Field> {
+            match expr {
+                Expr::Column(column) => Ok(schema.field(column_named(schema, &column.name)?)),
+                other => plan_err!("{FORMS}; {other} is not a column"),
+            }
+        };
+        if let [Expr::ScalarFunction(call)] = exprs
+            && let ("st_point", [x, y] | [x, y, Expr::Literal(..)]) = (call.name(), &call.args[..])
+        {
+            let [x, y] = [field(x)?, field(y)?];
+            if let Some(other) = [x, y].iter().find(|own| !own.data_type().is_numeric()) {
+                let (name, found) = (other.name(), other.data_type());
+                return plan_err!("ST_Point needs numbers, but column '{name}' holds {found}");
+            }
+            return Ok(Self::Point([x.name().clone(), y.name().clone()]));
+        }
+        let fields = exprs.iter().map(field).collect::<Result<Vec<_>>>()?;
+        let mut names = Vec::new();
+        for field in &fields {
+            let name = field.name().clone();
+            match SpatialType::is_spatial(field) {
+                true if fields.len() == 1 => return Ok(Self::Geometry(name)),
+                true => return plan_err!("{FORMS}; '{name}' cannot be combined with others"),
+                false if field.data_type().is_nested() => {
+                    return plan_err!("column '{name}' is nested, and cannot be a key");
+                }
+                false if names.contains(&name) => {
+                    return plan_err!("column '{name}' is in the key twice");
+                }
+                false => names.push(name),
+            }
+        }
+        if names.is_empty() {
+            return plan_err!("{FORMS}; none was given");
+        }
+        Ok(Self::Columns(names))
+    }
+
+    pub fn columns(&self) -> &[String] {
+        match self {
+            Self::Geometry(name) => std::slice::from_ref(name),
+            Self::Point(names) => names,
+            Self::Columns(names) => names,
+        }
+    }
+
+    pub fn subjects(&self) -> Vec<Subject> {
+        match self {
+            Self::Point(names) => vec![Subject::Point(names.clone())],
+            _ => (self.columns().iter().cloned().map(Subject::Column)).collect(),
+        }
+    }
+
+    /// Places go along a Hilbert curve, and columns in the order of the first, then of the second.
+    pub async fn sort(
+        &self,
+        rows: SendableRecordBatchStream,
+        context: &Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
+        let schema = rows.schema();
+        let columns = self.columns().iter().map(|name| schema.index_of(name));
+        let columns = columns.collect::<Result<Vec<_>, _>>()?;
+        let by_shapes = |schema: &Schema, column: usize| CurveSort {
+            column,
+            field: Arc::clone(&schema.fields()[column]),
+            within: Vec::new(),
+        };
+        match self {
+            Self::Columns(_) => sort_by_columns(rows, &columns, context).await,
+            Self::Geometry(_) => by_shapes(&schema, columns[0]).sort(rows, context).await,
+            Self::Point(_) => {
+                let (rows, point) = (with_points(rows, columns), schema.fields().len());
+                let sorted = by_shapes(&rows.schema(), point).sort(rows, context).await?;
+                let sorted = sorted.map_ok(move |mut batch| {
+                    batch.remove_column(point);
+                    batch
+                });
+                Ok(Box::pin(RecordBatchStreamAdapter::new(schema, sorted)))
+            }
+        }
+    }
+}
+
+/// Adds a last column with the points whose x and y are in two others.
+fn with_points(rows: SendableRecordBatchStream, axes: Vec<usize>) -> SendableRecordBatchStream {
+    let point = SpatialType::new(Kind::Geometry, Crs::Unknown).field("ST_Point");
+    let fields = [&rows.schema().fields()[..], &[Arc::new(point)]].concat();
+    let schema = Arc::new(Schema::new(fields));
+    let widened = Arc::clone(&schema);
+    let rows = rows.map(move |batch| {
+        let batch = batch?;
+        let [x, y] = [0, 1].map(|axis| cast(batch.column(axes[axis]), &DataType::Float64));
+        let (x, y) = (x?, y?);
+        let points = Points {
+            x: x.as_primitive::<Float64Type>().values().clone(),
+            y: y.as_primitive::<Float64Type>().values().clone(),
+            nulls: NullBuffer::union(x.nulls(), y.nulls()),
+        };
+        let columns = [batch.columns(), &[Arc::new(points.to_wkb())]].concat();
+        Ok(RecordBatch::try_new(Arc::clone(&widened), columns)?)
+    });
+    Box::pin(RecordBatchStreamAdapter::new(schema, rows))
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subjects: Vec<_> = self.subjects().iter().map(Subject::to_string).collect();
+        f.write_str(&subjects.join(", "))
+    }
+}

@@ -1,0 +1,4 @@
+//! OPTIMIZE and VACUUM.
+
+pub mod optimize;
+pub mod vacuum;
