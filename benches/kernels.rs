@@ -1,6 +1,7 @@
 //! The kernels behind the join and the most used functions, on made-up shapes.
 
-use std::f64::consts::TAU;
+mod shapes;
+
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
@@ -11,22 +12,10 @@ use datafusion_spatial_geometry::index::{Condition, Matches, Progress, ShapeInde
 use datafusion_spatial_geometry::io::wkt;
 use datafusion_spatial_geometry::{Geometry, Predicate, Prepared, Wkb, distance, relate};
 use fastrand::Rng;
+use shapes::blob;
 
 const BATCH_ROWS: usize = 8192;
 const ZONES_ACROSS: usize = 16;
-
-/// A valid polygon with a ragged edge, just under one unit across.
-fn blob(rng: &mut Rng, [x, y]: [f64; 2], vertices: usize) -> Geometry {
-    let corners: Vec<String> = (0..vertices)
-        .map(|vertex| {
-            let (sin, cos) = (TAU * vertex as f64 / vertices as f64).sin_cos();
-            let radius = 0.5 - rng.f64() * 2.0 / vertices as f64;
-            format!("{} {}", x + radius * cos, y + radius * sin)
-        })
-        .collect();
-    let text = format!("POLYGON(({},{}))", corners.join(","), corners[0]);
-    text.parse().unwrap()
-}
 
 fn prepare(geometry: &Geometry) -> Prepared {
     Prepared::from_wkb(Wkb::new(&geometry.to_wkb())).unwrap()

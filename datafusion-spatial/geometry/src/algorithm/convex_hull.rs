@@ -1,4 +1,5 @@
-//! The convex hull, by Andrew's monotone chain with exact turns.
+//! The convex hull, by [Andrew's monotone chain](https://doi.org/10.1016/0020-0190%2879%2990072-3) with
+//! exact turns.
 
 use crate::algorithm::segment::{compare_points, orientation};
 use crate::limits::check_position;

@@ -1,4 +1,5 @@
-//! Exact tests on points and straight segments, for finite ordinates up to ±1e150.
+//! Exact tests on points and straight segments, for finite ordinates up to ±1e150. A close call is
+//! decided by [Shewchuk's adaptive arithmetic](https://www.cs.cmu.edu/~quake/robust.html).
 
 use std::cmp::Ordering;
 

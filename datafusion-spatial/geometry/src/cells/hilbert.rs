@@ -1,4 +1,5 @@
-//! Positions along a Hilbert curve: sort keys that keep near things together.
+//! Positions along a [Hilbert curve](https://en.wikipedia.org/wiki/Hilbert_curve): sort keys that keep
+//! near things together.
 
 use crate::{Rect, Xy};
 

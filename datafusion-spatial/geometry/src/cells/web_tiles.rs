@@ -1,4 +1,5 @@
-//! The square tiles of web maps, counted from the north-west corner.
+//! The square [tiles of web maps](https://en.wikipedia.org/wiki/Tiled_web_map), counted from the
+//! north-west corner.
 
 use std::f64::consts::PI;
 

@@ -1,4 +1,6 @@
-//! Google's encoded polylines: differences of rounded latitudes and longitudes, five bits a letter.
+//! Google's
+//! [encoded polylines](https://developers.google.com/maps/documentation/utilities/polylinealgorithm):
+//! differences of rounded latitudes and longitudes, five bits a letter.
 
 use crate::limits::check_lon_lat;
 use crate::{Coord, Geometry, Result, Shape, refuse};

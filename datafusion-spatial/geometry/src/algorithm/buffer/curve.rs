@@ -1,4 +1,5 @@
-//! The raw curve that runs at a distance to the right of a path, loops and all.
+//! The raw curve that runs at a distance to the right of a path, loops and all. This is Chen and
+//! McMains's [offsetting by winding numbers](https://doi.org/10.1115/DETC2005-85513).
 //!
 //! Closed, it winds once more than the path does around the rectangle beside each edge, and around
 //! the wedge outside each left turn. The buffer is therefore where it winds a positive number of

@@ -1,4 +1,5 @@
-//! Turns closed curves into valid polygons, with anticlockwise shells and clockwise holes.
+//! Turns closed curves into valid polygons, with anticlockwise shells and clockwise holes. The general
+//! case is left to [`i_overlay`].
 
 use std::ops::ControlFlow::{Break, Continue};
 

@@ -1,3 +1,5 @@
+//! [DBSCAN](https://en.wikipedia.org/wiki/DBSCAN): groups of shapes that lie densely together.
+
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 

@@ -1,3 +1,6 @@
+//! [Lloyd's algorithm](https://en.wikipedia.org/wiki/K-means_clustering#Algorithms) for k-means,
+//! started by [farthest-first traversal](https://en.wikipedia.org/wiki/Farthest-first_traversal).
+
 use crate::cancel::checkpoint;
 use crate::{Coord, Result, limits, refuse};
 

@@ -1,4 +1,6 @@
-//! How far a vertex can move before a shape may become invalid.
+//! The
+//! [minimum clearance](https://locationtech.github.io/jts/javadoc/org/locationtech/jts/precision/MinimumClearance.html):
+//! how far a vertex can move before a shape may become invalid.
 
 use std::cell::Cell;
 use std::ops::ControlFlow::{Break, Continue};

@@ -1,4 +1,5 @@
-//! The greatest distance between two shapes.
+//! The greatest distance between two shapes, by
+//! [rotating calipers](https://en.wikipedia.org/wiki/Rotating_calipers).
 //!
 //! It is between a corner of each hull, and the two face opposite ways. Turning both hulls through
 //! a full circle meets every such pair.

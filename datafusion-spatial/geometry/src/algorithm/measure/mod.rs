@@ -1,4 +1,6 @@
-//! Planar and 3D measures. Areas and lengths are read from the stored bytes.
+//! Planar and 3D measures. Areas, by the
+//! [shoelace formula](https://en.wikipedia.org/wiki/Shoelace_formula), and lengths are read from the
+//! stored bytes.
 
 mod angle;
 mod clearance;

@@ -1,4 +1,7 @@
-//! How unlike two shapes are, judged at their vertices.
+//! How unlike two shapes are, judged at their vertices: the
+//! [Hausdorff distance](https://en.wikipedia.org/wiki/Hausdorff_distance), and the
+//! [discrete Fréchet distance](https://en.wikipedia.org/wiki/Fr%C3%A9chet_distance) by Eiter and
+//! Mannila's dynamic programme.
 //!
 //! A `fraction` also judges points along each edge, about that share of its length apart.
 

@@ -1,5 +1,7 @@
-//! The union of many polygons. Near ones are merged first, so that most edges vanish before they
-//! can cross many others, and a polygon that is near no other is not looked at.
+//! The
+//! [cascaded union](https://locationtech.github.io/jts/javadoc/org/locationtech/jts/operation/union/CascadedPolygonUnion.html)
+//! of many polygons. Near ones are merged first, so that most edges vanish before they can cross many
+//! others, and a polygon that is near no other is not looked at.
 
 use std::ops::ControlFlow::{Break, Continue};
 

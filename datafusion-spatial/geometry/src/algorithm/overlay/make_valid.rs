@@ -1,4 +1,5 @@
-//! Repairs invalid shapes.
+//! Repairs invalid shapes, by the two methods of PostGIS's
+//! [ST_MakeValid](https://postgis.net/docs/ST_MakeValid.html).
 
 use std::str::FromStr;
 

@@ -1,4 +1,5 @@
-//! The smallest circle around a shape, by Welzl's algorithm.
+//! The smallest circle around a shape, by
+//! [Welzl's algorithm](https://en.wikipedia.org/wiki/Smallest-circle_problem#Welzl's_algorithm).
 
 use std::f64::consts::TAU;
 

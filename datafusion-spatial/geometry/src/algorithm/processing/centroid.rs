@@ -1,4 +1,5 @@
-//! The centre of mass, read from the stored bytes.
+//! The centre of mass, read from the stored bytes: the
+//! [weighted mean of triangles](https://en.wikipedia.org/wiki/Centroid#Of_a_polygon).
 
 use super::cross;
 use crate::io::wkb::Path;

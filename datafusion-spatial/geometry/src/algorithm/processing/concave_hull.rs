@@ -1,4 +1,5 @@
-//! A concave hull: the Delaunay triangulation, worn away from outside, longest edge first.
+//! A concave hull, the [χ-shape of Duckham and others](https://doi.org/10.1016/j.patcog.2008.03.023):
+//! the Delaunay triangulation, worn away from outside, longest edge first.
 
 use std::collections::BinaryHeap;
 

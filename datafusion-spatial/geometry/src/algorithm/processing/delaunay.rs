@@ -1,4 +1,5 @@
-//! The Delaunay triangulation of a shape's vertices, built by `spade`.
+//! The [Delaunay triangulation](https://en.wikipedia.org/wiki/Delaunay_triangulation#Incremental) of a
+//! shape's vertices, built by `spade` one vertex at a time.
 
 use std::ops::ControlFlow;
 

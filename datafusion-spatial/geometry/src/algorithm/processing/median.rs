@@ -1,4 +1,6 @@
-//! The geometric median, by Weiszfeld's iteration with Vardi and Zhang's step at a given point.
+//! The geometric median, by
+//! [Weiszfeld's iteration](https://en.wikipedia.org/wiki/Geometric_median#Computation) with
+//! [Vardi and Zhang's step](https://doi.org/10.1073/pnas.97.4.1423) at a given point.
 
 use crate::algorithm::convex_hull::checked_vertices;
 use crate::limits::Comparisons;

@@ -1,4 +1,5 @@
-//! The rectangle of least area around a shape, by rotating calipers.
+//! The rectangle of least area around a shape, by
+//! [rotating calipers](https://en.wikipedia.org/wiki/Rotating_calipers).
 
 use super::{dot, left_of};
 use crate::algorithm::convex_hull::{checked_vertices, hull_shape, hull_vertices};

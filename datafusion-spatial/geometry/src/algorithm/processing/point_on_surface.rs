@@ -1,4 +1,5 @@
-//! A point that lies in a shape.
+//! A point that lies in a shape. For a polygon it is found on a scan line, as by JTS's
+//! [InteriorPointArea](https://locationtech.github.io/jts/javadoc/org/locationtech/jts/algorithm/InteriorPointArea.html).
 
 use super::centroid;
 use crate::algorithm::convex_hull::without_m;

@@ -1,4 +1,4 @@
-//! Voronoi cells, from the Delaunay triangulation.
+//! [Voronoi cells](https://en.wikipedia.org/wiki/Voronoi_diagram), from the Delaunay triangulation.
 //!
 //! Each border is cut to the frame once and given to both its cells, so they fit together.
 

@@ -1,4 +1,4 @@
-//! The exact DE-9IM matrix of two shapes.
+//! The exact [DE-9IM](https://en.wikipedia.org/wiki/DE-9IM) matrix of two shapes.
 //!
 //! The edges of both cut the plane into nodes, pieces of edge and faces. Every piece ends at a
 //! node and every face borders a piece, so a close look at each node finds every entry. The nodes

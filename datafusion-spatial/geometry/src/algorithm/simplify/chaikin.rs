@@ -1,3 +1,5 @@
+//! [Chaikin's corner cutting](https://doi.org/10.1016/0146-664X%2874%2990028-8).
+
 use crate::limits::check_result_size;
 use crate::{Coord, Geometry, Result, Role, refuse};
 

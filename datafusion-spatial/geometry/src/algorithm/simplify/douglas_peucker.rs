@@ -1,3 +1,6 @@
+//! The
+//! [Douglas-Peucker algorithm](https://en.wikipedia.org/wiki/Ramer%E2%80%93Douglas%E2%80%93Peucker_algorithm).
+
 use super::{check_input, drop_collapsed};
 use crate::cancel::checkpoint;
 use crate::{Coord, Geometry, Result, Role, Xy};

@@ -1,4 +1,5 @@
-//! Douglas-Peucker that takes a shortcut only if nothing is in the way.
+//! Douglas-Peucker that takes a shortcut only if nothing is in the way, after
+//! [Saalfeld](https://doi.org/10.1559/152304099782424901).
 //!
 //! A chord may replace a section if it meets no other edge, and no other vertex lies between the
 //! two. Earlier chords need no index: to cross this one, they would have to end in that region.

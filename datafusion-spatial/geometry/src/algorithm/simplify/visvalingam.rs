@@ -1,3 +1,6 @@
+//! The
+//! [Visvalingam-Whyatt algorithm](https://en.wikipedia.org/wiki/Visvalingam%E2%80%93Whyatt_algorithm).
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 

@@ -1,4 +1,5 @@
-//! Whether a shape is valid or simple, by the OGC's rules. Every test is exact.
+//! Whether a shape is valid or simple, by the rules of the OGC's
+//! [Simple Features](https://www.ogc.org/standards/sfa/). Every test is exact.
 
 mod pairs;
 mod polygons;

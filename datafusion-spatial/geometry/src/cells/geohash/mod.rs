@@ -1,4 +1,4 @@
-//! Geohashes of any length, as PostGIS writes them.
+//! [Geohashes](https://en.wikipedia.org/wiki/Geohash) of any length, as PostGIS writes them.
 
 mod cell;
 mod cover;

@@ -1,4 +1,5 @@
-//! The cells of a shape, found by spreading from its vertices over the cells that it meets.
+//! The cells of a shape, found by a [flood fill](https://en.wikipedia.org/wiki/Flood_fill) from its
+//! vertices over the cells that it meets.
 
 use std::collections::HashSet;
 

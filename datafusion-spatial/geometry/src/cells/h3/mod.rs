@@ -1,4 +1,4 @@
-//! Cells of Uber's H3 grid, on the `h3o` crate.
+//! Cells of Uber's [H3 grid](https://h3geo.org/), on the `h3o` crate.
 
 mod chips;
 mod cover;

@@ -1,4 +1,5 @@
-//! The gnomonic map, on which arcs are straight, so that planar overlays hold on the globe.
+//! The [gnomonic map](https://en.wikipedia.org/wiki/Gnomonic_projection), on which arcs are straight,
+//! so that planar overlays hold on the globe.
 
 use std::collections::HashMap;
 

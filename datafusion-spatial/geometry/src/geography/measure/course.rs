@@ -1,4 +1,6 @@
-//! The course from one point to another, and where a course leads.
+//! The course from one point to another, and where a course leads: the inverse and direct
+//! [geodesic problems](https://en.wikipedia.org/wiki/Geodesics_on_an_ellipsoid), solved by
+//! `geographiclib_rs`.
 
 use std::f64::consts::{PI, TAU};
 

@@ -1,4 +1,5 @@
-//! A binary hierarchy of balls around edges. In three dimensions no meridian or pole is special.
+//! A [ball tree](https://en.wikipedia.org/wiki/Ball_tree) around edges. In three dimensions no meridian
+//! or pole is special.
 
 use super::edge::{Edge, Gap, TOUCHING};
 use super::vector::Vector;

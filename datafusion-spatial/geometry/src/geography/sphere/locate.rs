@@ -1,4 +1,6 @@
-//! Locating a point, by counting the rings that are crossed on the way to a landmark.
+//! Locating a point by the
+//! [crossing number](https://en.wikipedia.org/wiki/Point_in_polygon#Ray_casting_algorithm): the rings
+//! that are crossed on the way to a landmark.
 
 use super::ball_tree::Ball;
 use super::edge::{Edge, TOUCHING};

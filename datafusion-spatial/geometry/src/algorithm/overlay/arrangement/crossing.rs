@@ -1,4 +1,5 @@
-//! The point where two segments cross.
+//! The point where two segments cross, in
+//! [Dekker's double-length arithmetic](https://doi.org/10.1007/BF01397083).
 
 use std::ops::{Add, Mul, Neg};
 

@@ -1,4 +1,5 @@
-//! Snap rounding: moving strands onto a grid without letting any pass over another's vertex.
+//! [Snap rounding](https://en.wikipedia.org/wiki/Snap_rounding): moving strands onto a grid without
+//! letting any pass over another's vertex.
 
 use std::ops::ControlFlow::Continue;
 

@@ -1,4 +1,5 @@
-//! The nodes, edges and faces into which some lines and rings divide the plane.
+//! The nodes, edges and faces into which some lines and rings divide the plane, as a
+//! [doubly connected edge list](https://en.wikipedia.org/wiki/Doubly_connected_edge_list).
 //!
 //! [`Strands`] are cut where they meet, which is the only step that rounds. All that follows is
 //! decided by exact tests on the rounded vertices, so whatever is read off the result is valid.

@@ -1,3 +1,6 @@
+//! A [disjoint-set forest](https://en.wikipedia.org/wiki/Disjoint-set_data_structure), with path
+//! halving.
+
 /// Numbers from 0, in sets that can be joined. A set is known by its least member.
 pub(super) struct Sets(Vec<usize>);
 
