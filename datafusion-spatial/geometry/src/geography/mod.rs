@@ -6,6 +6,7 @@
 //! things less than about 60 nanometres apart touch.
 
 mod construct;
+mod geodesic;
 pub(crate) mod measure;
 mod sphere;
 mod surface;

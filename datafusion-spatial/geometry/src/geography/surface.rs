@@ -38,6 +38,13 @@ impl Surface {
         }
     }
 
+    pub(super) const fn flattening(self) -> f64 {
+        match self {
+            Self::Spheroid => FLATTENING,
+            Self::Sphere => 0.0,
+        }
+    }
+
     /// The least and greatest radius of curvature: the metres that a radian of arc may measure.
     #[inline]
     pub(crate) const fn radii(self) -> (f64, f64) {

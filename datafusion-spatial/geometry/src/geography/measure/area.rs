@@ -4,11 +4,28 @@ use geographiclib_rs::{PolygonArea, Winding};
 
 use crate::cancel::checkpoint;
 use crate::geography::sphere::edge::Edge;
-use crate::geography::{PreparedGeography, Surface};
+use crate::geography::{PreparedGeography, Surface, geodesic};
 use crate::{Result, Role, Wkb, refuse};
 
 /// The area of the polygons in square metres. A ring bounds the smaller of its two sides.
 pub fn area(wkb: Wkb, surface: Surface) -> Result<f64> {
+    let mut total = Some(0.0);
+    wkb.for_each_path(|role, path| {
+        total = total.filter(|_| role.is_ring()).and_then(|total| {
+            let area = geodesic::signed_ring_area(path.xys(), surface)?.abs();
+            Some(if role == Role::Shell {
+                total + area
+            } else {
+                total - area
+            })
+            .filter(|&rest| rest > 1e-6 * area)
+        });
+    })?;
+    total.map_or_else(|| general_area(wkb, surface), Ok)
+}
+
+/// Also for what is out of range, holds a pole, or is filled by its holes.
+fn general_area(wkb: Wkb, surface: Surface) -> Result<f64> {
     let shape = PreparedGeography::from_wkb(wkb)?;
     let Some(body) = shape.body() else {
         return Ok(0.0);

@@ -19,7 +19,7 @@ pub struct Spheroid(pub(crate) Arc<Geodesic>);
 impl Spheroid {
     /// The length of the lines and rings, as by [`super::length`].
     pub fn length(&self, wkb: Wkb) -> Result<f64> {
-        sum_lengths(wkb, &self.0, |_| true)
+        sum_lengths(wkb, |_| true, |a, b| self.0.inverse(a.y, a.x, b.y, b.x))
     }
 
     /// The length of the geodesic between the closest points, or `None` if a shape is empty.

@@ -1,9 +1,8 @@
 //! Distance between two points, and deciding a limit on it without solving the geodesic.
 
-use geographiclib_rs::InverseGeodesic;
-
 use crate::Xy;
 use crate::geography::Surface;
+use crate::geography::geodesic::Ruler;
 use crate::geography::sphere::edge::TOUCHING;
 use crate::geography::sphere::vector::Vector;
 use crate::geography::sphere::wrap::{is_finite, wrap_point};
@@ -17,7 +16,7 @@ pub fn point_distance(a: Xy, b: Xy, surface: Surface) -> Option<f64> {
     // One order for both, so that rounding is symmetric too.
     let (a, b) = if a.x_y() <= b.x_y() { (a, b) } else { (b, a) };
     let chord = || Vector::from_degrees(a).chord_to(Vector::from_degrees(b));
-    let metres: f64 = surface.geodesic().inverse(a.y, a.x, b.y, b.x);
+    let metres = Ruler::new(surface).length(a, b);
     Some(if metres < MARGIN && chord() <= TOUCHING {
         0.0
     } else {
