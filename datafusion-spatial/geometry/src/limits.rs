@@ -65,6 +65,13 @@ pub fn check_position(xy: Xy) -> Result<()> {
     )
 }
 
+/// Whether all pass [`check_position`].
+#[inline]
+pub(crate) fn are_in_range(positions: &[Xy]) -> bool {
+    let in_range = |xy: &Xy| (xy.x.abs() <= MAX_ORDINATE) & (xy.y.abs() <= MAX_ORDINATE);
+    positions.iter().fold(true, |all, xy| all & in_range(xy))
+}
+
 /// Refuses a shape that an algorithm cannot compute with.
 pub fn check_positions(shape: &Shape) -> Result<()> {
     let mut verdict = Ok(());

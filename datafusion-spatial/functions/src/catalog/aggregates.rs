@@ -20,7 +20,7 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "MULTIPOINT((0 0),(1 0))",
         },
         kind: None,
-        combine: |values| construct::collect(owned(values)?).map(Some),
+        combine: |values| construct::collect_stored(values).map(Some),
         is_reducible: false,
     },
     Aggregate {

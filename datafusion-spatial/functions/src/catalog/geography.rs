@@ -2,11 +2,14 @@ use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion::arrow::datatypes::Float64Type;
 use datafusion_spatial_geometry::algorithm::buffer::BufferStyle;
 use datafusion_spatial_geometry::geography::{self, PreparedGeography, Spheroid, Surface};
+use datafusion_spatial_geometry::io::wkb;
 use datafusion_spatial_geometry::{Geometry, Rect, Result, Shape, Wkb, Xy};
 use datafusion_spatial_types::Points;
 
 use crate::Relation;
-use crate::declare::{AnyKind, Call, Function, Geog, GeogOperand, LonLat, Operand, Parsed};
+use crate::declare::{
+    AnyKind, Call, Function, Geog, GeogOperand, LonLat, Operand, Parsed, rewrite,
+};
 
 /// A GEOMETRY of degrees, taken as a shape on the globe.
 type OnGlobe<'a> = LonLat<GeogOperand<'a>>;
@@ -64,11 +67,11 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_ToGeometry")
             .summary("The same vertices as a GEOMETRY, like `::geometry`.")
             .example("ST_AsEWKT(ST_ToGeometry(ST_GeogPoint(1, 2)))", "SRID=4326;POINT(1 2)")
-            .overload("geog", |AnyKind(geog): AnyKind<Geometry>| geog),
+            .overload("geog", |_: AnyKind<Wkb>| rewrite(|geog, out| geog.copy(out))),
         Function::new("ST_ToGeography")
             .summary("The same vertices as a GEOGRAPHY, like `::geography`.")
             .example("ST_ToGeography(ST_Point(190, 2))", "POINT(-170 2)")
-            .overload("geom", |AnyKind(mut geom): AnyKind<Geometry>| geography::wrap_coordinates(&mut geom.shape).map(|()| Geog(geom))),
+            .overload("geom", |_: AnyKind<Wkb>| Geog(rewrite(wrapped))),
         Function::new("ST_TessellateGeom")
             .summary("A GEOMETRY whose straight edges keep within so many metres of the arcs of a GEOGRAPHY. Its longitudes run on past ±180.")
             .example("ST_TessellateGeom('LINESTRING(170 0,-170 0)', 1)", "LINESTRING(170 0,190 0)")
@@ -113,4 +116,14 @@ fn distance(LonLat(a): OnGlobe, LonLat(b): OnGlobe, surface: Surface) -> Option<
         (Operand::Point(a), Operand::Point(b)) => geography::point_distance(a, b, surface),
         (a, b) => a.with_prepared(b, |a, b| geography::distance(a, b, surface)),
     }
+}
+
+fn wrapped(value: Wkb, out: &mut Vec<u8>) -> Result<()> {
+    if geography::is_in_range(value)? {
+        return value.copy(out);
+    }
+    let mut geometry = value.to_geometry()?;
+    geography::wrap_coordinates(&mut geometry.shape)?;
+    wkb::write(&geometry, out);
+    Ok(())
 }

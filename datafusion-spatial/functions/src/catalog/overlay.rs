@@ -1,14 +1,16 @@
 use datafusion_spatial_geometry::algorithm::overlay;
-use datafusion_spatial_geometry::algorithm::overlay::{NO_GRID, Operation, Repair};
+use datafusion_spatial_geometry::algorithm::overlay::{NO_GRID, Operand, Operation, Repair};
 use datafusion_spatial_geometry::{Geometry, Result, Wkb, geography};
 
-use crate::declare::{Function, Geog, Parsed};
+use datafusion_spatial_types::Kind;
+
+use crate::declare::{Function, Geog, Parsed, Prepare, rewrite};
 
 const DEFAULT_MAX_VERTICES: i64 = 256;
 
 pub fn functions() -> Vec<Function> {
     vec![
-        set_operation("ST_Intersection", Operation::Intersection)
+        clipping("ST_Intersection", Operation::Intersection)
             .summary("What two values share. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_Intersection('LINESTRING(0 0,4 4)', 'LINESTRING(0 4,4 0)'))", "POINT(2 2)")
             .overload("geog1, geog2", |Geog(a): Geog<Geometry>, Geog(b): Geog<Geometry>| geography::intersection(a, b).map(Geog)),
@@ -16,7 +18,7 @@ pub fn functions() -> Vec<Function> {
             .summary("What is in either of two values, or in any of a list. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_Union('POINT(1 1)', 'LINESTRING(0 0,2 2)'))", "LINESTRING(0 0,2 2)")
             .overload("geoms", |geoms: Vec<Geometry>| (!geoms.is_empty()).then(|| overlay::union_all(&geoms)).transpose()),
-        set_operation("ST_Difference", Operation::Difference)
+        clipping("ST_Difference", Operation::Difference)
             .summary("What is in the first value and not in the second. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_Difference('LINESTRING(0 0,4 0)', 'LINESTRING(3 0,9 0)'))", "LINESTRING(0 0,3 0)"),
         set_operation("ST_SymDifference", Operation::SymDifference)
@@ -64,8 +66,9 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_MakeValid")
             .summary("Repairs an invalid value, and returns a valid one as it is. `params` is `method=linework` (the default), which keeps every edge, or `method=structure`, which takes holes from shells and drops what has collapsed unless `keepcollapsed=true`.")
             .example("ST_Area(ST_MakeValid('POLYGON((0 0,1 1,1 0,0 1,0 0))'))", "0.5")
-            .overload("geom, params", |geom: Geometry, params: Option<Parsed<Repair>>| {
-                overlay::make_valid(&geom, params.map_or_else(Repair::default, |Parsed(repair)| repair))
+            .overload("geom, params", |_: Wkb, params: Option<Parsed<Repair>>| {
+                let repair = params.map_or_else(Repair::default, |Parsed(repair)| repair);
+                rewrite(move |geom, out| overlay::append_valid(geom, repair, out))
             }),
     ]
 }
@@ -75,6 +78,22 @@ fn set_operation(name: &'static str, operation: Operation) -> Function {
         operation.apply(&a, &b, gridsize.unwrap_or(NO_GRID))
     };
     Function::new(name).overload("geom1, geom2, gridsize", kernel)
+}
+
+/// An operation whose result may be far smaller than an operand, which then pays to prepare.
+fn clipping(name: &'static str, operation: Operation) -> Function {
+    let kernel = move |a: &Operand, b: &Operand, gridsize: Option<f64>| {
+        operation.apply_prepared(a, b, gridsize.unwrap_or(NO_GRID))
+    };
+    Function::new(name).overload("geom1, geom2, gridsize", kernel)
+}
+
+impl Prepare for Operand {
+    const KIND: Kind = Kind::Geometry;
+
+    fn prepare(wkb: Wkb) -> Result<Self> {
+        Self::from_wkb(wkb)
+    }
 }
 
 fn clip(geom: Geometry, window: Wkb) -> Result<Option<Geometry>> {

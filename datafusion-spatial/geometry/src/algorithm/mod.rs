@@ -7,6 +7,7 @@ pub mod construct;
 pub mod convex_hull;
 pub mod distance;
 pub mod dump;
+mod edge_pairs;
 pub mod edit;
 pub mod grouping;
 pub mod linear;

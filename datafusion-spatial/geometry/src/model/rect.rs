@@ -61,6 +61,17 @@ impl Rect {
         )
     }
 
+    /// Where two boxes overlap. If they do not, every point is beyond one of its sides.
+    #[inline]
+    #[must_use]
+    pub fn intersection(&self, other: &Self) -> Self {
+        let inside_out = |rect: &Self| Self {
+            min: rect.max,
+            max: rect.min,
+        };
+        inside_out(&inside_out(self).union(&inside_out(other)))
+    }
+
     #[inline]
     pub fn intersects(&self, other: &Self) -> bool {
         (self.min.x <= other.max.x)

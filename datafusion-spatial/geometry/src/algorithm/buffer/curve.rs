@@ -102,10 +102,10 @@ impl<'a> Curve<'a> {
     }
 
     /// Goes round the end of a line whose last edge is given, from its right to its left.
-    pub fn cap(&mut self, from: Xy, end: Xy) -> Result<()> {
+    pub fn cap(&mut self, from: Xy, end: Xy, cap: Cap) -> Result<()> {
         let edge = Edge::new(from, end);
         let (offset, ahead) = (self.offset(&edge), edge.direction * self.distance);
-        match self.style.cap {
+        match cap {
             Cap::Round => self.arc(end, offset, PI)?,
             Cap::Square => self
                 .points
@@ -219,7 +219,8 @@ impl<'a> Curve<'a> {
             ]);
         } else {
             self.points.push(vertex + start);
-            if join == Join::Round {
+            // An angle is less than its tangent, and an arc of one step has no inner vertex.
+            if join == Join::Round && sin >= 1.49 * self.style.arc_step() * cos {
                 self.arc(vertex, start, sin.atan2(cos))?;
             }
             self.points.push(vertex + end);

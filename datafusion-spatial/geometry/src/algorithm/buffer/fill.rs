@@ -9,8 +9,9 @@ use i_overlay::core::overlay_rule::OverlayRule;
 use i_overlay::i_float::int::point::IntPoint;
 
 use super::{Polygons, trace};
-use crate::algorithm::segment::{Contact, Segment};
-use crate::algorithm::validity::{distinct_positions, for_each_meeting_pair};
+use crate::algorithm::edge_pairs::for_each_edge_pair;
+use crate::algorithm::segment::Contact;
+use crate::algorithm::validity::distinct_positions;
 use crate::cancel::checkpoint;
 use crate::{BoxTree, Coord, Rect, Ring, Xy};
 
@@ -26,7 +27,7 @@ pub(super) fn fill_unless_tangled(mut curves: Vec<Vec<Xy>>) -> Option<Polygons> 
     traced(&curves).or_else(|| (!is_tangled(&curves)).then(|| fill_on_grid(&curves)))
 }
 
-fn traced(curves: &[Vec<Xy>]) -> Option<Polygons> {
+pub(super) fn traced(curves: &[Vec<Xy>]) -> Option<Polygons> {
     match curves {
         [] => Some(Vec::new()),
         [curve] => trace::fill_positive(curve),
@@ -35,18 +36,16 @@ fn traced(curves: &[Vec<Xy>]) -> Option<Polygons> {
 }
 
 fn is_tangled(curves: &[Vec<Xy>]) -> bool {
-    let ends = curves.iter().flat_map(|curve| curve.array_windows());
-    let edges: Vec<_> = ends.map(|&[from, to]| Segment::new(from, to)).collect();
-    let boxes: Vec<_> = edges.iter().map(|edge| edge.bounds()).collect();
+    let edges: usize = curves.iter().map(|curve| curve.len() - 1).sum();
     let mut crossings = 0;
-    let count = |i: usize, j: usize| {
-        crossings += usize::from(edges[i].contact(edges[j]) == Some(Contact::Cross));
-        match crossings > trace::MAX_CROSSINGS_PER_EDGE * edges.len() {
+    let search = for_each_edge_pair(curves, |a, b| {
+        crossings += usize::from(a.segment.contact(b.segment) == Some(Contact::Cross));
+        match crossings > trace::MAX_CROSSINGS_PER_EDGE * edges {
             true => Break(()),
             false => Continue(()),
         }
-    };
-    for_each_meeting_pair(&boxes, count).is_break()
+    });
+    search.is_break()
 }
 
 /// Every point of the grid is a float, so what is valid on the grid stays valid.

@@ -285,3 +285,62 @@ fn every_end_and_join_holds_just_its_pieces() {
     }
     assert!(held > 10_000 && missed > 10_000, "{held} {missed}");
 }
+
+#[test]
+fn halves_of_a_line_cover_what_the_whole_does() {
+    let mut rng = Rng::with_seed(8);
+    let styles = [
+        "",
+        "endcap=flat",
+        "endcap=square join=mitre",
+        "join=bevel",
+        "side=left",
+    ];
+    for (round, text) in styles.iter().chain(&styles).enumerate() {
+        let mut line = Vec::from_iter((0..70).map(|_| Xy::from((rng.f64(), rng.f64()))));
+        if round >= styles.len() {
+            line.push(line[0]);
+        }
+        let style = &format!("quad_segs=2 {text}").parse().unwrap();
+        let whole = fill(line_curves(line.clone(), 0.05, style).unwrap());
+        assert_same_area(buffer_tangled_line(line, 0.05, style).unwrap(), whole);
+    }
+}
+
+#[test]
+fn holes_that_grow_may_be_united_first() {
+    let mut rng = Rng::with_seed(9);
+    for distance in [-0.1, -0.4, -1.5] {
+        let mut rings = vec![Rect::new(-4.0, -1.0, 9.0, 9.0).to_ring()];
+        for hole in 0..25 {
+            let (x, y) = (f64::from(hole % 5), f64::from(hole / 5));
+            rings.push(Rect::new(x, y, x + 0.9 * rng.f64(), y + 0.9 * rng.f64()).to_ring());
+        }
+        let curves = polygon_curves(&rings, distance, &BufferStyle::default()).unwrap();
+        assert_same_area(fill(with_holes_united(curves.clone())), fill(curves));
+    }
+}
+
+#[test]
+fn the_curve_around_a_point_needs_no_filling() {
+    let mut rng = Rng::with_seed(10);
+    for round in 0..200 {
+        let (point, distance) = (Xy::from((rng.f64(), rng.f64())), 1e-17_f64.powf(rng.f64()));
+        let style = &["", "quad_segs=1", "endcap=square", "endcap=flat"][round % 4]
+            .parse()
+            .unwrap();
+        let filled = fill(line_curves(vec![point], distance, style).unwrap());
+        assert_eq!(buffer_point(point, distance, style).unwrap(), filled);
+    }
+}
+
+#[track_caller]
+fn assert_same_area(got: Polygons, want: Polygons) {
+    let [got, want] = [got, want].map(|polygons| Geometry::flat(Shape::MultiPolygon(polygons)));
+    assert_eq!(find_flaw(&got.shape), None);
+    let [got, want] = [got, want].map(|one| measure::area(Wkb::new(&one.to_wkb())).unwrap());
+    assert!(
+        want > 0.0 && (got - want).abs() < 1e-12 * want,
+        "{got} is not {want}"
+    );
+}

@@ -5,9 +5,10 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use crate::algorithm::edge_pairs::for_each_edge_pair;
 use crate::algorithm::measure::signed_ring_area;
 use crate::algorithm::segment::{Contact, Segment, compare_points, orientation, rounded_area};
-use crate::algorithm::validity::{for_each_meeting_pair, is_simple_ring, is_valid};
+use crate::algorithm::validity::{is_simple_ring, is_valid};
 use crate::{Coord, Ring, Shape, Xy};
 
 /// With more crossings an edge than this, the overlay's way of finding them is better.
@@ -31,10 +32,13 @@ pub(super) fn fill_positive(curve: &[Xy]) -> Option<Vec<Vec<Ring>>> {
     if curve.len() < 4 {
         return None;
     }
-    let passes = passes(curve)?;
+    let Crossings { passes, has_fold } = crossings(curve)?;
     let windings = windings(curve, &passes)?;
     if passes.is_empty() {
-        return assemble(Vec::from_iter((windings[0] == 0).then(|| curve.to_vec())));
+        return match windings[0] {
+            0 => (!has_fold).then(|| vec![vec![to_ring(curve)]]),
+            _ => Some(Vec::new()),
+        };
     }
     let mut position_of = vec![0; passes.len()];
     for (position, pass) in passes.iter().enumerate() {
@@ -68,17 +72,22 @@ pub(super) fn fill_positive(curve: &[Xy]) -> Option<Vec<Vec<Ring>>> {
     assemble(rings)
 }
 
-/// In order along the curve.
-fn passes(curve: &[Xy]) -> Option<Vec<Pass>> {
+struct Crossings {
+    /// In order along the curve.
+    passes: Vec<Pass>,
+    /// Whether an edge runs back over the one before it.
+    has_fold: bool,
+}
+
+fn crossings(curve: &[Xy]) -> Option<Crossings> {
     let count = curve.len() - 1;
-    let edge = |index: usize| Segment::new(curve[index], curve[index + 1]);
-    let boxes: Vec<_> = (0..count).map(|index| edge(index).bounds()).collect();
-    let mut passes = Vec::new();
-    let search = for_each_meeting_pair(&boxes, |i, j| {
+    let (mut passes, mut has_fold) = (Vec::new(), false);
+    let search = for_each_edge_pair(&[curve], |first, second| {
+        let (i, j, a, b) = (first.index, second.index, first.segment, second.segment);
         if j - i == 1 || j - i == count - 1 {
+            has_fold |= !matches!(a.contact(b), Some(Contact::Touch(_)));
             return Continue(());
         }
-        let (a, b) = (edge(i), edge(j));
         match a.contact(b) {
             None => return Continue(()),
             Some(Contact::Cross) if passes.len() < 2 * MAX_CROSSINGS_PER_EDGE * count => {}
@@ -102,8 +111,34 @@ fn passes(curve: &[Xy]) -> Option<Vec<Pass>> {
         Continue(())
     });
     search.continue_value()?;
-    passes.sort_unstable_by_key(|pass| (pass.edge, pass.fraction.to_bits()));
-    Some(passes)
+    Some(Crossings {
+        passes: in_order(&passes, count),
+        has_fold,
+    })
+}
+
+/// A counting sort by edge leaves few passes to compare with each other.
+fn in_order(passes: &[Pass], edges: usize) -> Vec<Pass> {
+    let mut sorted = passes.to_vec();
+    if passes.len() > 16 {
+        let mut places = vec![0; edges + 1];
+        passes.iter().for_each(|pass| places[pass.edge + 1] += 1);
+        (1..places.len()).for_each(|edge| places[edge] += places[edge - 1]);
+        for &pass in passes {
+            sorted[places[pass.edge]] = pass;
+            places[pass.edge] += 1;
+        }
+    } else {
+        sorted.sort_unstable_by_key(|pass| pass.edge);
+    }
+    for on_edge in sorted.chunk_by_mut(|a, b| a.edge == b.edge) {
+        on_edge.sort_unstable_by_key(|pass| pass.fraction.to_bits());
+    }
+    sorted
+}
+
+fn to_ring(ring: &[Xy]) -> Ring {
+    ring.iter().map(|&xy| Coord::from(xy)).collect()
 }
 
 /// `None` if the two are too nearly parallel to tell.
@@ -140,9 +175,9 @@ fn windings(curve: &[Xy], passes: &[Pass]) -> Option<Vec<i32>> {
 }
 
 fn assemble(rings: Vec<Vec<Xy>>) -> Option<Vec<Vec<Ring>>> {
-    let to_ring = |ring: &Vec<Xy>| ring.iter().map(|&xy| Coord::from(xy)).collect::<Ring>();
     let (shells, holes): (Vec<_>, Vec<_>) = rings
         .iter()
+        .map(Vec::as_slice)
         .partition(|ring| signed_ring_area(ring.iter().copied()) > 0.0);
     let polygons = match (&shells[..], &holes[..]) {
         ([shell], []) => return is_simple_ring(shell).then(|| vec![vec![to_ring(shell)]]),

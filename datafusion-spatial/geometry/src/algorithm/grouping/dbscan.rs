@@ -1,9 +1,7 @@
 //! [DBSCAN](https://en.wikipedia.org/wiki/DBSCAN): groups of shapes that lie densely together.
 
-use std::collections::HashMap;
-use std::ops::ControlFlow;
-
-use crate::{BoxTree, Prepared, Rect, Result, box_distance, is_within_distance, refuse};
+use super::remaining::{Neighbourhood, Remaining};
+use crate::{Prepared, Result, is_within_distance, refuse};
 
 /// The cluster of each shape, or `None` for noise.
 ///
@@ -13,72 +11,50 @@ pub fn dbscan(shapes: &[Prepared], eps: f64, min_count: usize) -> Result<Vec<Opt
     if eps.is_nan() || eps < 0.0 {
         refuse!("eps must not be negative, but is {eps}");
     }
-    // Repeated points are searched for once: a million of them would be a trillion pairs.
-    let mut first_at = HashMap::new();
-    let mut weights = vec![0; shapes.len()];
-    let twins: Vec<usize> = (shapes.iter().enumerate())
-        .map(|(index, shape)| {
-            shape.as_point().map_or(index, |point| {
-                *first_at
-                    .entry([point.x, point.y].map(f64::to_bits))
-                    .or_insert(index)
-            })
-        })
-        .inspect(|&twin| weights[twin] += 1)
-        .collect();
-    let boxes: Vec<Rect> = shapes
-        .iter()
-        .zip(&weights)
-        .map(|(shape, &weight)| {
-            if weight > 0 {
-                shape.bounds()
-            } else {
-                Rect::EMPTY
-            }
-        })
-        .collect();
-    let tree = BoxTree::sorted(&boxes);
+    let near = |index: usize| Neighbourhood {
+        bounds: shapes[index].bounds(),
+        distance: eps,
+        holds: move |other: usize| is_within_distance(&shapes[index], &shapes[other], eps),
+    };
+    let mut remaining = Remaining::new(shapes.iter().map(Prepared::bounds));
+    let mut is_core = vec![false; shapes.len()];
+    for index in remaining.items() {
+        is_core[index] = remaining.has_at_least(min_count, &near(index));
+    }
 
     let mut clusters = vec![None; shapes.len()];
-    let mut next_cluster = 0;
-    let (mut near, mut pending) = (Vec::new(), Vec::new());
-    let mut is_searched = vec![false; shapes.len()];
+    let (mut cluster, mut pending) = (0, Vec::new());
     for seed in 0..shapes.len() {
-        let mut cluster = None;
-        pending.push(seed);
-        while let Some(index) = pending.pop() {
-            if std::mem::replace(&mut is_searched[index], true) || boxes[index].is_empty() {
-                continue;
-            }
-            near.clear();
-            let _ = tree.descend(
-                |bounds| box_distance(bounds, &boxes[index]) <= eps,
-                |other, _| {
-                    near.extend(
-                        is_within_distance(&shapes[index], &shapes[other], eps).then_some(other),
-                    );
-                    ControlFlow::<()>::Continue(())
-                },
-            );
-            if near.iter().map(|&other| weights[other]).sum::<usize>() >= min_count {
-                let cluster = *cluster.get_or_insert(next_cluster);
-                for &other in &near {
-                    if clusters[other].is_none() {
-                        clusters[other] = Some(cluster);
-                        pending.push(other);
-                    }
-                }
-            }
+        if !is_core[seed] || clusters[seed].is_some() {
+            continue;
         }
-        next_cluster += i32::from(cluster.is_some());
+        pending.push(seed);
+        while let Some(core) = pending.pop() {
+            remaining.take(&near(core), |member| {
+                clusters[member] = Some(cluster);
+                pending.extend((is_core[member] && member != core).then_some(member));
+            });
+        }
+        cluster += 1;
     }
-    Ok(twins.iter().map(|&twin| clusters[twin]).collect())
+    Ok(clusters)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::testing::{Lattice, prepare};
+
+    #[test]
+    fn crowds_are_counted_exactly() {
+        // Each point of a row has 200 neighbours, but for the 100 at each end.
+        let row = (0..1000).map(|step| Prepared::from_point((f64::from(step), 0.0).into()));
+        let mut shapes = Vec::from_iter(row);
+        shapes.extend((0..201).map(|_| Prepared::from_point((0.0, 100.5).into())));
+        let expected = [vec![Some(0); 1000], vec![Some(1); 201]].concat();
+        assert_eq!(dbscan(&shapes, 100.0, 201).unwrap(), expected);
+        assert_eq!(dbscan(&shapes, 100.0, 202).unwrap(), vec![None; 1201]);
+    }
 
     #[test]
     fn clusters_meet_the_definition() {

@@ -2,6 +2,7 @@
 
 pub mod dbscan;
 pub mod kmeans;
+mod remaining;
 
 pub use dbscan::dbscan;
 pub use kmeans::kmeans;

@@ -9,7 +9,8 @@ use super::arrangement::Grid;
 use super::combine::{Overlay, combine};
 use super::pieces::{Pieces, Polygon, bounds_of, parts_of};
 use super::retracing::Drawn;
-use super::{Operation, points};
+use super::{Operation, coverage, points};
+use crate::algorithm::validity::is_valid_polygon;
 use crate::{BoxTree, Geometry, Part, Rect, Result, Shape};
 
 /// Up to this many polygons go into one arrangement.
@@ -99,8 +100,43 @@ pub(super) fn unite(polygons: impl IntoIterator<Item = Polygon>) -> Result<Vec<P
             Continue(()) => lone.push(polygon),
         }
     }
-    lone.extend(unite_by_halves(crowded)?);
+    lone.extend(unite_crowd(crowded)?);
     Ok(lone.into_iter().map(|polygon| polygon.rings).collect())
+}
+
+/// Polygons that share borders first lose those.
+fn unite_crowd(polygons: Vec<Boxed>) -> Result<Vec<Boxed>> {
+    if polygons.len() <= 4 * HANDFUL {
+        return unite_by_halves(polygons);
+    }
+    let tree = tree_of(&polygons);
+    let rings = Vec::from_iter(polygons.iter().map(|polygon| &polygon.rings));
+    if !coverage::is_likely(&rings, &tree) {
+        return unite_by_halves(polygons);
+    }
+    let (mut valid, mut invalid) = (Vec::new(), Vec::new());
+    let _ = tree.descend::<()>(
+        |_| true,
+        |index, _| {
+            match is_valid_polygon(rings[index]) {
+                true => valid.push(rings[index]),
+                false => invalid.push(rings[index]),
+            }
+            Continue(())
+        },
+    );
+    let Some(united) = coverage::unite(valid.into_iter())? else {
+        return unite_by_halves(polygons);
+    };
+    let united = united.into_iter().map(Boxed::new);
+    if invalid.is_empty() {
+        return Ok(united.collect());
+    }
+    unite_by_halves(
+        united
+            .chain(invalid.into_iter().cloned().map(Boxed::new))
+            .collect(),
+    )
 }
 
 fn unite_by_halves(mut polygons: Vec<Boxed>) -> Result<Vec<Boxed>> {
@@ -150,4 +186,49 @@ fn tree_of(polygons: &[Boxed]) -> BoxTree {
             .map(|polygon| polygon.bounds)
             .collect::<Vec<_>>(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::algorithm::validity::is_valid;
+    use crate::testing::{Lattice, prepare};
+    use crate::{Coord, Predicate};
+
+    #[test]
+    fn dropping_shared_borders_changes_no_union() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for round in 0..20 {
+            // A map with gaps, and on it a repeated tile, a bar and a tile that is twisted.
+            let tile = |x: f64, y: f64| Rect::new(x, y, x + 1.0, y + 1.0).to_ring();
+            let mut rings =
+                Vec::from_iter((0..81).map(|n| tile(f64::from(n % 9), f64::from(n / 9))));
+            rings.retain(|_| rng.u8(..5) > 0);
+            rings
+                .iter_mut()
+                .filter(|_| rng.bool())
+                .for_each(|ring| ring.reverse());
+            let corner = Lattice::new(round).xy();
+            rings.push(tile(corner.x, corner.y));
+            rings.push(Rect::new(corner.y + 0.5, 2.0, corner.y + 0.75, 11.0).to_ring());
+            if round % 2 == 0 {
+                let twisted = [(9.0, 0.0), (10.0, 1.0), (10.0, 0.0), (9.0, 1.0), (9.0, 0.0)];
+                rings.push(twisted.map(|(x, y)| Coord::new(x, y)).into());
+            }
+            let boxed = || Vec::from_iter(rings.iter().map(|ring| Boxed::new(vec![ring.clone()])));
+            let all = boxed();
+            assert!(coverage::is_likely(
+                &Vec::from_iter(all.iter().map(|one| &one.rings)),
+                &tree_of(&all)
+            ));
+            let [got, want] = [unite_crowd(boxed()), unite_by_halves(boxed())].map(|united| {
+                Shape::MultiPolygon(united.unwrap().into_iter().map(|one| one.rings).collect())
+            });
+            assert!(is_valid(&got), "round {round}");
+            assert!(
+                Predicate::Equals.evaluate(&prepare(&got), &prepare(&want)),
+                "round {round}"
+            );
+        }
+    }
 }

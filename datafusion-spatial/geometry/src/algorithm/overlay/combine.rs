@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::arrangement::{Arrangement, Grid, Noded, Strands};
 use super::pieces::{Pieces, Polygon, bounds_of};
 use super::{Operation, points};
-use crate::algorithm::validity::is_valid;
+use crate::algorithm::validity::is_valid_polygon;
 use crate::{Part, Rect, Result, Ring};
 
 pub(super) type Operands<'a> = [&'a [Part<'a>]; 2];
@@ -36,7 +36,9 @@ pub(super) struct Overlay {
 impl Overlay {
     pub fn new(operation: Operation, operands: Operands, grid: Option<Grid>) -> Result<Self> {
         let window = match (operation, grid) {
-            (Operation::Intersection, None) => Some(shared(operands.map(bounds_of))),
+            (Operation::Intersection, None) => {
+                Some(bounds_of(operands[0]).intersection(&bounds_of(operands[1])))
+            }
             (Operation::Difference, None) => Some(bounds_of(operands[0])),
             _ => None,
         };
@@ -45,7 +47,7 @@ impl Overlay {
         for &number in &noded.self_touching {
             let part = operands[number % 2][number / 2];
             if let Part::Polygon(rings) = part
-                && !is_valid(&part.to_shape())
+                && !is_valid_polygon(rings)
             {
                 repairs.insert(number, fill(rings, |winding| winding % 2 != 0)?);
             }
@@ -53,12 +55,16 @@ impl Overlay {
         if !repairs.is_empty() {
             noded = node(operands, &repairs, window, grid)?;
         }
+        Ok(Self::of(operation, noded, grid))
+    }
+
+    pub fn of(operation: Operation, noded: Noded, grid: Option<Grid>) -> Self {
         let arrangement = Arrangement::new(noded, grid);
-        Ok(Self {
+        Self {
             operation,
             windings: arrangement.windings(),
             arrangement,
-        })
+        }
     }
 
     /// Whether each operand covers a face.
@@ -81,7 +87,7 @@ impl Overlay {
         self.operation.keeps(self.covers(face))
     }
 
-    fn pieces(&self) -> Pieces {
+    pub fn pieces(&self) -> Pieces {
         let arrangement = &self.arrangement;
         let keeps_edge = |edge: usize| self.operation.keeps(self.holds(edge));
         let is_bare = |edge: usize| {
@@ -108,16 +114,6 @@ impl Overlay {
             points,
         }
     }
-}
-
-/// Where two boxes overlap. If they do not, every point is beyond one of its sides.
-fn shared([a, b]: [Rect; 2]) -> Rect {
-    Rect::new(
-        a.min.x.max(b.min.x),
-        a.min.y.max(b.min.y),
-        a.max.x.min(b.max.x),
-        a.max.y.min(b.max.y),
-    )
 }
 
 /// Part `i` of an operand has the number `2i + operand`, and `repairs` take its place.

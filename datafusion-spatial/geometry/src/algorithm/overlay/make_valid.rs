@@ -9,9 +9,10 @@ use super::combine::{Overlay, fill, linework};
 use super::elevation::with_heights;
 use super::pieces::{Pieces, Polygon, never_moves};
 use super::retracing::drawn_once;
-use crate::algorithm::validity::is_valid;
+use crate::algorithm::validity::{find_flaw_in_wkb, is_valid};
+use crate::io::wkb;
 use crate::limits::check_positions;
-use crate::{Coord, Error, Geometry, Part, Predicate, Prepared, Result, Ring, Shape, refuse};
+use crate::{Coord, Error, Geometry, Part, Predicate, Prepared, Result, Ring, Shape, Wkb, refuse};
 
 /// How to read an invalid polygon.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -57,6 +58,15 @@ pub fn make_valid(geometry: &Geometry, repair: Repair) -> Result<Geometry> {
     drop_non_finite(&mut finite.shape);
     check_positions(&finite.shape)?;
     Ok(with_heights(mend(&finite.shape, repair)?, [&finite], None))
+}
+
+/// Appends the stored form of what [`make_valid`] gives.
+pub fn append_valid(value: Wkb, repair: Repair, out: &mut Vec<u8>) -> Result<()> {
+    if find_flaw_in_wkb(value)?.is_none() {
+        return value.copy(out);
+    }
+    wkb::write(&make_valid(&value.to_geometry()?, repair)?, out);
+    Ok(())
 }
 
 fn drop_non_finite(shape: &mut Shape) {

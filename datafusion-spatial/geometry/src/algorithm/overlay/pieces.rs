@@ -52,14 +52,20 @@ pub(super) fn parts_of(shape: &Shape) -> Result<Vec<Part<'_>>> {
 pub(super) fn flat_as_lines(mut parts: Vec<Part>) -> Vec<Part> {
     for part in &mut parts {
         if let Part::Polygon([shell]) = *part
-            && let Some(other) = shell.iter().find(|vertex| vertex.xy() != shell[0].xy())
-            && (shell.iter())
-                .all(|vertex| orientation(shell[0].xy(), other.xy(), vertex.xy()).is_eq())
+            && is_flat(shell.iter().map(|vertex| vertex.xy()))
         {
             *part = Part::Line(shell);
         }
     }
     parts
+}
+
+/// Whether a path moves, but only along one straight line.
+pub(super) fn is_flat(mut path: impl Iterator<Item = Xy>) -> bool {
+    let ends = path
+        .next()
+        .and_then(|first| Some((first, path.find(|&xy| xy != first)?)));
+    ends.is_some_and(|(first, other)| path.all(|xy| orientation(first, other, xy).is_eq()))
 }
 
 pub(super) fn never_moves(path: &[Coord]) -> bool {

@@ -188,9 +188,12 @@ impl Body {
 /// A ring turns, at its lowest vertex, the way that it runs. Where a spike ends there, area decides.
 pub(crate) fn is_counter_clockwise(ring: &[Xy]) -> bool {
     let len = ring.len() - 1;
-    let lowest = (0..len)
-        .min_by(|&a, &b| compare_points(ring[a], ring[b]))
-        .unwrap_or(0);
+    let mut lowest = 0;
+    for (index, &vertex) in ring[..len].iter().enumerate() {
+        if vertex.y <= ring[lowest].y && compare_points(vertex, ring[lowest]).is_lt() {
+            lowest = index;
+        }
+    }
     let origin = ring[lowest];
     let turn = orientation(ring[(lowest + len - 1) % len], origin, ring[lowest + 1]);
     if turn.is_ne() {

@@ -2,13 +2,12 @@
 //! [rotating calipers](https://en.wikipedia.org/wiki/Rotating_calipers).
 
 use super::{dot, left_of};
-use crate::algorithm::convex_hull::{checked_vertices, hull_shape, hull_vertices};
+use crate::algorithm::convex_hull::{hull_positions, hull_shape};
 use crate::{Coord, Geometry, Rect, Result, Shape, Wkb, Xy};
 
 /// A 2D polygon, or the point or line that the convex hull is.
 pub fn oriented_envelope(wkb: Wkb) -> Result<Geometry> {
-    let hull = hull_vertices(checked_vertices(wkb)?);
-    let hull: Vec<Xy> = hull.into_iter().map(Coord::xy).collect();
+    let hull = hull_positions(wkb)?;
     Ok(Geometry::flat(match hull.len() {
         0 => Shape::Polygon(Vec::new()),
         1 | 2 => hull_shape(hull.into_iter().map(Coord::from).collect()),

@@ -3,32 +3,33 @@
 
 use super::centroid;
 use crate::algorithm::convex_hull::without_m;
-use crate::limits::check_positions;
-use crate::{Coord, Geometry, Part, Rect, Result, Ring, Shape, Wkb, Xy, point_distance};
+use crate::io::wkb::Path;
+use crate::limits::check_position;
+use crate::{Coord, Geometry, Rect, Result, Role, Shape, Wkb, Xy, point_distance};
 
 /// A point inside a polygon; without one, the vertex of a line or else the point that is nearest
 /// to the centroid. Only the vertex of a line keeps its Z.
 pub fn point_on_surface(wkb: Wkb) -> Result<Geometry> {
-    let Geometry { dims, shape } = wkb.to_geometry()?;
-    check_positions(&shape)?;
+    let dims = wkb.header()?.dims;
     let (mut points, mut ends, mut bends) = (Vec::new(), Vec::new(), Vec::new());
-    let mut widest: Option<Chord> = None;
-    for part in shape.parts() {
-        match part {
-            Part::Point(point) => points.push(point),
-            Part::Line(line) => {
-                ends.extend([line[0], line[line.len() - 1]]);
-                bends.extend(line.get(1..line.len() - 1).unwrap_or_default());
-            }
-            Part::Polygon(rings) => {
-                let chord = widest_chord(rings);
-                widest = widest
-                    .filter(|old| old.width >= chord.width)
-                    .or(Some(chord));
-            }
+    let (mut rings, mut verdict) = (Vec::new(), Ok(()));
+    wkb.for_each_path(|role, path| {
+        if verdict.is_ok() {
+            verdict = path.xys().try_for_each(check_position);
         }
-    }
-    if let Some(Chord { middle, .. }) = widest {
+        match role {
+            Role::Point => points.push(path.coord(0)),
+            Role::Line => {
+                ends.extend([path.coord(0), path.coord(path.len() - 1)]);
+                bends.extend(path.coords().take(path.len() - 1).skip(1));
+            }
+            Role::Shell | Role::Hole => rings.push((role, path)),
+        }
+    })?;
+    verdict?;
+    let polygons = rings.chunk_by(|_, (role, _)| *role == Role::Hole);
+    let wider = |old: Chord, new: Chord| if old.width >= new.width { old } else { new };
+    if let Some(Chord { middle, .. }) = polygons.map(widest_chord).reduce(wider) {
         return Ok(Geometry::point(middle.x, middle.y));
     }
     let Some(centre) = centroid(wkb)? else {
@@ -54,24 +55,28 @@ struct Chord {
 }
 
 /// The widest at about half the polygon's height. Its first vertex, if it has no interior there.
-fn widest_chord(rings: &[Ring]) -> Chord {
+fn widest_chord(rings: &[(Role, Path)]) -> Chord {
     let y = level(rings);
-    let edges = rings.iter().flat_map(|ring| ring.array_windows());
-    let mut crossings: Vec<f64> = edges
-        .filter(|[from, to]| (from.y > y) != (to.y > y))
-        .map(|&[from, to]| {
-            // The same for both directions, so that a spike has no width.
-            let (low, high) = if from.y < to.y {
-                (from, to)
-            } else {
-                (to, from)
-            };
-            low.towards(high, (y - low.y) / (high.y - low.y)).x
-        })
-        .collect();
+    let mut crossings = Vec::new();
+    for (_, ring) in rings {
+        let mut from = ring.coord(0).xy();
+        for to in ring.xys() {
+            if (from.y > y) != (to.y > y) {
+                // The same for both directions, so that a spike has no width.
+                let [low, high] = if from.y < to.y {
+                    [from, to]
+                } else {
+                    [to, from]
+                }
+                .map(Coord::from);
+                crossings.push(low.towards(high, (y - low.y) / (high.y - low.y)).x);
+            }
+            from = to;
+        }
+    }
     crossings.sort_unstable_by(f64::total_cmp);
     let mut widest = Chord {
-        middle: rings[0][0].xy(),
+        middle: rings[0].1.coord(0).xy(),
         width: 0.0,
     };
     for &[left, right] in crossings.as_chunks().0 {
@@ -86,14 +91,16 @@ fn widest_chord(rings: &[Ring]) -> Chord {
 }
 
 /// The height halfway between the vertices next below and next above the middle.
-fn level(rings: &[Ring]) -> f64 {
-    let bounds = Rect::around(rings[0].iter().map(|vertex| vertex.xy()));
+fn level(rings: &[(Role, Path)]) -> f64 {
+    let bounds = Rect::around(rings[0].1.xys());
     let (mut below, middle, mut above) = (bounds.min.y, bounds.center().y, bounds.max.y);
-    for vertex in rings.iter().flatten() {
-        if vertex.y <= middle {
-            below = below.max(vertex.y);
-        } else {
-            above = above.min(vertex.y);
+    for (_, ring) in rings {
+        for Xy { y, .. } in ring.xys() {
+            if (below < y) & (y <= middle) {
+                below = y;
+            } else if (middle < y) & (y < above) {
+                above = y;
+            }
         }
     }
     below.midpoint(above)

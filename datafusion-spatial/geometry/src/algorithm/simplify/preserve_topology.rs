@@ -5,15 +5,18 @@
 //! two. Earlier chords need no index: to cross this one, they would have to end in that region.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
-use std::ops::ControlFlow::{Break, Continue};
-use std::ops::RangeInclusive;
+use std::ops::ControlFlow::Continue;
+use std::ops::{Range, RangeInclusive};
 
 use super::check_input;
 use super::douglas_peucker::farthest_beyond;
 use crate::algorithm::segment::{Contact, Segment};
 use crate::cancel::checkpoint;
 use crate::{BoxTree, Coord, Geometry, Location, Prepared, Rect, Result, Role, Shape, refuse};
+
+const RUN_LENGTH: usize = 8;
+/// One search serves all the parts of a section with no more edges.
+const SHORT_SECTION: usize = 48;
 
 /// Simplifies to within `tolerance`, so that no path collapses, crosses or jumps over another.
 ///
@@ -50,30 +53,43 @@ struct Paths {
     /// All lines and rings, end to end.
     vertices: Vec<Coord>,
     is_kept: Vec<bool>,
-    /// The vertex after each in the input. The last of a path is its own.
-    next: Vec<usize>,
-    /// The box from each vertex to its `next`.
-    edges: BoxTree,
-    chords: HashSet<[[u64; 2]; 2]>,
+    /// A few vertices in a row, each with the last vertex of its path.
+    runs: Vec<(Range<usize>, usize)>,
+    /// The box of each run, with the edge that leads on from it.
+    tree: BoxTree,
+    /// For the vertex where a chord starts, the one where it ends. 0 for any other.
+    chord_ends: Vec<usize>,
+    /// The runs whose boxes meet that of the section `searched`, and so that of any part of it.
+    near: Vec<(usize, Rect)>,
+    searched: Range<usize>,
 }
 
 impl Paths {
     fn new(shape: &Shape) -> Self {
-        let (mut vertices, mut next) = (Vec::new(), Vec::new());
+        let (mut vertices, mut runs) = (Vec::with_capacity(shape.vertex_count()), Vec::new());
         shape.for_each_path(&mut |role, path| {
             if role != Role::Point {
+                let (first, end) = (vertices.len(), vertices.len() + path.len());
+                let starts = (first..end).step_by(RUN_LENGTH);
+                runs.extend(starts.map(|start| (start..end.min(start + RUN_LENGTH), end - 1)));
                 vertices.extend_from_slice(path);
-                next.extend((next.len() + 1..vertices.len()).chain([vertices.len() - 1]));
             }
         });
-        let edge_box = |(from, &to): (&Coord, &usize)| Rect::around([from.xy(), vertices[to].xy()]);
-        let boxes: Vec<_> = vertices.iter().zip(&next).map(edge_box).collect();
+        let run_box = |(run, last): &(Range<usize>, usize)| {
+            Rect::around(
+                vertices[run.start..=run.end.min(*last)]
+                    .iter()
+                    .map(|vertex| vertex.xy()),
+            )
+        };
         Self {
             is_kept: vec![true; vertices.len()],
-            edges: BoxTree::sorted(&boxes),
-            chords: HashSet::new(),
+            tree: BoxTree::sorted(&Vec::from_iter(runs.iter().map(run_box))),
+            chord_ends: vec![0; vertices.len()],
+            near: Vec::new(),
+            searched: 0..0,
             vertices,
-            next,
+            runs,
         }
     }
 
@@ -84,6 +100,13 @@ impl Paths {
         let mut edges_kept = 0;
         while let Some((start, end, depth)) = sections.pop() {
             checkpoint();
+            let is_searched = self.searched.start <= start && end <= self.searched.end;
+            if !is_searched && (2..=SHORT_SECTION).contains(&(end - start)) {
+                let mut near = std::mem::take(&mut self.near);
+                near.clear();
+                self.find_runs(&self.bounds(start, end), &mut near);
+                (self.near, self.searched) = (near, start..end);
+            }
             let section = &self.vertices[start..=end];
             let could_collapse = is_closed && depth < 2 && edges_kept < 3;
             let split = farthest_beyond(section, Some(tolerance)).or_else(|| {
@@ -101,7 +124,7 @@ impl Paths {
             edges_kept += 1;
             if end > start + 1 {
                 self.is_kept[start + 1..end].fill(false);
-                self.chords.insert(key(self.segment(start, end)));
+                self.chord_ends[start] = end;
             }
         }
     }
@@ -110,12 +133,26 @@ impl Paths {
         Segment::new(self.vertices[from].xy(), self.vertices[to].xy())
     }
 
+    fn bounds(&self, start: usize, end: usize) -> Rect {
+        Rect::around(self.vertices[start..=end].iter().map(|vertex| vertex.xy()))
+    }
+
+    fn find_runs(&self, window: &Rect, found: &mut Vec<(usize, Rect)>) {
+        let _ = self.tree.descend::<()>(
+            |bounds| bounds.intersects(window),
+            |run, &bounds| {
+                found.push((run, bounds));
+                Continue(())
+            },
+        );
+    }
+
     fn is_blocked(&self, start: usize, end: usize) -> bool {
         let (section, chord) = (&self.vertices[start..=end], self.segment(start, end));
-        if chord.from == chord.to || self.chords.contains(&key(chord)) {
+        if chord.from == chord.to {
             return true;
         }
-        let bounds = Rect::around(section.iter().map(|vertex| vertex.xy()));
+        let bounds = self.bounds(start, end);
         let swept = LazyCell::new(|| Prepared::from_shape(&Shape::Polygon(vec![section.to_vec()])));
         let is_end = |point| point == chord.from || point == chord.to;
         let is_swept = |point| {
@@ -130,23 +167,34 @@ impl Paths {
             Some(Contact::Touch(point)) => !is_end(point),
             Some(_) => true,
         };
-        let search = self.edges.search(&bounds, |index| {
-            if (start..end).contains(&index) || !self.is_kept[index] {
-                return Continue(());
-            }
-            let edge = self.segment(index, self.next[index]);
-            match is_swept(edge.from) || (self.is_kept[self.next[index]] && meets_chord(edge)) {
-                true => Break(()),
-                false => Continue(()),
-            }
-        });
-        search.is_break()
+        let repeats_chord = |index: usize| {
+            self.chord_ends[index] != 0
+                && is_end(self.vertices[index].xy())
+                && is_end(self.vertices[self.chord_ends[index]].xy())
+        };
+        let is_in_the_way = |run: usize| {
+            let (ref run, last) = self.runs[run];
+            [run.start..run.end.min(start), run.start.max(end)..run.end]
+                .into_iter()
+                .any(|mut outside| {
+                    outside.any(|index| {
+                        let next = last.min(index + 1);
+                        let edge = self.segment(index, next);
+                        self.is_kept[index] & edge.bounds().intersects(&bounds)
+                            && (is_swept(edge.from)
+                                || repeats_chord(index)
+                                || (self.is_kept[next] && meets_chord(edge)))
+                    })
+                })
+        };
+        let mut own = Vec::new();
+        let near = if end - start <= SHORT_SECTION {
+            &self.near
+        } else {
+            self.find_runs(&bounds, &mut own);
+            &own
+        };
+        near.iter()
+            .any(|(run, around)| around.intersects(&bounds) && is_in_the_way(*run))
     }
-}
-
-/// The same for both directions, and for both zeros.
-fn key(chord: Segment) -> [[u64; 2]; 2] {
-    let [a, b] =
-        [chord.from, chord.to].map(|end| [end.x, end.y].map(|ordinate| (ordinate + 0.0).to_bits()));
-    [a.min(b), a.max(b)]
 }

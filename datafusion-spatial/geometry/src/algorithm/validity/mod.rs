@@ -11,8 +11,10 @@ mod tests;
 use std::fmt;
 
 use crate::io::wkt;
-use crate::limits::check_position;
-use crate::{Coord, GeometryType, Result, Role, Shape, Wkb, Xy};
+use crate::limits::{are_in_range, check_position};
+use crate::{Coord, GeometryType, Result, Ring, Role, Shape, Wkb, Xy};
+
+use polygons::Rings;
 
 pub(crate) use pairs::for_each_meeting_pair;
 pub(crate) use simple::is_simple_ring;
@@ -73,6 +75,11 @@ pub fn is_valid(shape: &Shape) -> bool {
     find_flaw(shape).is_none()
 }
 
+pub(crate) fn is_valid_polygon(rings: &[Ring]) -> bool {
+    (rings.iter()).all(|ring| ring.is_empty() || path_flaw(Role::Shell, ring).is_none())
+        && polygons::find_flaw([rings]).is_none()
+}
+
 /// The members of a collection are judged one by one, so they may overlap.
 pub fn find_flaw(shape: &Shape) -> Option<Flaw> {
     if let Shape::Collection(members) = shape {
@@ -81,29 +88,26 @@ pub fn find_flaw(shape: &Shape) -> Option<Flaw> {
     let mut flaw = None;
     shape.for_each_path(&mut |role, path| flaw = flaw.or_else(|| path_flaw(role, path)));
     flaw.or_else(|| match shape {
-        Shape::Polygon(rings) => polygons::find_flaw(std::slice::from_ref(rings)),
-        Shape::MultiPolygon(polygons) => polygons::find_flaw(polygons),
+        Shape::Polygon(rings) => polygons::find_flaw([&rings[..]]),
+        Shape::MultiPolygon(polygons) => polygons::find_flaw(polygons.iter().map(Vec::as_slice)),
         _ => None,
     })
 }
 
-/// As [`find_flaw`], but a small valid polygon without holes is not copied to the heap.
+/// As [`find_flaw`], but valid polygons are judged without building a [`Shape`].
 pub fn find_flaw_in_wkb(wkb: Wkb) -> Result<Option<Flaw>> {
-    const SMALL: usize = 64;
-    if wkb.header()?.geometry_type == GeometryType::Polygon {
-        let mut is_plainly_valid = false;
+    let kind = wkb.header()?.geometry_type;
+    if matches!(kind, GeometryType::Polygon | GeometryType::MultiPolygon) {
+        let (mut rings, mut are_sound) = (Rings::default(), true);
         wkb.for_each_path(|role, path| {
-            is_plainly_valid = role == Role::Shell && path.len() <= SMALL && {
-                let mut ring = [Xy::zero(); SMALL];
-                ring.iter_mut()
-                    .zip(path.xys())
-                    .for_each(|(slot, xy)| *slot = xy);
-                let ring = &ring[..path.len()];
-                ring.iter().all(|&xy| check_position(xy).is_ok()) && is_simple_ring(ring)
-            };
+            let mut ring = Vec::from_iter(path.xys());
+            are_sound &= are_in_range(&ring);
+            ring.dedup();
+            are_sound &= ring.len() >= 4 && ring.first() == ring.last();
+            rings.push(role, ring);
         })?;
-        if is_plainly_valid {
-            return Ok(None);
+        if are_sound {
+            return Ok(rings.find_flaw());
         }
     }
     Ok(find_flaw(&wkb.to_geometry()?.shape))

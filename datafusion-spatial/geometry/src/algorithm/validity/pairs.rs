@@ -1,7 +1,8 @@
-//! Finds the boxes that meet, among those of the edges of some paths.
+//! Finds the boxes that meet, in a fixed order.
 
 use std::ops::ControlFlow::{self, Continue};
 
+use crate::algorithm::edge_pairs::Edge;
 use crate::algorithm::segment::Segment;
 use crate::cancel::checkpoint;
 use crate::{BoxTree, Rect, Xy};
@@ -80,15 +81,9 @@ fn meeting(boxes: &[Rect], start: usize, end: usize, window: &Rect) -> impl Iter
     })
 }
 
-/// The edge from vertex `index` of path `path`.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Edge {
-    pub path: usize,
-    pub index: usize,
-    pub segment: Segment,
-}
-
 /// Visits each pair of edges whose boxes meet, the earlier first.
+///
+/// This is the slow twin of `for_each_edge_pair`. Its order decides which of several flaws is named.
 pub(super) fn for_each_close_edge_pair<B>(
     paths: &[Vec<Xy>],
     mut visit: impl FnMut(Edge, Edge) -> ControlFlow<B>,

@@ -4,33 +4,31 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::pairs::{Edge, for_each_close_edge_pair};
+use super::pairs::for_each_close_edge_pair;
+use super::simple::is_star_shaped;
 use super::{Fault, Flaw, distinct_positions};
+use crate::algorithm::edge_pairs::{Edge, for_each_edge_pair};
 use crate::algorithm::prepared::is_counter_clockwise;
 use crate::algorithm::segment::{Contact, Segment, compare_points, orientation, rounded_area};
-use crate::{BoxTree, Location, Prepared, Rect, Ring, Shape, Xy};
+use crate::{BoxTree, Location, Prepared, Rect, Ring, Role, Shape, Xy};
 
-/// For rings that are closed and in range, and have three edges or more.
-pub(super) fn find_flaw(polygons: &[Vec<Ring>]) -> Option<Flaw> {
+pub(super) fn find_flaw<'a>(polygons: impl IntoIterator<Item = &'a [Ring]>) -> Option<Flaw> {
     let mut rings = Rings::default();
     for polygon in polygons {
-        let shell = rings.paths.len();
+        let mut role = Role::Shell;
         for ring in polygon.iter().filter(|ring| !ring.is_empty()) {
-            rings.paths.push(distinct_positions(ring));
-            rings.shell_of.push(shell);
+            rings.push(
+                std::mem::replace(&mut role, Role::Hole),
+                distinct_positions(ring),
+            );
         }
     }
-    match rings.touches() {
-        Err(flaw) => Some(flaw),
-        Ok(_) if rings.paths.len() < 2 => None,
-        Ok(touches) => rings
-            .nesting_flaw(&touches)
-            .or_else(|| rings.disconnection(touches)),
-    }
+    rings.find_flaw()
 }
 
+/// Rings that are closed and in range, and have three edges or more and no repeated vertex.
 #[derive(Default)]
-struct Rings {
+pub(super) struct Rings {
     paths: Vec<Vec<Xy>>,
     /// The position of the shell of each ring's polygon.
     shell_of: Vec<usize>,
@@ -45,29 +43,54 @@ struct Touch {
 }
 
 impl Rings {
+    pub fn push(&mut self, role: Role, ring: Vec<Xy>) {
+        let shell = self.shell_of.last().filter(|_| role == Role::Hole);
+        self.shell_of
+            .push(shell.copied().unwrap_or(self.paths.len()));
+        self.paths.push(ring);
+    }
+
+    pub fn find_flaw(&self) -> Option<Flaw> {
+        if matches!(&self.paths[..], [ring] if is_star_shaped(ring)) {
+            return None;
+        }
+        let quickly = self.touches(|visit| for_each_edge_pair(&self.paths, visit));
+        match quickly
+            .or_else(|_| self.touches(|visit| for_each_close_edge_pair(&self.paths, visit)))
+        {
+            Err(flaw) => Some(flaw),
+            Ok(_) if self.paths.len() < 2 => None,
+            Ok(touches) => self
+                .nesting_flaw(&touches)
+                .or_else(|| self.disconnection(touches)),
+        }
+    }
+
     /// Where rings touch, unless they meet in a way that is not allowed.
-    fn touches(&self) -> Result<Vec<Touch>, Flaw> {
+    fn touches(
+        &self,
+        search: impl FnOnce(&mut dyn FnMut(Edge, Edge) -> ControlFlow<Xy>) -> ControlFlow<Xy>,
+    ) -> Result<Vec<Touch>, Flaw> {
         let mut touches = Vec::new();
         let mut self_touch = None;
-        let search =
-            for_each_close_edge_pair(&self.paths, |a, b| match a.segment.contact(b.segment) {
-                None => Continue(()),
-                Some(Contact::Cross) => Break(crossing_point(a.segment, b.segment)),
-                Some(Contact::Overlap(_, end)) => Break(end),
-                // The edge that starts at the point stands for the one that ends there.
-                Some(Contact::Touch(point)) if point == a.segment.to || point == b.segment.to => {
-                    Continue(())
-                }
-                Some(Contact::Touch(point)) if a.path == b.path => {
-                    self_touch.get_or_insert(point);
-                    Continue(())
-                }
-                Some(Contact::Touch(point)) => {
-                    touches.extend([self.touch(a, b, point)?, self.touch(b, a, point)?]);
-                    Continue(())
-                }
-            });
-        match (search, self_touch) {
+        let outcome = search(&mut |a, b| match a.segment.contact(b.segment) {
+            None => Continue(()),
+            Some(Contact::Cross) => Break(crossing_point(a.segment, b.segment)),
+            Some(Contact::Overlap(_, end)) => Break(end),
+            // The edge that starts at the point stands for the one that ends there.
+            Some(Contact::Touch(point)) if point == a.segment.to || point == b.segment.to => {
+                Continue(())
+            }
+            Some(Contact::Touch(point)) if a.path == b.path => {
+                self_touch.get_or_insert(point);
+                Continue(())
+            }
+            Some(Contact::Touch(point)) => {
+                touches.extend([self.touch(a, b, point)?, self.touch(b, a, point)?]);
+                Continue(())
+            }
+        });
+        match (outcome, self_touch) {
             (Break(point), _) => Err(Fault::SelfIntersection.at(point)),
             (_, Some(point)) => Err(Fault::RingSelfIntersection.at(point)),
             _ => Ok(touches),
@@ -114,15 +137,13 @@ impl Rings {
             .iter()
             .map(|touch| ((touch.ring, touch.other), touch.is_left_of_other))
             .collect();
-        let turns_left: Vec<_> = self
-            .paths
-            .iter()
-            .map(|ring| is_counter_clockwise(ring))
-            .collect();
+        let turns_left = vec![OnceCell::new(); self.paths.len()];
+        let turns_left =
+            |ring: usize| *turns_left[ring].get_or_init(|| is_counter_clockwise(&self.paths[ring]));
         let areas: Vec<OnceCell<Option<Prepared>>> =
             self.paths.iter().map(|_| OnceCell::new()).collect();
         let is_inside = |ring: usize, other: usize| match is_left.get(&(ring, other)) {
-            Some(&is_left) => is_left == turns_left[other],
+            Some(&is_left) => is_left == turns_left(other),
             None => areas[other]
                 .get_or_init(|| {
                     let shell = self.paths[other].iter().map(|&xy| xy.into()).collect();

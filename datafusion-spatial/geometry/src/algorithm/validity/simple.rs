@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use super::pairs::{Edge, for_each_close_edge_pair};
-use super::{distinct_positions, for_each_meeting_pair};
-use crate::algorithm::segment::{Contact, Segment, compare_points, orientation};
+use super::distinct_positions;
+use crate::algorithm::edge_pairs::{Edge, for_each_edge_pair};
+use crate::algorithm::segment::{Contact, Segment, compare_points, rounded_area};
 use crate::limits::check_positions;
 use crate::{Coord, Rect, Result, Shape, Xy, refuse};
 
@@ -54,7 +54,7 @@ fn are_simple(lines: &[Vec<Coord>]) -> bool {
             || (edge.index + 2 == lines[edge.path].len() && point == edge.segment.to)
     };
     let is_open = |edge: Edge| lines[edge.path].first() != lines[edge.path].last();
-    let search = for_each_close_edge_pair(&lines, |a, b| {
+    let search = for_each_edge_pair(&lines, |a, b| {
         let is_allowed = match a.segment.contact(b.segment) {
             None => true,
             Some(Contact::Touch(_)) if a.path == b.path && a.index + 1 == b.index => true,
@@ -70,37 +70,48 @@ fn are_simple(lines: &[Vec<Coord>]) -> bool {
     search.is_continue()
 }
 
-/// Whether a path is a valid ring with no repeated vertex. A small one allocates nothing.
+/// Whether a path is a valid ring with no repeated vertex.
 pub(crate) fn is_simple_ring(ring: &[Xy]) -> bool {
-    const SMALL: usize = 64;
     if ring.len() < 4 || ring.first() != ring.last() {
         return false;
     }
-    let count = ring.len() - 1;
-    let edge = |index: usize| Segment::new(ring[index], ring[index + 1]);
-    let goes_on = |before: Xy, corner: Xy, after: Xy| {
-        orientation(before, corner, after).is_ne()
-            || (before != corner && compare_points(before, corner) == compare_points(corner, after))
-    };
-    if !goes_on(ring[count - 1], ring[0], ring[1])
-        || !ring.array_windows().all(|&[a, b, c]| goes_on(a, b, c))
-    {
-        return false;
+    if is_star_shaped(ring) {
+        return true;
     }
-    let (mut small, mut large) = ([Rect::EMPTY; SMALL], Vec::new());
-    let boxes = small.get_mut(..count).unwrap_or_else(|| {
-        large.resize(count, Rect::EMPTY);
-        &mut large
-    });
-    for (index, bounds) in boxes.iter_mut().enumerate() {
-        *bounds = edge(index).bounds();
-    }
-    let search = for_each_meeting_pair(boxes, |i, j| {
-        let are_neighbours = j - i == 1 || j - i == count - 1;
-        match are_neighbours || edge(i).contact(edge(j)).is_none() {
-            true => Continue(()),
-            false => Break(()),
-        }
+    let search = for_each_edge_pair(&[ring], |a, b| {
+        let gap = b.index - a.index;
+        let is_allowed = if gap == 1 || gap == ring.len() - 2 {
+            are_corner(a.segment, b.segment)
+        } else {
+            a.segment.contact(b.segment).is_none()
+        };
+        if is_allowed { Continue(()) } else { Break(()) }
     });
     search.is_continue()
+}
+
+/// Whether a closed path plainly goes once around the middle of its box, and never turns back. Such
+/// a [star-shaped](https://en.wikipedia.org/wiki/Star-shaped_polygon) ring is simple, and most small
+/// rings are of that kind.
+pub(super) fn is_star_shaped(ring: &[Xy]) -> bool {
+    const SMALL: usize = 256;
+    if ring.len() > SMALL {
+        return false;
+    }
+    let centre = Rect::around(ring.iter().copied()).center();
+    let sign = rounded_area(ring[0], ring[1], centre).0.signum();
+    let mut rises = 0;
+    for &[from, to] in ring.array_windows() {
+        let (area, error) = rounded_area(from, to, centre);
+        if area * sign <= error {
+            return false;
+        }
+        rises += usize::from((from.y <= centre.y) & (to.y > centre.y));
+    }
+    rises == 1
+}
+
+/// Whether two edges that share an end both have a length, and share nothing else.
+fn are_corner(a: Segment, b: Segment) -> bool {
+    a.from != a.to && b.from != b.to && matches!(a.contact(b), Some(Contact::Touch(_)))
 }

@@ -159,3 +159,33 @@ fn lines_may_meet_only_at_open_ends() {
         assert_eq!(is_simple(&shape(wkt)), Ok(expected), "{wkt}");
     }
 }
+
+#[test]
+fn a_star_shaped_ring_never_meets_itself() {
+    let (mut lattice, mut stars) = (Lattice::with_size(5, 8), 0);
+    for _ in 0..10_000 {
+        let ring = any_ring(&mut lattice);
+        let positions = Vec::from_iter(ring.iter().map(|vertex| vertex.xy()));
+        if positions.len() >= 4
+            && positions.first() == positions.last()
+            && simple::is_star_shaped(&positions)
+        {
+            assert_eq!(
+                is_simple(&Shape::LineString(ring)),
+                Ok(true),
+                "{positions:?}"
+            );
+            stars += 1;
+        }
+    }
+    assert!(stars > 100, "{stars}");
+    let pentagram = [
+        (0.0, 3.0),
+        (8.0, 3.0),
+        (1.0, -2.0),
+        (4.0, 6.0),
+        (7.0, -2.0),
+        (0.0, 3.0),
+    ];
+    assert!(!simple::is_star_shaped(&pentagram.map(Xy::from)));
+}

@@ -5,6 +5,17 @@ use crate::{Rect, Result, Xy, refuse};
 
 /// The cell that the first `max_chars` characters of a geohash name, in either case.
 pub fn decode(hash: &str, max_chars: usize) -> Result<Rect> {
+    // The library takes from 1 to 12 characters, in lower case.
+    let wanted = hash.get(..max_chars).unwrap_or(hash);
+    if !wanted.is_empty()
+        && let Ok(cell) = geohash::decode_bbox(wanted)
+    {
+        return Ok(Rect::around([cell.min(), cell.max()]));
+    }
+    decode_by_halving(hash, max_chars)
+}
+
+fn decode_by_halving(hash: &str, max_chars: usize) -> Result<Rect> {
     let mut cell = [Span::LONGITUDES, Span::LATITUDES];
     for (index, letter) in hash.chars().take(max_chars).enumerate() {
         let is_letter = |&known: &u8| char::from(known) == letter.to_ascii_lowercase();
@@ -78,6 +89,7 @@ mod tests {
             };
             let hash = hash_at(point, rng.usize(1..=WORD_CHARS));
             let cell = decode(&hash, usize::MAX).unwrap();
+            assert_eq!(Ok(cell), decode_by_halving(&hash, usize::MAX));
             let around = neighbours(&hash).unwrap();
             let at_pole = cell.min.y == -90.0 || cell.max.y == 90.0;
             assert_eq!(around.len(), if at_pole { 5 } else { 8 });

@@ -22,7 +22,7 @@ const WORD_AXIS_BITS: usize = WORD_CHARS * CHAR_BITS / 2;
 
 /// The geohash of the centre of `bounds`, or `None` if they are empty. See [`append_bounds`].
 pub fn encode_bounds(bounds: Rect, max_chars: Option<usize>) -> Result<Option<String>> {
-    let mut hash = String::new();
+    let mut hash = String::with_capacity(POINT_CHARS);
     Ok(append_bounds(bounds, max_chars, &mut hash)?.then_some(hash))
 }
 
@@ -60,14 +60,13 @@ fn append_in_range(point: Xy, chars: usize, out: &mut String) {
     let (column, longitudes) = Span::LONGITUDES.cell_of(point.x);
     let (row, latitudes) = Span::LATITUDES.cell_of(point.y);
     let word = spread(column) << 1 | spread(row);
-    let digits = (0..WORD_CHARS).rev().take(chars);
-    out.extend(digits.map(|digit| letter((word >> (digit * CHAR_BITS)) as usize)));
-    append_by_halving(
-        point,
-        [longitudes, latitudes],
-        chars.saturating_sub(WORD_CHARS),
-        out,
-    );
+    out.reserve(chars);
+    for digit in (WORD_CHARS.saturating_sub(chars)..WORD_CHARS).rev() {
+        out.push(letter((word >> (digit * CHAR_BITS)) as usize));
+    }
+    if chars > WORD_CHARS {
+        append_by_halving(point, [longitudes, latitudes], chars - WORD_CHARS, out);
+    }
 }
 
 fn append_by_halving(point: Xy, mut cell: [Span; 2], chars: usize, out: &mut String) {
@@ -97,7 +96,8 @@ fn enclosing_chars(bounds: Rect) -> usize {
 
 #[inline]
 fn letter(digit: usize) -> char {
-    char::from(ALPHABET[digit % ALPHABET.len()])
+    // The mask shows the compiler that this is one byte of UTF-8.
+    char::from(ALPHABET[digit % ALPHABET.len()] & 0x7f)
 }
 
 /// Moves bit `i` to bit `2 * i`.

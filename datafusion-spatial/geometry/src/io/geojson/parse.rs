@@ -1,5 +1,5 @@
-//! Coordinates are read here, because `serde_json` may get a number's last digit wrong. Every other
-//! value is left to it.
+//! Coordinates are read here, because `serde_json` gets every digit of a number right only with a
+//! feature that would reach all its other users in a program. Every other value is left to it.
 
 use serde_json::Value;
 
@@ -212,16 +212,15 @@ impl Parser<'_> {
 
     fn number(&mut self) -> Result<f64> {
         self.peek();
-        let rest = &self.text[self.at..];
-        let is_part = |byte: &u8| matches!(byte, b'0'..=b'9' | b'+' | b'-' | b'.' | b'e' | b'E');
-        let len = rest.bytes().take_while(is_part).count();
-        let number = rest[..len]
-            .parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite());
-        let number = number.ok_or_else(|| self.expected("a finite number"))?;
-        self.at += len;
-        Ok(number)
+        let rest = &self.text.as_bytes()[self.at..];
+        let goes_on = |byte: &u8| matches!(byte, b'+' | b'-' | b'.' | b'e' | b'E');
+        match fast_float2::parse_partial::<f64, _>(rest) {
+            Ok((number, len)) if number.is_finite() && !rest.get(len).is_some_and(goes_on) => {
+                self.at += len;
+                Ok(number)
+            }
+            _ => Err(self.expected("a finite number")),
+        }
     }
 
     /// What stands between two brackets, separated by commas.

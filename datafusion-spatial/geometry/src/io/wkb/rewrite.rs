@@ -8,6 +8,15 @@ use crate::{Coord, Dims, GeometryType, Result, Role};
 impl Wkb<'_> {
     /// Appends the stored form of this value.
     pub fn copy(self, out: &mut Vec<u8>) -> Result<()> {
+        // An empty point is written anew, since it has several spellings.
+        let is_pathwise = !matches!(
+            self.header()?.geometry_type,
+            GeometryType::Point | GeometryType::MultiPoint | GeometryType::Collection
+        );
+        if is_pathwise && self.check() == Ok(true) {
+            out.extend_from_slice(self.bytes());
+            return Ok(());
+        }
         self.map_coords(|coord| coord, out)
     }
 

@@ -72,7 +72,15 @@ impl<'a> Wkb<'a> {
         .map(|_| ())
     }
 
+    #[inline]
     pub fn bounds(self) -> Result<Rect> {
+        match self.as_plain_point() {
+            Some(point) => Ok(Rect::around([point])),
+            None => self.bounds_of_paths(),
+        }
+    }
+
+    fn bounds_of_paths(self) -> Result<Rect> {
         let mut bounds = Rect::EMPTY;
         self.for_each_path(|_, path| bounds = bounds.union(&Rect::around(path.xys())))?;
         Ok(bounds)

@@ -11,8 +11,8 @@ pub fn write_number(value: f64, decimals: usize, out: &mut Vec<u8>) {
     checkpoint();
     let size = value.abs();
     if (1e-5..1e15).contains(&size) {
-        // ryu uses no exponent in this range.
-        write_rounded(ryu::Buffer::new().format_finite(value), decimals, out);
+        // zmij uses no exponent in this range.
+        write_rounded(zmij::Buffer::new().format_finite(value), decimals, out);
     } else if size == 0.0 {
         out.push(b'0');
     } else if size.is_nan() {

@@ -192,10 +192,16 @@ impl<'a> Parser<'a> {
     #[inline]
     fn number(&mut self) -> Result<f64> {
         // '+', '-', '.', digits and letters all lie in this range, and no separator but ',' does.
-        let token = self.run(|byte| (b'+'..=b'z').contains(&byte) && byte != b',');
-        let value = token.parse().map_err(|_| self.expected("a number"))?;
-        self.at += token.len();
-        Ok(value)
+        let goes_on = |&byte: &u8| (b'+'..=b'z').contains(&byte) && byte != b',';
+        self.peek();
+        let rest = &self.text.as_bytes()[self.at..];
+        match fast_float2::parse_partial(rest) {
+            Ok((value, len)) if !rest.get(len).is_some_and(goes_on) => {
+                self.at += len;
+                Ok(value)
+            }
+            _ => Err(self.expected("a number")),
+        }
     }
 
     #[inline]

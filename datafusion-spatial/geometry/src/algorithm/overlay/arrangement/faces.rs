@@ -28,7 +28,7 @@ impl Arrangement {
         }
         let mut faces = Sets::new(self.face_limit);
         for (lowest, shore) in self.islands() {
-            let facing = runs.first_to_the_west(&self.vertices, lowest);
+            let facing = runs.first_to_the_west(&self.strands, lowest);
             let around = facing.map_or(OUTSIDE, |segment| self.face_east_of(segment));
             faces.join(self.halves[shore].face, around);
         }
@@ -52,15 +52,15 @@ impl Arrangement {
             let lowest = &mut lowest[islands.find(self.halves[2 * edge].node)];
             let mut corner = None;
             for vertex in first + 1..last {
-                if compare_points(self.vertices[vertex], lowest.0).is_lt() {
-                    (lowest.0, corner) = (self.vertices[vertex], Some(vertex));
+                if compare_points(self.strands.vertices[vertex], lowest.0).is_lt() {
+                    (lowest.0, corner) = (self.strands.vertices[vertex], Some(vertex));
                 }
             }
             if let Some(corner) = corner {
                 let turn = orientation(
-                    self.vertices[corner - 1],
+                    self.strands.vertices[corner - 1],
                     lowest.0,
-                    self.vertices[corner + 1],
+                    self.strands.vertices[corner + 1],
                 );
                 lowest.1 = 2 * edge + usize::from(turn.is_gt());
             }
@@ -73,7 +73,7 @@ impl Arrangement {
 
     fn face_east_of(&self, segment: usize) -> usize {
         let edge = &self.edges[self.edges.partition_point(|edge| edge.last <= segment)];
-        let rises = self.vertices[segment].y < self.vertices[segment + 1].y;
+        let rises = self.strands.vertices[segment].y < self.strands.vertices[segment + 1].y;
         self.halves[edge.stand_in ^ usize::from(rises)].face
     }
 

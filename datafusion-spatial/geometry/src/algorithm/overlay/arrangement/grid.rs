@@ -120,7 +120,7 @@ impl Strands {
             }
             check_result_size(centers.len() as f64, "vertices")
         };
-        Runs::new(self).for_each_close_pair(&self.vertices, |_| true, add_crossing)?;
+        Runs::new(self).for_each_close_pair(self, |_| true, add_crossing)?;
         centers.sort_unstable_by(|a, b| compare_points(*a, *b));
         centers.dedup();
         Ok(centers)

@@ -44,8 +44,8 @@ struct Half {
 }
 
 pub(super) struct Arrangement {
-    vertices: Vec<Xy>,
-    /// The unit of `vertices`, if they were snapped.
+    strands: Strands,
+    /// The unit of the vertices, if they were snapped.
     grid: Option<Grid>,
     edges: Vec<Edge>,
     halves: Vec<Half>,
@@ -71,7 +71,7 @@ impl Arrangement {
             }
         }
         let mut arrangement = Self {
-            vertices: noded.strands.vertices,
+            strands: noded.strands,
             grid,
             halves: vec![Half::default(); 2 * edges.len()],
             edges,
@@ -115,8 +115,11 @@ impl Arrangement {
     fn first_segment(&self, half: usize) -> Segment {
         let Edge { first, last, .. } = self.edges[half / 2];
         match half % 2 {
-            0 => Segment::new(self.vertices[first], self.vertices[first + 1]),
-            _ => Segment::new(self.vertices[last], self.vertices[last - 1]),
+            0 => Segment::new(
+                self.strands.vertices[first],
+                self.strands.vertices[first + 1],
+            ),
+            _ => Segment::new(self.strands.vertices[last], self.strands.vertices[last - 1]),
         }
     }
 
@@ -140,7 +143,7 @@ impl Arrangement {
 
     pub fn line(&self, edge: usize) -> Vec<Coord> {
         let Edge { first, last, .. } = self.edges[edge];
-        let vertices = self.vertices[first..=last].iter();
+        let vertices = self.strands.vertices[first..=last].iter();
         vertices.map(|&xy| self.to_coord(xy)).collect()
     }
 

@@ -9,6 +9,7 @@ use std::cmp::Ordering;
 use super::crossing::crossing_point;
 use super::runs::{Runs, segment_at};
 use super::strands::Strands;
+use crate::algorithm::edge_pairs::may_double_back;
 use crate::algorithm::segment::{Contact, Segment, compare, rounded_area};
 use crate::limits::check_result_size;
 use crate::{Result, Xy, refuse};
@@ -41,8 +42,8 @@ impl Strands {
                 cuts: Vec::new(),
             };
             runs.for_each_close_pair(
-                &self.vertices,
-                |run| is_new[run.segments.start..=run.segments.end].contains(&true),
+                &self,
+                |run| is_new[run.start..=run.end].contains(&true),
                 |segments, strands| cutter.meet(segments, strands),
             )?;
             let cuts = cutter.cuts;
@@ -118,7 +119,7 @@ impl Cutter<'_> {
         let [first, second] = strands.map(|strand| &self.input.strands[strand]);
         let closes_strand =
             || pair == [first.vertices.start, first.vertices.end - 2] && a.from == b.to;
-        if (pair[0] + 1 == pair[1] || closes_strand()) && !may_double_back(a, b) {
+        if closes_strand() && !may_double_back(a.to - a.from, b.to - b.from) {
             return Ok(());
         }
         match a.contact(b) {
@@ -151,14 +152,6 @@ impl Cutter<'_> {
             }
         }
     }
-}
-
-/// False if two segments in a row plainly share only the vertex between them.
-#[inline]
-fn may_double_back(a: Segment, b: Segment) -> bool {
-    let (u, v) = (a.to - a.from, b.to - b.from);
-    let (along, across) = (u.x * v.x + u.y * v.y, u.x * v.y - u.y * v.x);
-    along <= 0.0 && across.abs() <= -along * 1e-9 + f64::MIN_POSITIVE
 }
 
 /// An end of one segment that is within a rounding error of the other. Bending the other through

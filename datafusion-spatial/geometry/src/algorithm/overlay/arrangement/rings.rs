@@ -71,8 +71,13 @@ impl Arrangement {
             let Edge { first, last, .. } = self.edges[half / 2];
             let to_coord = |&xy| self.to_coord(xy);
             match half % 2 {
-                0 => ring.extend(self.vertices[first + 1..=last].iter().rev().map(to_coord)),
-                _ => ring.extend(self.vertices[first..last].iter().map(to_coord)),
+                0 => ring.extend(
+                    self.strands.vertices[first + 1..=last]
+                        .iter()
+                        .rev()
+                        .map(to_coord),
+                ),
+                _ => ring.extend(self.strands.vertices[first..last].iter().map(to_coord)),
             }
         }
         ring.push(ring[0]);

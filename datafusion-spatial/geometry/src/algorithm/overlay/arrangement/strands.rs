@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::algorithm::prepared::is_counter_clockwise;
+use crate::algorithm::segment::Segment;
 use crate::{Coord, Rect, Ring, Xy};
 
 /// What a path is to each of the two operands.
@@ -44,6 +45,10 @@ pub(in crate::algorithm::overlay) struct Strands {
 }
 
 impl Strands {
+    pub(super) fn path(&self, strand: usize) -> &[Xy] {
+        &self.vertices[self.strands[strand].vertices.clone()]
+    }
+
     pub fn add_line(&mut self, operand: usize, line: &[Coord]) {
         let start = self.push_distinct(line.iter());
         let mut label = Label::default();
@@ -61,6 +66,40 @@ impl Strands {
             label.is_line[operand] = self.keeps_collapses;
             self.finish(start, label, Some(number));
         }
+    }
+
+    /// For a path with no repeated vertex.
+    pub fn add_path(&mut self, path: &[Xy], label: Label, polygon: Option<usize>) {
+        let start = self.vertices.len();
+        self.vertices.extend_from_slice(path);
+        self.finish(start, label, polygon);
+    }
+
+    /// How many polygons of an operand cover `window`, unless one of its strands meets that.
+    pub fn winding_throughout(&self, operand: usize, window: &Rect) -> Option<i32> {
+        let (min, max) = (window.min, window.max);
+        let mut winding = 0;
+        for (strand, &Strand { label, .. }) in self.strands.iter().enumerate() {
+            if label.winding[operand] == 0 && !label.is_line[operand] {
+                continue;
+            }
+            for &[from, to] in self.path(strand).array_windows() {
+                let segment = Segment::new(from, to);
+                if segment.bounds().intersects(window) {
+                    let corners = [min, Xy { x: max.x, ..min }, max, Xy { x: min.x, ..max }];
+                    let sides = corners.map(|corner| segment.side(corner));
+                    if sides[0].is_eq() || sides != [sides[0]; 4] {
+                        return None;
+                    }
+                }
+                // A ray goes east from a corner.
+                let rises = to.y > min.y;
+                if (from.y > min.y) != rises && segment.side(min).is_gt() == rises {
+                    winding += label.winding[operand] * if rises { 1 } else { -1 };
+                }
+            }
+        }
+        Some(winding)
     }
 
     fn push_distinct<'a>(&mut self, path: impl Iterator<Item = &'a Coord>) -> usize {
