@@ -37,6 +37,12 @@ impl Series {
 
 /// `None` if the ends are the same or nearly opposite.
 pub(super) fn length(from: Xy, to: Xy, surface: Surface) -> Option<f64> {
+    // One order for both, so that rounding is symmetric too.
+    let (from, to) = if from.x_y() <= to.x_y() {
+        (from, to)
+    } else {
+        (to, from)
+    };
     let series = match surface {
         Surface::Spheroid => &const { Series::new(Surface::Spheroid) },
         Surface::Sphere => &const { Series::new(Surface::Sphere) },

@@ -45,6 +45,10 @@ fn lengths_agree_with_the_general_solution() {
                     "{from:?} to {to:?}: {got}, not {want}"
                 );
             }
+            assert_eq!(
+                Ruler::new(surface).length(from, to),
+                Ruler::new(surface).length(to, from)
+            );
             match short::length(from, to, surface, &mut ruler.latitudes) {
                 Some(_) => short += 1,
                 None => long += usize::from(long::length(from, to, surface).is_some()),

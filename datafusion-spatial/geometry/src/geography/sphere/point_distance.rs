@@ -13,8 +13,6 @@ pub fn point_distance(a: Xy, b: Xy, surface: Surface) -> Option<f64> {
         return None;
     }
     let (a, b) = (wrap_point(a), wrap_point(b));
-    // One order for both, so that rounding is symmetric too.
-    let (a, b) = if a.x_y() <= b.x_y() { (a, b) } else { (b, a) };
     let chord = || Vector::from_degrees(a).chord_to(Vector::from_degrees(b));
     let metres = Ruler::new(surface).length(a, b);
     Some(if metres < MARGIN && chord() <= TOUCHING {

@@ -18,7 +18,7 @@ const MAX_ARRAY_DEPTH: usize = 4;
 /// dropped.
 ///
 /// ```
-/// use datafusion_spatial_geometry::{Geometry, geojson};
+/// use datafusion_spatial_geometry::{Geometry, io::geojson};
 ///
 /// let read = geojson::parse(r#"{"type": "Point", "coordinates": [1, 2]}"#);
 /// assert_eq!(read, Ok((Geometry::point(1.0, 2.0), None)));

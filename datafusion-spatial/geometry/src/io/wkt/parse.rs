@@ -8,7 +8,7 @@ use crate::{
 /// Reads WKT or EWKT in any case, and gives the SRID too if the text names one.
 ///
 /// ```
-/// use datafusion_spatial_geometry::{Geometry, wkt};
+/// use datafusion_spatial_geometry::{Geometry, io::wkt};
 ///
 /// assert_eq!(wkt::parse("SRID=4326;point(1 2)"), Ok((Geometry::point(1.0, 2.0), Some(4326))));
 /// ```
