@@ -76,7 +76,11 @@ pub(crate) fn are_in_range(positions: &[Xy]) -> bool {
 pub fn check_positions(shape: &Shape) -> Result<()> {
     let mut verdict = Ok(());
     shape.for_each_path(&mut |_, coords| {
-        if verdict.is_ok() {
+        // Without a branch a vertex, this is quicker than looking for the culprit.
+        let are_fine = (coords.iter()).fold(true, |all, own| {
+            all & (own.x.abs() <= MAX_ORDINATE) & (own.y.abs() <= MAX_ORDINATE)
+        });
+        if !are_fine && verdict.is_ok() {
             verdict = coords
                 .iter()
                 .try_for_each(|coord| check_position(coord.xy()));

@@ -11,7 +11,9 @@ pub fn range(wkb: Wkb, pick: impl Fn(Coord) -> f64) -> Result<Option<(f64, f64)>
     wkb.for_each_path(|role, path| {
         if role != Role::Hole {
             for value in path.coords().map(&pick) {
-                (low, high) = (low.min(value), high.max(value));
+                // One instruction each, which `f64::min` is not.
+                low = if value < low { value } else { low };
+                high = if value > high { value } else { high };
             }
         }
     })?;

@@ -40,12 +40,10 @@ pub fn hole_count(wkb: Wkb) -> Result<Option<usize>> {
 
 /// A single shape has one member. An empty value has none, whatever it holds.
 pub fn member_count(wkb: Wkb) -> Result<usize> {
-    let mut count = 0;
-    wkb.for_each_member(|_| {
-        count += 1;
-        Ok(())
-    })?;
-    Ok(if is_empty(wkb)? { 0 } else { count })
+    if is_empty(wkb)? {
+        return Ok(0);
+    }
+    wkb.stored_member_count()
 }
 
 /// Goes by the types alone, so empty members count.

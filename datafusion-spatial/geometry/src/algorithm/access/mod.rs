@@ -15,4 +15,4 @@ pub use facts::{
     dimension, hole_count, is_closed, is_empty, line_vertex_count, member_count, ring_count,
     vertex_count,
 };
-pub use pieces::{exterior_ring, first_vertex, hole, line_vertex, member, points};
+pub use pieces::{exterior_ring, first_vertex, for_each_single, hole, line_vertex, member, points};

@@ -21,6 +21,22 @@ pub fn member(wkb: Wkb, number: i64, out: &mut Vec<u8>) -> Result<()> {
     })
 }
 
+/// Visits the points, lines and polygons at any depth. Empty ones count, unless all are empty.
+pub fn for_each_single<'a>(wkb: Wkb<'a>, visit: &mut impl FnMut(Wkb<'a>)) -> Result<()> {
+    fn descend<'a>(wkb: Wkb<'a>, visit: &mut impl FnMut(Wkb<'a>)) -> Result<()> {
+        if wkb.header()?.geometry_type >= MultiPoint {
+            return wkb.for_each_member(|member| descend(member, visit));
+        }
+        visit(wkb);
+        Ok(())
+    }
+    // This reads the whole value, so it also refuses one that is nested too deep.
+    if is_empty(wkb)? {
+        return Ok(());
+    }
+    descend(wkb, visit)
+}
+
 /// The shell of a POLYGON as a line, which is empty if the polygon is.
 pub fn exterior_ring(wkb: Wkb, out: &mut Vec<u8>) -> Result<()> {
     let header = wkb.header()?;
@@ -32,7 +48,7 @@ pub fn exterior_ring(wkb: Wkb, out: &mut Vec<u8>) -> Result<()> {
     let mut writer = Writer::new(header.dims, out);
     writer.header(LineString);
     match shell {
-        Some(shell) => writer.path(shell.coords()),
+        Some(shell) => writer.copy_path(shell),
         None => writer.integer(0),
     }
     Ok(())
@@ -48,7 +64,7 @@ pub fn hole(wkb: Wkb, number: i64, out: &mut Vec<u8>) -> Result<()> {
         if role == Role::Hole && current == number {
             let mut writer = Writer::new(ring.dims(), out);
             writer.header(LineString);
-            writer.path(ring.coords());
+            writer.copy_path(ring);
         }
         current += 1;
     })

@@ -1,4 +1,5 @@
 use super::*;
+use crate::algorithm::dump;
 use crate::algorithm::edit::tests::{samples, written};
 use crate::algorithm::processing::boundary;
 use crate::{Coord, Geometry, Shape, Wkb};
@@ -50,6 +51,12 @@ fn pieces_agree_with_the_tree() {
             assert_eq!(piece(line_vertex, 1), point(line.get(index)));
             assert_eq!(piece(line_vertex, -1), point(line.iter().nth_back(index)));
         }
+        let mut singles = Vec::new();
+        for_each_single(Wkb::new(&bytes), &mut |own| {
+            singles.push(own.to_geometry().unwrap())
+        })
+        .unwrap();
+        assert_eq!(singles, dump::members(Geometry::new(dims, shape.clone())));
         let all = Shape::MultiPoint(shape.vertices().into_iter().map(Some).collect());
         assert_eq!(written(&bytes, points), stored(Some(all)));
     }

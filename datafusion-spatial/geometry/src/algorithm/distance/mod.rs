@@ -65,19 +65,36 @@ fn dot(a: Xy, b: Xy) -> f64 {
     a.x * b.x + a.y * b.y
 }
 
+/// A test without a root. If it holds, the length of `offset` exceeds `limit` even after rounding.
+#[inline]
+pub(crate) fn is_surely_longer(offset: Xy, limit: f64) -> bool {
+    dot(offset, offset) > limit * limit * (1.0 + 8.0 * f64::EPSILON) + PLAIN_SQUARES.start
+}
+
 /// The gap between boxes that are not empty. It never exceeds the [`distance`] of shapes in them.
 #[inline]
 pub fn box_distance(a: &Rect, b: &Rect) -> f64 {
-    let larger = |a: f64, b: f64| if a > b { a } else { b };
-    let gap = |before: f64, after: f64| larger(larger(before, after), 0.0);
-    let offset = Xy {
-        x: gap(a.min.x - b.max.x, b.min.x - a.max.x),
-        y: gap(a.min.y - b.max.y, b.min.y - a.max.y),
-    };
+    let offset = box_offset(a, b);
     if offset == Xy::zero() {
         0.0
     } else {
         length(offset)
+    }
+}
+
+/// Whether the [`approach`] of `point` to `edge` is sure to exceed `limit`.
+#[inline]
+fn is_out_of_reach(point: Xy, edge: Segment, limit: f64) -> bool {
+    is_surely_longer(box_offset(&point.bounds(), &edge.bounds()), limit)
+}
+
+#[inline]
+fn box_offset(a: &Rect, b: &Rect) -> Xy {
+    let larger = |a: f64, b: f64| if a > b { a } else { b };
+    let gap = |before: f64, after: f64| larger(larger(before, after), 0.0);
+    Xy {
+        x: gap(a.min.x - b.max.x, b.min.x - a.max.x),
+        y: gap(a.min.y - b.max.y, b.min.y - a.max.y),
     }
 }
 
@@ -111,7 +128,7 @@ pub(crate) fn approach(point: Xy, edge: Segment) -> (f64, Xy) {
 }
 
 /// Visits the distance from each of `points` to each edge of `run`, with the two nearest points.
-/// A point is skipped if it is farther from the run's box than `limit`.
+/// It may skip those that exceed `limit`.
 #[inline]
 fn approaches(
     points: &[Xy],
@@ -121,8 +138,11 @@ fn approaches(
 ) -> ControlFlow<()> {
     let bounds = run.bounds();
     for &point in points {
-        if box_distance(&point.bounds(), &bounds) <= limit {
-            for edge in run.edges() {
+        if !is_surely_longer(box_offset(&point.bounds(), &bounds), limit) {
+            for edge in run
+                .edges()
+                .filter(|edge| !is_out_of_reach(point, edge.segment, limit))
+            {
                 let (distance, nearest) = approach(point, edge.segment);
                 visit(distance, point, nearest)?;
             }
@@ -163,6 +183,9 @@ fn closest_to_point(shape: &Prepared, point: Xy) -> Option<(f64, Xy)> {
     let lower_bound = |bounds: &Rect| box_distance(bounds, &point.bounds());
     let least = body.nearest_runs(lower_bound, f64::INFINITY, |run, mut best| {
         for edge in run.edges() {
+            if is_out_of_reach(point, edge.segment, best) {
+                continue;
+            }
             let (distance, nearest) = approach(point, edge.segment);
             if distance < best {
                 (best, found) = (distance, nearest);
@@ -189,22 +212,50 @@ fn closest(a: &Prepared, b: &Prepared) -> Option<(f64, [Xy; 2])> {
     }
     let mut found = [a.paths().next()?.1[0], b.paths().next()?.1[0]];
     let to_large = |bounds: &Rect| box_distance(bounds, &b.bounds());
-    let least = small.nearest_runs(to_large, f64::INFINITY, |run, best| {
-        let run_bounds = run.bounds();
-        let to_run = |bounds: &Rect| box_distance(bounds, &run_bounds);
-        large.nearest_runs(to_run, best, |near, mut best| {
-            for (side, (from, to)) in [(run, near), (near, run)].into_iter().enumerate() {
-                let _ = approaches(from.vertices(), to, best, |distance, vertex, nearest| {
-                    if distance < best {
-                        (best, found[side], found[1 - side]) = (distance, vertex, nearest);
-                    }
-                    Continue(())
-                });
-            }
-            best
+    let mut search = |bound| {
+        small.nearest_runs(to_large, bound, |run, best| {
+            let run_bounds = run.bounds();
+            let to_run = |bounds: &Rect| box_distance(bounds, &run_bounds);
+            large.nearest_runs(to_run, best, |near, mut best| {
+                for (side, (from, to)) in [(run, near), (near, run)].into_iter().enumerate() {
+                    let _ = approaches(from.vertices(), to, best, |distance, vertex, nearest| {
+                        if distance < best {
+                            (best, found[side], found[1 - side]) = (distance, vertex, nearest);
+                        }
+                        Continue(())
+                    });
+                }
+                best
+            })
         })
-    });
+    };
+    let bound = upper_bound(a, b);
+    let mut least = search(bound);
+    if least >= bound {
+        // Rounding has put the bound too low.
+        least = search(f64::INFINITY);
+    }
     Some((least, found))
+}
+
+/// A little more than the distance of two vertices that face each other, so that a search skips most
+/// edges from its start. Infinite if reading all of `large` would cost more than the search.
+fn upper_bound(small: &Prepared, large: &Prepared) -> f64 {
+    if large.vertex_count() > 8 * small.vertex_count() {
+        return f64::INFINITY;
+    }
+    let nearest = |shape: &Prepared, target: Xy| {
+        let (mut least, mut found) = (f64::INFINITY, shape.vertices()[0]);
+        for &vertex in shape.vertices() {
+            let square = dot(vertex - target, vertex - target);
+            if square < least {
+                (least, found) = (square, vertex);
+            }
+        }
+        found
+    };
+    let on_large = nearest(large, small.bounds().center());
+    point_distance(nearest(small, on_large), on_large) * (1.0 + 1e-9)
 }
 
 /// Whether `distance(a, b) <= limit`. False if either shape is empty.

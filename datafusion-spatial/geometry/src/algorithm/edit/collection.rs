@@ -3,7 +3,9 @@
 use crate::GeometryType::{
     Collection, LineString, MultiLineString, MultiPoint, MultiPolygon, Point, Polygon,
 };
-use crate::{GeometryType, Result, Shape, refuse};
+use crate::algorithm::access::is_empty;
+use crate::io::wkb::Writer;
+use crate::{GeometryType, Result, Role, Shape, Wkb, refuse};
 
 const SINGLE_TYPES: [GeometryType; 3] = [Point, LineString, Polygon];
 const MULTI_TYPES: [GeometryType; 3] = [MultiPoint, MultiLineString, MultiPolygon];
@@ -15,6 +17,33 @@ pub fn multi(shape: Shape) -> Shape {
         single if shape.is_empty() => Shape::empty(MULTI_TYPES[single as usize - 1]),
         _ => Shape::from_members(vec![shape]),
     }
+}
+
+/// Appends the [`multi`] of a value, without decoding it.
+pub fn write_multi(wkb: Wkb, out: &mut Vec<u8>) -> Result<()> {
+    let header = wkb.header()?;
+    if let Some(&multi) = MULTI_TYPES.get(header.geometry_type as usize - 1) {
+        let (mut writer, is_empty) = (Writer::new(header.dims, out), is_empty(wkb)?);
+        writer.header(multi);
+        writer.integer(u32::from(!is_empty));
+        if is_empty {
+            return Ok(());
+        }
+    }
+    wkb.copy(out)
+}
+
+/// Whether [`extract`] is sure to give the value itself.
+pub fn is_own_extract(wkb: Wkb, type_number: i64) -> Result<bool> {
+    let own = wkb.header()?.geometry_type;
+    let single = own.member().unwrap_or(own);
+    let mut is_own = single != Collection && [0, single as i64].contains(&type_number);
+    if is_own && own != single {
+        let mut filled = 0;
+        wkb.for_each_path(|role, _| filled += usize::from(role != Role::Hole))?;
+        is_own = filled > 0 && filled == wkb.stored_member_count()?;
+    }
+    Ok(is_own)
 }
 
 pub fn force_collection(shape: Shape) -> Shape {

@@ -18,7 +18,7 @@ mod snap;
 pub(crate) mod tests;
 
 pub use affine::{Affine, scale};
-pub use collection::{extract, force_collection, homogenize, multi};
+pub use collection::{extract, force_collection, homogenize, is_own_extract, multi, write_multi};
 pub use direction::{Winding, is_wound, reverse, wind};
 pub use grid::Grid;
 pub use line::{add_point, extend_line, remove_point, scroll, set_point};

@@ -189,3 +189,19 @@ fn thinning_points_agrees_with_comparing_all_pairs() {
         assert_eq!(thinned, kept);
     }
 }
+
+#[test]
+fn wrapping_and_extracting_in_place_agree_with_the_tree() {
+    let mut kept = 0;
+    for (Geometry { dims, shape }, bytes) in samples(11) {
+        let wrapped = Geometry::new(dims, multi(shape.clone()));
+        assert_eq!(written(&bytes, write_multi), wrapped.to_wkb());
+        for number in -1..8 {
+            if is_own_extract(Wkb::new(&bytes), number).unwrap() {
+                assert_eq!(extract(shape.clone(), number).unwrap(), shape);
+                kept += 1;
+            }
+        }
+    }
+    assert!(kept > 50);
+}

@@ -35,8 +35,8 @@ pub fn interpolate_points(line: &Geometry, fraction: f64, repeat: bool) -> Resul
 pub fn locate_point(line: &Shape, point: Option<Xy>) -> Result<Option<f64>> {
     let line = as_line(line)?;
     point.map(check_position).transpose()?;
-    let (total, place) = (length(line), point.and_then(|point| nearest(line, point)));
-    Ok(place.map(|(_, walked)| if total > 0.0 { walked / total } else { 1.0 }))
+    let place = point.and_then(|point| nearest(line, point));
+    Ok(place.map(|(_, walked, total)| if total > 0.0 { walked / total } else { 1.0 }))
 }
 
 /// What lies between two fractions of a line or lines: a point where that has no length.

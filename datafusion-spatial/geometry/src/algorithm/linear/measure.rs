@@ -35,7 +35,7 @@ pub fn measure_at(line: &Geometry, point: Option<Xy>) -> Result<Option<f64>> {
     point.map(check_position).transpose()?;
     Ok(point
         .and_then(|point| nearest(line, point))
-        .map(|(place, _)| place.m))
+        .map(|(place, ..)| place.m))
 }
 
 /// A MULTIPOINT of the places whose M is `measure`, each moved `offset` to the left of its line.
@@ -61,7 +61,8 @@ pub fn locate_along(geometry: &Geometry, measure: f64, offset: f64) -> Result<Ge
 }
 
 fn place_on_edge(from: Coord, to: Coord, measure: f64, offset: f64) -> Option<Coord> {
-    if !(from.m.min(to.m)..=from.m.max(to.m)).contains(&measure) {
+    let is_aside = (from.m < measure && to.m < measure) || (from.m > measure && to.m > measure);
+    if is_aside || !(from.m.min(to.m)..=from.m.max(to.m)).contains(&measure) {
         return None;
     }
     let mut place = if from.m == to.m {
@@ -111,13 +112,19 @@ fn clip(line: &[Coord], low: f64, high: f64, pieces: &mut Vec<Shape>) {
     let is_inside = |vertex: Coord| (low..=high).contains(&vertex.m);
     let mut piece = Vec::new();
     for (index, &[from, to]) in line.array_windows().enumerate() {
+        // Most edges only lead on.
+        let is_last = index + 2 == line.len();
+        if !is_last && is_inside(from) && is_inside(to) && !piece.is_empty() {
+            piece.push(to);
+            continue;
+        }
         if from.m.max(to.m) >= low && from.m.min(to.m) <= high {
             piece.extend([from, to].map(|end| match is_inside(end) {
                 true => end,
                 false => at_measure(from, to, end.m.clamp(low, high)),
             }));
         }
-        if !is_inside(to) || index + 2 == line.len() {
+        if !piece.is_empty() && (!is_inside(to) || is_last) {
             piece.dedup();
             match std::mem::take(&mut piece) {
                 piece if piece.len() > 1 => pieces.push(Shape::LineString(piece)),

@@ -9,6 +9,7 @@ mod tests;
 pub use fraction::{interpolate_point, interpolate_points, locate_point, substring};
 pub use measure::{add_measure, locate_along, locate_between, measure_at};
 
+use super::distance::is_surely_longer;
 use crate::limits::check_positions;
 use crate::{Coord, Result, Shape, Xy, point_distance, refuse};
 
@@ -41,8 +42,9 @@ fn length(line: &[Coord]) -> f64 {
     })
 }
 
-/// The first of the places on a line that are nearest to `point`, and the length up to it.
-fn nearest(line: &[Coord], point: Xy) -> Option<(Coord, f64)> {
+/// The first of the places on a line that are nearest to `point`, the length up to it, and the
+/// whole [`length`].
+fn nearest(line: &[Coord], point: Xy) -> Option<(Coord, f64, f64)> {
     let mut best = (*line.first()?, 0.0);
     let (mut least, mut walked) = (f64::INFINITY, 0.0);
     for &[from, to] in line.array_windows() {
@@ -53,11 +55,13 @@ fn nearest(line: &[Coord], point: Xy) -> Option<(Coord, f64)> {
             from.towards(to, fraction),
             point_distance(from.xy(), to.xy()),
         );
-        let distance = point_distance(place.xy(), point);
-        if distance < least {
+        if !is_surely_longer(place.xy() - point, least)
+            && let distance = point_distance(place.xy(), point)
+            && distance < least
+        {
             (least, best) = (distance, (place, walked + fraction * length));
         }
         walked += length;
     }
-    Some(best)
+    Some((best.0, best.1, walked))
 }

@@ -6,8 +6,35 @@
 
 use std::f64::consts::{PI, TAU};
 
+use crate::algorithm::access::vertex_count;
 use crate::algorithm::convex_hull::{checked_vertices, hull_vertices};
 use crate::{Coord, Result, Wkb, Xy, point_distance};
+
+/// Up to this many pairs of vertices, measuring them all is quicker than finding the hulls.
+const FEW_PAIRS: usize = 4096;
+
+/// The distance between the [`farthest_points`].
+pub fn max_distance(a: Wkb, b: Wkb) -> Result<Option<f64>> {
+    let length = |(from, to)| point_distance(from, to);
+    if vertex_count(a)? * vertex_count(b)? <= FEW_PAIRS {
+        let (ours, theirs) = (checked_vertices(a)?, checked_vertices(b)?);
+        let (mut greatest, mut ends) = (f64::MIN_POSITIVE.sqrt(), None);
+        for from in ours.iter().map(|own| own.xy()) {
+            for to in theirs.iter().map(|own| own.xy()) {
+                let offset = to - from;
+                let square = offset.x * offset.x + offset.y * offset.y;
+                if square > greatest {
+                    (greatest, ends) = (square, Some((from, to)));
+                }
+            }
+        }
+        // Squares of tiny distances may have lost their digits.
+        if ends.is_some() {
+            return Ok(ends.map(length));
+        }
+    }
+    Ok(farthest_points(a, b)?.map(length))
+}
 
 /// A vertex of `a` and one of `b` that are as far apart as any. `None` if either is empty.
 pub fn farthest_points(a: Wkb, b: Wkb) -> Result<Option<(Xy, Xy)>> {

@@ -12,7 +12,7 @@ mod tests;
 
 pub use angle::{angle, azimuth, line_ends};
 pub use clearance::minimum_clearance;
-pub use farthest::farthest_points;
+pub use farthest::{farthest_points, max_distance};
 pub use similarity::{frechet_distance, hausdorff_distance};
 pub use space::distance_3d;
 

@@ -95,6 +95,8 @@ fn the_farthest_points_are_those_of_all_pairs() {
         assert!(ours.contains(&on_a) && theirs.contains(&on_b));
         let reach = |&from: &Xy| greatest(theirs.iter().map(|&to| point_distance(from, to)));
         let expected = greatest(ours.iter().map(reach));
+        let direct = max_distance(Wkb::new(&first), Wkb::new(&second));
+        assert_close(direct.unwrap().unwrap(), expected, (&a, &b));
         assert_close(point_distance(on_a, on_b), expected, (a, b));
     }
 }

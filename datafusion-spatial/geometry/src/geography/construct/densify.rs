@@ -21,6 +21,9 @@ pub fn segmentize(mut geometry: Geometry, metres: f64) -> Result<Geometry> {
     let pieces = |angle: f64| (angle * RADIUS / metres).log2().ceil().exp2().max(1.0);
     check_size(&geometry.shape, pieces)?;
     split_edges(&mut geometry.shape, |from, to, path| {
+        if longest_angle(from, to) < (0.999 * metres / RADIUS).min(1.0) {
+            return Ok(());
+        }
         let edge = Edge::between(from.xy(), to.xy())?;
         let angle = edge.from.angle_with(edge.to);
         let count = if edge.is_point() { 1.0 } else { pieces(angle) };
@@ -43,7 +46,7 @@ pub fn tessellate_arcs(mut geometry: Geometry, metres: f64) -> Result<Geometry> 
     wrap_coordinates(&mut geometry.shape)?;
     unwrap_longitudes(&mut geometry.shape, None)?;
     tessellate(&mut geometry.shape, metres, |from, to| {
-        let Xy { x, y } = along_arc(from.xy(), to.xy(), 0.5).to_degrees();
+        let Xy { x, y } = along_arc(from.xy(), to.xy())(0.5).to_degrees();
         let middle = from.towards(to, 0.5);
         Coord {
             x: longitude_near(x, middle.x),
@@ -72,8 +75,10 @@ pub fn tessellate_straight_edges(mut geometry: Geometry, metres: f64) -> Result<
 /// Each line and shell starts within half a turn of the longitude `near`, or else where it did.
 pub fn unwrap_longitudes(shape: &mut Shape, near: Option<f64>) -> Result<()> {
     let (mut shell_middle, mut circles_pole) = (0.0, false);
-    split_edges(shape, |from, to, _| {
-        Edge::between(from.xy(), to.xy()).map(|_| ())
+    // This refuses antipodal ends, which a short edge cannot have.
+    split_edges(shape, |from, to, _| match longest_angle(from, to) < 1.0 {
+        true => Ok(()),
+        false => Edge::between(from.xy(), to.xy()).map(|_| ()),
     })?;
     shape.for_each_path_mut(&mut |role, path| {
         let mut last = if role == Role::Hole {
@@ -132,28 +137,45 @@ fn tessellate(
 
 /// Whether the arc and the straight edge part by more than a chord of `tolerance`.
 fn courses_differ(from: Coord, to: Coord, tolerance: f64) -> bool {
+    // Neither course strays from the chord by more than an eighth of the square of its length.
+    longest_angle(from, to).powi(2) / 4.0 > 0.8 * tolerance && samples_differ(from, to, tolerance)
+}
+
+fn samples_differ(from: Coord, to: Coord, tolerance: f64) -> bool {
+    let on_arc = along_arc(from.xy(), to.xy());
     // The middle alone will not do: an arc across the equator meets the straight edge there.
     [0.25, 0.5, 0.75].into_iter().any(|fraction| {
         let straight = Vector::from_degrees(from.towards(to, fraction).xy());
-        straight.chord_to(along_arc(from.xy(), to.xy(), fraction)) > 0.9 * tolerance
+        straight.chord_to(on_arc(fraction)) > 0.9 * tolerance
     })
 }
 
-/// The start, if the ends are antipodal.
-fn along_arc(from: Xy, to: Xy, fraction: f64) -> Vector {
+/// The point at a fraction of the arc. It is the start if the ends are antipodal.
+fn along_arc(from: Xy, to: Xy) -> impl Fn(f64) -> Vector {
     let edge = Edge::between(from, to).unwrap_or_else(|_| Edge::point(from));
-    edge.point_at(edge.from.angle_with(edge.to) * fraction)
+    let angle = edge.from.angle_with(edge.to);
+    move |fraction| edge.point_at(angle * fraction)
 }
 
+/// An angle that no edge exceeds, whether an arc or straight in degrees. It takes no trigonometry.
+fn longest_angle(from: Coord, to: Coord) -> f64 {
+    ((to.x - from.x).abs() + (to.y - from.y).abs()).to_radians()
+}
+
+/// `pieces` must not fall as the angle of an edge grows.
 fn check_size(shape: &Shape, pieces: impl Fn(f64) -> f64) -> Result<()> {
-    let mut count = 0.0;
-    shape.for_each_path(&mut |_, path| {
-        for ends in path.array_windows::<2>() {
-            let [from, to] = ends.map(|end| Vector::from_degrees(end.xy()));
-            count += pieces(from.angle_with(to));
-        }
-    });
-    check_result_size(count, "vertices")
+    let check = |angle: fn(Coord, Coord) -> f64| {
+        let mut count = 0.0;
+        shape.for_each_path(&mut |_, path| {
+            count += (path.array_windows())
+                .map(|&[from, to]| pieces(angle(from, to)))
+                .sum::<f64>();
+        });
+        check_result_size(count, "vertices")
+    };
+    check(longest_angle).or_else(|_| {
+        check(|from, to| Vector::from_degrees(from.xy()).angle_with(Vector::from_degrees(to.xy())))
+    })
 }
 
 /// `split` appends the vertices that go between the ends of an edge.
@@ -172,4 +194,30 @@ fn split_edges(
         }
     });
     verdict
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bounds_for_short_edges_change_no_verdict() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut differing = 0;
+        for _ in 0..20_000 {
+            let from = Coord::new(random.f64() * 360.0 - 180.0, random.f64() * 180.0 - 90.0);
+            let reach = 10_f64.powf(random.f64() * 6.0 - 4.0);
+            let mut step = || (random.f64() - 0.5) * reach;
+            let to = Coord::new(from.x + step(), (from.y + step()).clamp(-90.0, 90.0));
+            let [start, end] = [from, to].map(|own| Vector::from_degrees(own.xy()));
+            assert!(start.angle_with(end) <= longest_angle(from, to) + 1e-15);
+
+            let tolerance =
+                (longest_angle(from, to).powi(2) * random.f64() / 2.0).max(FINEST / RADIUS);
+            let differs = samples_differ(from, to, tolerance);
+            assert_eq!(courses_differ(from, to, tolerance), differs);
+            differing += usize::from(differs);
+        }
+        assert!(differing > 500);
+    }
 }

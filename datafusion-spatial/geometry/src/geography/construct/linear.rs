@@ -1,6 +1,7 @@
 //! Places on a line by a fraction of its length on the globe. Z and M are interpolated.
 
 use crate::algorithm::linear;
+use crate::geography::geodesic::Ruler;
 use crate::geography::measure::course::Course;
 use crate::geography::sphere::edge::{Edge, Place};
 use crate::geography::sphere::wrap::{is_finite, wrap_vertex};
@@ -33,15 +34,15 @@ pub fn locate_point(line: Geometry, point: Option<Xy>, surface: Surface) -> Resu
     };
     let place = Place::vertex(wrap_vertex(point)?);
     let (mut least, mut nearest, mut walked) = (f64::INFINITY, None, 0.0);
-    for ([from, to], course) in route.vertices.array_windows().zip(&route.courses) {
+    for ([from, to], metres) in route.vertices.array_windows().zip(&route.lengths) {
         let gap = Edge::between(from.xy(), to.xy())?.gap_from(place);
         if gap.chord < least {
             (least, nearest) = (gap.chord, Some((from.xy(), gap.ends[1], walked)));
         }
-        walked += course.metres;
+        walked += metres;
     }
     Ok(nearest.map(|(from, foot, before)| {
-        let along = before + Course::between(from, foot.degrees(), surface).metres;
+        let along = before + Ruler::new(surface).length(from, foot.degrees());
         if walked > 0.0 {
             (along / walked).min(1.0)
         } else {
@@ -53,7 +54,8 @@ pub fn locate_point(line: Geometry, point: Option<Xy>, surface: Surface) -> Resu
 struct Route {
     dims: Dims,
     vertices: Vec<Coord>,
-    courses: Vec<Course>,
+    /// Of the edges, in metres.
+    lengths: Vec<f64>,
     surface: Surface,
     /// The line laid straight: x is the metres from the start, and M the number of the vertex.
     unrolled: Geometry,
@@ -66,19 +68,20 @@ impl Route {
             let name = line.shape.geometry_type().name();
             refuse!("expected a LINESTRING, but got a {name}");
         };
-        let courses: Vec<_> = vertices
+        let mut ruler = Ruler::new(surface);
+        let lengths: Vec<_> = vertices
             .array_windows()
-            .map(|[from, to]| Course::between(from.xy(), to.xy(), surface))
+            .map(|[from, to]| ruler.length(from.xy(), to.xy()))
             .collect();
         let mut unrolled = vec![Coord::default(); vertices.len()];
-        for (edge, course) in courses.iter().enumerate() {
-            unrolled[edge + 1].x = unrolled[edge].x + course.metres;
+        for (edge, metres) in lengths.iter().enumerate() {
+            unrolled[edge + 1].x = unrolled[edge].x + metres;
             unrolled[edge + 1].m = (edge + 1) as f64;
         }
         Ok(Self {
             dims: line.dims,
             vertices,
-            courses,
+            lengths,
             surface,
             unrolled: Geometry::new(Dims::XYM, Shape::LineString(unrolled)),
         })
@@ -89,10 +92,11 @@ impl Route {
             let (edge, fraction) = (place.m as usize, place.m.fract());
             *place = self.vertices[edge];
             if fraction > 0.0 {
-                let mut course = self.courses[edge];
+                let next = self.vertices[edge + 1];
+                let mut course = Course::between(place.xy(), next.xy(), self.surface);
                 course.metres *= fraction;
                 let end = course.follow(place.xy(), self.surface);
-                *place = place.towards(self.vertices[edge + 1], fraction);
+                *place = place.towards(next, fraction);
                 (place.x, place.y) = end.x_y();
             }
         });

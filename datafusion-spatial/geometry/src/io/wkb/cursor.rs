@@ -13,6 +13,13 @@ pub struct Header {
     big_endian: bool,
 }
 
+impl Header {
+    #[inline]
+    fn may_hold(self, member: GeometryType) -> bool {
+        (self.geometry_type.member()).is_none_or(|kind| kind == member)
+    }
+}
+
 /// A byte order, a type and a count.
 const SMALLEST_MEMBER: usize = 9;
 
@@ -31,8 +38,29 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn header(&mut self) -> Result<Header> {
+        // Nearly every header is little-endian ISO, and this much is small enough to inline.
+        if let [1, low, high, 0, 0, rest @ ..] = self.rest
+            && let code @ ..4000 = u16::from_le_bytes([*low, *high])
+            && let base @ 1..=7 = code % 1000
+        {
+            self.rest = rest;
+            return Ok(Header {
+                geometry_type: GeometryType::ALL[usize::from(base) - 1],
+                dims: Dims {
+                    z: (code / 1000) & 1 != 0,
+                    m: code >= 2000,
+                },
+                srid: None,
+                big_endian: false,
+            });
+        }
+        self.any_header()
+    }
+
+    #[inline(never)]
+    fn any_header(&mut self) -> Result<Header> {
         let big_endian = match self.take()? {
             [0] => true,
             [1] => false,
@@ -61,29 +89,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// The header of a member of `parent`, which lies inside `depth` collections.
-    #[inline]
+    #[inline(always)]
     pub fn member_header(&mut self, parent: Header, depth: usize) -> Result<Header> {
         if parent.geometry_type == GeometryType::Collection && depth >= MAX_NESTING {
-            refuse!("invalid WKB: collections are nested more than {MAX_NESTING} deep");
+            return Err(too_deep());
         }
         let member = self.header()?;
-        if parent
-            .geometry_type
-            .member()
-            .is_some_and(|kind| kind != member.geometry_type)
-        {
-            refuse!(
-                "invalid WKB: a {} holds a {}",
-                parent.geometry_type.name(),
-                member.geometry_type.name()
-            );
-        }
-        if member.dims != parent.dims {
-            refuse!(
-                "invalid WKB: XY{} and XY{} coordinates are mixed",
-                parent.dims.suffix(),
-                member.dims.suffix()
-            );
+        if !parent.may_hold(member.geometry_type) || member.dims != parent.dims {
+            return Err(misfit(parent, member));
         }
         Ok(member)
     }
@@ -122,10 +135,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn finish(&self) -> Result<()> {
         if !self.rest.is_empty() {
-            refuse!(
-                "invalid WKB: {} bytes follow the end of the geometry",
-                self.rest.len()
-            );
+            return Err(left_over(self.rest.len()));
         }
         Ok(())
     }
@@ -146,10 +156,7 @@ impl<'a> Cursor<'a> {
     fn count(&mut self, header: Header, item_len: usize, items: &str) -> Result<usize> {
         let count = self.integer(header.big_endian)? as usize;
         if count.saturating_mul(item_len) > self.rest.len() {
-            refuse!(
-                "invalid WKB: it is truncated or corrupt: {count} {items} do not fit in the {} bytes that remain",
-                self.rest.len()
-            );
+            return Err(too_many(count, items, self.rest.len()));
         }
         Ok(count)
     }
@@ -170,6 +177,40 @@ impl<'a> Cursor<'a> {
         self.rest = rest;
         Ok(*bytes)
     }
+}
+
+// The messages are built out of line, so that the reads above stay small.
+
+#[cold]
+fn too_deep() -> Error {
+    Error::new(format!(
+        "invalid WKB: collections are nested more than {MAX_NESTING} deep"
+    ))
+}
+
+#[cold]
+fn misfit(parent: Header, member: Header) -> Error {
+    Error::new(if parent.may_hold(member.geometry_type) {
+        let [parent, member] = [parent, member].map(|own| own.dims.suffix());
+        format!("invalid WKB: XY{parent} and XY{member} coordinates are mixed")
+    } else {
+        let [parent, member] = [parent, member].map(|own| own.geometry_type.name());
+        format!("invalid WKB: a {parent} holds a {member}")
+    })
+}
+
+#[cold]
+fn left_over(bytes: usize) -> Error {
+    Error::new(format!(
+        "invalid WKB: {bytes} bytes follow the end of the geometry"
+    ))
+}
+
+#[cold]
+fn too_many(count: usize, items: &str, bytes: usize) -> Error {
+    Error::new(format!(
+        "invalid WKB: it is truncated or corrupt: {count} {items} do not fit in the {bytes} bytes that remain"
+    ))
 }
 
 #[cold]

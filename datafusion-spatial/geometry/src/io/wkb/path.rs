@@ -16,7 +16,12 @@ impl<'a> Path<'a> {
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.ordinates.len() / self.dims.count()
+        // Dividing by a constant takes no division.
+        match self.dims.count() {
+            2 => self.ordinates.len() / 2,
+            3 => self.ordinates.len() / 3,
+            _ => self.ordinates.len() / 4,
+        }
     }
 
     #[inline]

@@ -2,22 +2,28 @@
 
 use super::cursor::Cursor;
 use super::view::for_each_ring;
-use super::{Header, Path, Wkb, Writer};
+use super::{ByteOrder, Flavor, Header, Path, Wkb, Writer};
 use crate::{Coord, Dims, GeometryType, Result, Role};
 
 impl Wkb<'_> {
     /// Appends the stored form of this value.
+    #[inline]
     pub fn copy(self, out: &mut Vec<u8>) -> Result<()> {
-        // An empty point is written anew, since it has several spellings.
-        let is_pathwise = !matches!(
-            self.header()?.geometry_type,
-            GeometryType::Point | GeometryType::MultiPoint | GeometryType::Collection
-        );
-        if is_pathwise && self.check() == Ok(true) {
+        if self.is_stored_form()? {
             out.extend_from_slice(self.bytes());
             return Ok(());
         }
-        self.map_coords(|coord| coord, out)
+        self.copy_as(Flavor::Iso, ByteOrder::Little, out)
+    }
+
+    /// Appends this value in another form of WKB.
+    pub fn copy_as(self, flavor: Flavor, order: ByteOrder, out: &mut Vec<u8>) -> Result<()> {
+        let writer = Writer::new(self.header()?.dims, out).with_form(flavor, order);
+        self.write_with(
+            writer,
+            |coord| coord,
+            |writer, _, path| writer.copy_path(path),
+        )
     }
 
     /// Appends this value with `map` applied to each vertex.
@@ -33,31 +39,50 @@ impl Wkb<'_> {
         reverses: impl Fn(Role, Path) -> bool,
         out: &mut Vec<u8>,
     ) -> Result<()> {
+        let write_path = |writer: &mut Writer, role, path: Path| {
+            let coords = path.coords().map(&map);
+            match reverses(role, path) {
+                true => writer.path(coords.rev()),
+                false => writer.path(coords),
+            }
+        };
+        self.write_with(Writer::new(dims, out), &map, write_path)
+    }
+
+    fn write_with(
+        self,
+        writer: Writer,
+        map_point: impl Fn(Coord) -> Coord,
+        write_path: impl Fn(&mut Writer, Role, Path),
+    ) -> Result<()> {
         let mut cursor = Cursor::new(self.bytes());
         let header = cursor.header()?;
-        let writer = Writer::new(dims, out);
         Rewriter {
             writer,
-            map,
-            reverses,
+            map_point,
+            write_path,
         }
         .body(&mut cursor, header, 0)?;
         cursor.finish()
     }
 }
 
-struct Rewriter<'a, Map, Reverses> {
+struct Rewriter<'a, MapPoint, WritePath> {
     writer: Writer<'a>,
-    map: Map,
-    reverses: Reverses,
+    map_point: MapPoint,
+    write_path: WritePath,
 }
 
-impl<Map: Fn(Coord) -> Coord, Reverses: Fn(Role, Path) -> bool> Rewriter<'_, Map, Reverses> {
+impl<MapPoint, WritePath> Rewriter<'_, MapPoint, WritePath>
+where
+    MapPoint: Fn(Coord) -> Coord,
+    WritePath: Fn(&mut Writer, Role, Path),
+{
     fn body(&mut self, cursor: &mut Cursor, header: Header, depth: usize) -> Result<()> {
         match header.geometry_type {
             GeometryType::Point => {
                 let point = cursor.point(header)?.coords().next();
-                self.writer.point(point.map(&self.map));
+                self.writer.point(point.map(&self.map_point));
             }
             GeometryType::LineString => {
                 self.writer.header(GeometryType::LineString);
@@ -88,11 +113,6 @@ impl<Map: Fn(Coord) -> Coord, Reverses: Fn(Role, Path) -> bool> Rewriter<'_, Map
 
     #[inline]
     fn path(&mut self, role: Role, path: Path) {
-        let coords = path.coords().map(&self.map);
-        if (self.reverses)(role, path) {
-            self.writer.path(coords.rev());
-        } else {
-            self.writer.path(coords);
-        }
+        (self.write_path)(&mut self.writer, role, path);
     }
 }

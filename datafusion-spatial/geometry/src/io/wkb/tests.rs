@@ -36,6 +36,13 @@ fn every_flavor_and_byte_order_reads_back() {
                 assert_eq!(wkb.header().unwrap().srid, srid);
                 assert_eq!(wkb.bounds().unwrap(), geometry.shape.bounds());
                 assert_eq!(wkb.check().unwrap(), bytes == geometry.to_wkb());
+                let (mut copied, mut converted) = (Vec::new(), Vec::new());
+                wkb.copy(&mut copied).unwrap();
+                assert_eq!(copied, geometry.to_wkb());
+                Wkb::new(&copied)
+                    .copy_as(flavor, order, &mut converted)
+                    .unwrap();
+                assert_eq!(converted, bytes);
             }
         }
     }

@@ -103,6 +103,20 @@ impl<'a> Wkb<'a> {
         verdict.map(|()| canonical)
     }
 
+    /// Whether [`Self::copy`] is sure to change nothing. The value is then little-endian ISO WKB, and
+    /// has no empty point, which has several spellings.
+    #[inline]
+    pub fn is_stored_form(self) -> Result<bool> {
+        if self.as_plain_point().is_some_and(|xy| !xy.x.is_nan()) || self.as_plain_path().is_some()
+        {
+            return Ok(true);
+        }
+        let mut has_empty_point = false;
+        let canonical =
+            self.walk(&mut |role, path| has_empty_point |= role == Role::Point && path.is_empty())?;
+        Ok(canonical && !has_empty_point)
+    }
+
     pub fn to_geometry(self) -> Result<Geometry> {
         checkpoint();
         let mut cursor = Cursor::new(self.0);

@@ -1,4 +1,4 @@
-use super::{EWKB_M, EWKB_SRID, EWKB_Z, POINT_PREFIX};
+use super::{EWKB_M, EWKB_SRID, EWKB_Z, POINT_PREFIX, Path};
 use crate::{Coord, Dims, Geometry, GeometryType, Ring, Shape, Xy};
 
 /// The length of a 2D point.
@@ -35,13 +35,9 @@ pub fn write(geometry: &Geometry, out: &mut Vec<u8>) {
 }
 
 pub fn write_as(geometry: &Geometry, flavor: Flavor, order: ByteOrder, out: &mut Vec<u8>) {
-    Writer {
-        out,
-        dims: geometry.dims,
-        flavor,
-        order,
-    }
-    .shape(&geometry.shape);
+    Writer::new(geometry.dims, out)
+        .with_form(flavor, order)
+        .shape(&geometry.shape);
 }
 
 impl Geometry {
@@ -72,6 +68,15 @@ impl<'a> Writer<'a> {
         }
     }
 
+    #[inline]
+    pub fn with_form(self, flavor: Flavor, order: ByteOrder) -> Self {
+        Self {
+            flavor,
+            order,
+            ..self
+        }
+    }
+
     fn shape(&mut self, shape: &Shape) {
         match shape {
             Shape::Point(point) => self.point(*point),
@@ -96,6 +101,7 @@ impl<'a> Writer<'a> {
         members.iter().for_each(|member| write(self, member));
     }
 
+    #[inline]
     pub fn point(&mut self, point: Option<Coord>) {
         const EMPTY: Coord = Coord {
             x: f64::NAN,
@@ -120,6 +126,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    #[inline]
     pub fn header(&mut self, geometry_type: GeometryType) {
         self.out.push(u8::from(self.order == ByteOrder::Little));
         let (code, z, m) = (
@@ -140,6 +147,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    #[inline]
     pub fn integer(&mut self, value: u32) {
         self.out.extend_from_slice(&match self.order {
             ByteOrder::Big => value.to_be_bytes(),
@@ -154,23 +162,39 @@ impl<'a> Writer<'a> {
         self.vertices(coords);
     }
 
+    /// As [`Self::path`], but the bytes are copied as they are if they have the right form.
     #[inline]
-    fn vertices(&mut self, coords: impl ExactSizeIterator<Item = Coord>) {
-        let (start, stride) = (self.out.len(), self.dims.count());
-        self.out
-            .resize(start + coords.len() * stride * size_of::<f64>(), 0);
-        let (slots, _) = self.out[start..].as_chunks_mut();
-        for (vertex, coord) in slots.chunks_exact_mut(stride).zip(coords) {
-            (vertex[0], vertex[1]) = (coord.x.to_le_bytes(), coord.y.to_le_bytes());
-            if self.dims.z {
-                vertex[2] = coord.z.to_le_bytes();
-            }
-            if self.dims.m {
-                vertex[stride - 1] = coord.m.to_le_bytes();
-            }
+    pub fn copy_path(&mut self, path: Path) {
+        if path.dims != self.dims || path.big_endian != (self.order == ByteOrder::Big) {
+            return self.path(path.coords());
+        }
+        self.integer(path.len() as u32);
+        self.out.extend_from_slice(path.ordinates.as_flattened());
+    }
+
+    /// Vertices without a count before them.
+    #[inline]
+    pub fn vertices(&mut self, coords: impl ExactSizeIterator<Item = Coord>) {
+        let start = self.out.len();
+        match (self.dims.z, self.dims.m) {
+            (false, false) => append(self.out, coords.map(|own| [own.x, own.y])),
+            (true, false) => append(self.out, coords.map(|own| [own.x, own.y, own.z])),
+            (false, true) => append(self.out, coords.map(|own| [own.x, own.y, own.m])),
+            (true, true) => append(self.out, coords.map(|own| [own.x, own.y, own.z, own.m])),
         }
         if self.order == ByteOrder::Big {
+            let (slots, _) = self.out[start..].as_chunks_mut::<8>();
             slots.iter_mut().for_each(|slot| slot.reverse());
         }
+    }
+}
+
+#[inline(always)]
+fn append<const N: usize>(out: &mut Vec<u8>, vertices: impl ExactSizeIterator<Item = [f64; N]>) {
+    let start = out.len();
+    out.resize(start + vertices.len() * size_of::<[f64; N]>(), 0);
+    let (slots, _) = out[start..].as_chunks_mut().0.as_chunks_mut();
+    for (slot, vertex) in slots.iter_mut().zip(vertices) {
+        *slot = vertex.map(f64::to_le_bytes);
     }
 }

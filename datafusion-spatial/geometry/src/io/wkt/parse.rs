@@ -30,7 +30,8 @@ pub fn parse(text: &str) -> Result<(Geometry, Option<i32>)> {
 ///
 /// Hex is how a stored value is dumped, so it may hold a line of one point or an open ring.
 pub fn parse_text_or_hex(text: &str) -> Result<(Geometry, Option<i32>)> {
-    if !text.starts_with('0') {
+    // The decoder would take the prefix `0x`, which PostGIS does not.
+    if !text.starts_with('0') || text.starts_with("0x") {
         return parse(text);
     }
     let bytes =
