@@ -12,12 +12,22 @@ use datafusion::physical_plan::{
     ChildStats, DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, StatisticsArgs,
 };
 
+/// Sees the rows that pass a note, and may end them with an error. A cluster runs without it.
+pub trait Watcher: fmt::Debug + Send + Sync {
+    fn watch(
+        self: Arc<Self>,
+        input: SendableRecordBatchStream,
+        context: &TaskContext,
+    ) -> SendableRecordBatchStream;
+}
+
 /// Stands above the operator that it speaks of, and passes its rows on untouched.
 #[derive(Debug)]
 pub struct NoteExec {
     name: &'static str,
     facts: Vec<(&'static str, String)>,
     input: Arc<dyn ExecutionPlan>,
+    watcher: Option<Arc<dyn Watcher>>,
 }
 
 impl NoteExec {
@@ -26,7 +36,18 @@ impl NoteExec {
         facts: Vec<(&'static str, String)>,
         input: Arc<dyn ExecutionPlan>,
     ) -> Self {
-        Self { name, facts, input }
+        Self {
+            name,
+            facts,
+            input,
+            watcher: None,
+        }
+    }
+
+    #[must_use]
+    pub fn with_watcher(mut self, watcher: Arc<dyn Watcher>) -> Self {
+        self.watcher = Some(watcher);
+        self
     }
 }
 
@@ -80,7 +101,10 @@ impl ExecutionPlan for NoteExec {
         let Ok([input]) = <[_; 1]>::try_from(children) else {
             return internal_err!("{} has one input", self.name);
         };
-        Ok(Arc::new(Self::new(self.name, self.facts.clone(), input)))
+        Ok(Arc::new(Self {
+            watcher: self.watcher.clone(),
+            ..Self::new(self.name, self.facts.clone(), input)
+        }))
     }
 
     fn execute(
@@ -88,7 +112,11 @@ impl ExecutionPlan for NoteExec {
         partition: usize,
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
-        self.input.execute(partition, context)
+        let rows = self.input.execute(partition, Arc::clone(&context))?;
+        Ok(match &self.watcher {
+            Some(watcher) => Arc::clone(watcher).watch(rows, &context),
+            None => rows,
+        })
     }
 
     fn child_stats_requests(&self, partition: Option<usize>) -> Vec<ChildStats> {

@@ -16,6 +16,7 @@ use datafusion_spatial_common::position::CountAtSources;
 use datafusion_spatial_formats::FileIndexes;
 use datafusion_spatial_formats::geoparquet::{CopyToGeoParquet, EvenShares, Pruning};
 use datafusion_spatial_functions::typing::SpatialTyping;
+use datafusion_spatial_functions::window::ReserveClusteredRows;
 use datafusion_spatial_join::{self as join, HINT_SEARCH};
 #[cfg(feature = "lake")]
 use datafusion_spatial_lake::index::{ChooseIndexes, IndexNotes};
@@ -88,6 +89,8 @@ fn physical_rules() -> Vec<(Place, Arc<dyn PhysicalOptimizerRule + Send + Sync>)
         (Next, Arc::new(join::NoteRule)),
         // After the rule that takes out any repartitioning which it does not need itself.
         (Next, Arc::new(join::SpreadQueries)),
+        // A note too. The windows and their sorts are settled.
+        (Next, Arc::new(ReserveClusteredRows)),
         // As the join's notes.
         #[cfg(feature = "lake")]
         (Next, Arc::new(IndexNotes)),

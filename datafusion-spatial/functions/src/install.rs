@@ -6,8 +6,9 @@ use datafusion::catalog::TableFunction;
 use datafusion::execution::SessionStateBuilder;
 
 use crate::catalog::{CLUSTERINGS, GRID_NAMES};
+use crate::memory::{self, SessionPool};
 use crate::operators::SpatialExprPlanner;
-use crate::registry::{AGGREGATE_UDFS, SCALAR_UDFS, aggregate_udf, scalar_udf};
+use crate::registry::{SCALAR_UDFS, aggregate_udf, aggregate_udfs, scalar_udf};
 use crate::table_function::Unnested;
 use crate::typing::{SpatialTypePlanner, Untagged};
 use crate::window::ClusteringUdwf;
@@ -24,12 +25,12 @@ pub fn install(builder: &mut SessionStateBuilder) {
         .insert(0, Arc::new(SpatialExprPlanner));
     let host_planner = builder.type_planner().take();
     *builder.type_planner() = Some(Arc::new(SpatialTypePlanner { host_planner }));
-    install_functions(builder);
-    crate::memory::install(builder);
+    let pool = memory::install(builder);
+    install_functions(builder, &pool);
 }
 
 /// The last of a name wins, and that must be the host's.
-fn install_functions(builder: &mut SessionStateBuilder) {
+fn install_functions(builder: &mut SessionStateBuilder, pool: &SessionPool) {
     let scalars = SCALAR_UDFS
         .values()
         .filter(|udf| aggregate_udf(udf.name()).is_none())
@@ -41,7 +42,7 @@ fn install_functions(builder: &mut SessionStateBuilder) {
     builder
         .aggregate_functions()
         .get_or_insert_default()
-        .splice(..0, AGGREGATE_UDFS.iter().cloned());
+        .splice(..0, aggregate_udfs(pool));
     builder
         .window_functions()
         .get_or_insert_default()

@@ -8,7 +8,8 @@
 //! - `udf` presents a declaration to DataFusion, and deals with NULLs, constants and SRIDs.
 //! - [`typing`] gives every spatial expression of a plan its type, or refuses the plan.
 //! - `constants` has a large or computed constant evaluated once, and not for each batch.
-//! - `repeats` does so for a large value that a join repeats, and `memory` reserves large results.
+//! - `repeats` does so for a large value that a join repeats, and `keeper` carries that across batches.
+//! - `memory` reserves large results.
 
 pub mod aggregate;
 mod catalog;
@@ -16,6 +17,7 @@ mod constants;
 mod convert;
 pub mod declare;
 pub mod install;
+mod keeper;
 mod memory;
 mod operators;
 mod origin;

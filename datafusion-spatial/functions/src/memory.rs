@@ -5,7 +5,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use bytes::Bytes;
 use datafusion::arrow::array::{ArrayData, ArrayRef, make_array};
@@ -20,6 +20,8 @@ use datafusion::execution::memory_pool::{
 use datafusion_spatial_geometry::cancel::checkpoint;
 use datafusion_spatial_geometry::{self as geometry, limits};
 
+use crate::keeper::{Room, Store};
+
 /// A smaller result is never reserved, and so never refused.
 const SMALL_RESULT_BYTES: usize = 32 << 20;
 
@@ -30,9 +32,58 @@ const UNRESERVED_PARTS: usize = 16;
 /// The pool is asked for this much at a time.
 const STEP_BYTES: usize = 1 << 20;
 
+/// A session keeps at most this much from batch to batch, and at most this part of its limit. It is
+/// not reserved: a view's plan may outlive any query, and nothing must be refused for a cache's sake.
+const MOST_KEPT_BYTES: usize = 128 << 20;
+const KEPT_PARTS: usize = 8;
+
 /// A function is handed the session's options and nothing else, so the pool travels among them.
 #[derive(Debug, Clone, Default)]
-struct SessionPool(Arc<RwLock<Option<Arc<dyn MemoryPool>>>>);
+pub(crate) struct SessionPool {
+    pool: Arc<RwLock<Option<Arc<dyn MemoryPool>>>>,
+    kept: Arc<Store>,
+}
+
+impl SessionPool {
+    fn current(&self) -> Option<Arc<dyn MemoryPool>> {
+        (self.pool.read().unwrap_or_else(PoisonError::into_inner)).clone()
+    }
+
+    pub fn limit(&self) -> usize {
+        match self.current().map(|pool| pool.memory_limit()) {
+            Some(MemoryLimit::Finite(limit)) => limit,
+            _ => usize::MAX,
+        }
+    }
+
+    /// Reserves what an aggregate needs to combine one group, unless that is little.
+    pub fn reserve_work(&self, name: &str, bytes: usize) -> Result<Option<MemoryReservation>> {
+        let Some(pool) = (bytes > SMALL_RESULT_BYTES)
+            .then(|| self.current())
+            .flatten()
+        else {
+            return Ok(None);
+        };
+        let reservation = MemoryConsumer::new(name).register(&pool);
+        reservation.try_grow(bytes).map_err(|cause| {
+            resources_datafusion_err!(
+                "{name} needs about {} MB to combine the values of one group; raise the memory \
+                 limit, or make the groups smaller. {}",
+                bytes >> 20,
+                pool_message(cause)
+            )
+        })?;
+        Ok(Some(reservation))
+    }
+}
+
+/// What the pool says, for the end of a message that is itself about exhausted resources.
+pub(crate) fn pool_message(refusal: DataFusionError) -> String {
+    match refusal {
+        DataFusionError::ResourcesExhausted(cause) => cause,
+        other => other.to_string(),
+    }
+}
 
 impl ConfigExtension for SessionPool {
     const PREFIX: &'static str = "spatial_pool";
@@ -60,17 +111,20 @@ impl ExtensionOptions for SessionPool {
     }
 }
 
-pub(crate) fn install(builder: &mut SessionStateBuilder) {
+pub(crate) fn install(builder: &mut SessionStateBuilder) -> SessionPool {
     let pool = (builder.runtime_env().as_ref()).map(|runtime| Arc::clone(&runtime.memory_pool));
     let options = builder.config().get_or_insert_default().options_mut();
-    options
-        .extensions
-        .insert(SessionPool(Arc::new(RwLock::new(pool))));
+    let session = SessionPool {
+        pool: Arc::new(RwLock::new(pool)),
+        kept: Arc::default(),
+    };
+    options.extensions.insert(session.clone());
+    session
 }
 
 /// Has functions use the pool that a session has now. `SET` may have replaced the one it began with.
 pub fn use_pool_of(session: &dyn Session) {
-    if let Some(SessionPool(slot)) = session.config_options().extensions.get() {
+    if let Some(SessionPool { pool: slot, .. }) = session.config_options().extensions.get() {
         let pool = Arc::clone(&session.runtime_env().memory_pool);
         *slot.write().unwrap_or_else(PoisonError::into_inner) = Some(pool);
     }
@@ -82,6 +136,7 @@ pub struct ResultMemory {
     name: &'static str,
     /// With its limit.
     pool: Option<(Arc<dyn MemoryPool>, usize)>,
+    kept: Option<Arc<Store>>,
     /// The size of the finished parts, and of the current one when it was last looked at.
     earlier: Cell<usize>,
     current: Cell<usize>,
@@ -93,18 +148,16 @@ pub struct ResultMemory {
 impl ResultMemory {
     /// `name` is what a refusal is blamed on.
     pub(crate) fn new(name: &'static str, config: &ConfigOptions) -> Self {
-        let slot = config.extensions.get::<SessionPool>();
-        let pool = slot.and_then(|slot| {
-            slot.0
-                .read()
-                .unwrap_or_else(PoisonError::into_inner)
-                .clone()
-        });
-        let Some(pool) = pool else {
-            return Self::unlimited();
+        let session = config.extensions.get::<SessionPool>();
+        let unlimited = Self {
+            kept: session.map(|own| Arc::clone(&own.kept)),
+            ..Self::unlimited()
+        };
+        let Some(pool) = session.and_then(SessionPool::current) else {
+            return unlimited;
         };
         let (limit, unreserved) = match pool.memory_limit() {
-            MemoryLimit::Infinite => return Self::unlimited(),
+            MemoryLimit::Infinite => return unlimited,
             MemoryLimit::Unknown => (usize::MAX, 0),
             MemoryLimit::Finite(limit) => {
                 let threads = config.execution.target_partitions.max(1);
@@ -115,7 +168,7 @@ impl ResultMemory {
             name,
             pool: Some((pool, limit)),
             unreserved: unreserved.max(SMALL_RESULT_BYTES),
-            ..Self::unlimited()
+            ..unlimited
         }
     }
 
@@ -123,6 +176,7 @@ impl ResultMemory {
         Self {
             name: "",
             pool: None,
+            kept: None,
             earlier: Cell::new(0),
             current: Cell::new(0),
             unreserved: usize::MAX,
@@ -131,11 +185,22 @@ impl ResultMemory {
         }
     }
 
+    /// Where the call may keep things for later batches.
+    pub(crate) fn room(&self) -> Room {
+        // The tasks of a cluster's executor have no session.
+        static SHARED: LazyLock<Arc<Store>> = LazyLock::new(Arc::default);
+        let most = MOST_KEPT_BYTES.min(self.limit() / KEPT_PARTS);
+        Room(Arc::clone(self.kept.as_ref().unwrap_or(&SHARED)), most)
+    }
+
+    fn limit(&self) -> usize {
+        self.pool.as_ref().map_or(usize::MAX, |(_, limit)| *limit)
+    }
+
     /// Runs `build`. What it reserves stays reserved for as long as the bytes of its result live.
     pub(crate) fn spend_on(&self, build: impl FnOnce() -> Result<ArrayRef>) -> Result<ArrayRef> {
-        let limit = self.pool.as_ref().map_or(usize::MAX, |(_, limit)| *limit);
         // A kernel's errors are plain text, so the pool's own is kept aside.
-        let result = limits::with_memory_limit(limit, build)
+        let result = limits::with_memory_limit(self.limit(), build)
             .map_err(|error| self.refusal.take().unwrap_or(error))?;
         match self.reservation.get() {
             Some(reservation) => Ok(make_array(holding(
@@ -170,10 +235,7 @@ impl ResultMemory {
         };
         let register = || MemoryConsumer::new(self.name).register(pool);
         (self.reservation.get_or_init(register).try_resize(total)).map_err(|cause| {
-            let cause = match cause {
-                DataFusionError::ResourcesExhausted(cause) => cause,
-                other => other.to_string(),
-            };
+            let cause = pool_message(cause);
             self.refusal.replace(Some(resources_datafusion_err!(
                 "the results of {} for one batch of rows take more than {} MB; raise the memory \
                  limit, or lower datafusion.execution.batch_size. {cause}",

@@ -135,6 +135,7 @@ impl Portable {
                 own.aggregate,
                 &self.text,
                 SpatialType::of(field)?,
+                own.pool.clone(),
             )),
             _ => Err(internal_datafusion_err!("there is no aggregate {self:?}")),
         }

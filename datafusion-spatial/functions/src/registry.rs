@@ -3,6 +3,7 @@
 use crate::aggregate::{Analysis, SpatialUdaf};
 use crate::catalog::{AGGREGATES, CLUSTERINGS, functions};
 use crate::declare::{Function, Returns};
+use crate::memory::SessionPool;
 use crate::udf::SpatialUdf;
 use crate::window::ClusteringUdwf;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
@@ -34,7 +35,10 @@ pub(crate) static SCALAR_UDFS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyL
     udfs
 });
 
-pub(crate) static AGGREGATE_UDFS: LazyLock<Vec<Arc<AggregateUDF>>> = LazyLock::new(|| {
+static AGGREGATE_UDFS: LazyLock<Vec<Arc<AggregateUDF>>> =
+    LazyLock::new(|| aggregate_udfs(&SessionPool::default()));
+
+pub(crate) fn aggregate_udfs(pool: &SessionPool) -> Vec<Arc<AggregateUDF>> {
     let names = AGGREGATES.iter().flat_map(|aggregate| {
         aggregate
             .aliases
@@ -43,10 +47,10 @@ pub(crate) static AGGREGATE_UDFS: LazyLock<Vec<Arc<AggregateUDF>>> = LazyLock::n
             .map(move |name| (aggregate, name))
     });
     names
-        .map(|(aggregate, name)| SpatialUdaf::udf(aggregate, name, None))
+        .map(|(aggregate, name)| SpatialUdaf::udf(aggregate, name, None, pool.clone()))
         .chain([Arc::new(Analysis.into())])
         .collect()
-});
+}
 
 /// The scalar function with this lower-case name.
 pub fn scalar_udf(name: &str) -> Option<Arc<ScalarUDF>> {

@@ -205,6 +205,7 @@ impl WkbBuilder {
         self.bytes += self.scratch.len();
     }
 
+    #[inline]
     pub fn push_wkb(&mut self, wkb: Wkb) {
         self.values.append_value(wkb.bytes());
         self.bytes += wkb.bytes().len();

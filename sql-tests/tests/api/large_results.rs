@@ -109,3 +109,26 @@ async fn a_large_result_is_reserved_while_it_lives() {
     drop(batches);
     assert_eq!(pool.reserved(), 0);
 }
+
+#[tokio::test]
+async fn a_clustering_or_a_group_that_does_not_fit_is_refused() {
+    let ctx = with_repeated_shapes(1000, 800).await;
+    let clusters =
+        "SELECT max(c) FROM (SELECT ST_ClusterDBSCAN(g, 1, 2) OVER () AS c FROM repeated)";
+    let faces = "SELECT ST_Polygonize(g) FROM repeated WHERE n < 80";
+    run(&ctx, "SET datafusion.runtime.memory_limit = '20M'").await;
+    for (sql, cause) in [
+        (clusters, "ST_ClusterDBSCAN holds all its rows in memory"),
+        (faces, "to combine the values of one group"),
+    ] {
+        let error = query(&ctx, sql).await.unwrap_err();
+        assert!(
+            matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)),
+            "{error}"
+        );
+        assert_has(&error.to_string(), cause);
+    }
+    let few = clusters.replace("FROM repeated", "FROM repeated WHERE n < 3");
+    assert_eq!(rows(&ctx, &few).await, [["0"]]);
+    assert_eq!(ctx.runtime_env().memory_pool.reserved(), 0);
+}

@@ -23,6 +23,8 @@ mod panics;
 mod point_batch;
 mod pruning;
 mod reference;
+mod repeated_values;
 mod secrets;
 mod session;
+mod shortcuts;
 mod writing;

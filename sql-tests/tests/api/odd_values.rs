@@ -175,7 +175,7 @@ fn aggregates_answer_or_refuse() {
         let answers = (0..200).filter(|_| {
             let values: Vec<_> = (0..random.u8(1..5)).map(|_| shape(&mut random)).collect();
             let values: Vec<_> = values.iter().map(|value| Wkb::new(value)).collect();
-            (aggregate.combine)(&values).is_ok()
+            (aggregate.combine)(&values, &mut Vec::new()).is_ok()
         });
         assert!(
             answers.count() > 20,

@@ -11,15 +11,22 @@ use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::common::{Result, ScalarValue, exec_datafusion_err, resources_err};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
-use datafusion_spatial_geometry::{self as geometry, Geometry, Wkb};
+use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
+use datafusion_spatial_geometry::{self as geometry, Wkb};
 use datafusion_spatial_types::{Crs, GeometryColumn, SpatialType, WkbBuilder};
 
 use super::Aggregate;
-use super::gathered::{Gathered, Record, read_state};
+use super::gathered::{Gathered, Record};
+use crate::memory::SessionPool;
 use datafusion_spatial_common::panics::catch_in_kernel;
 
 /// Reducible groups are combined when they hold this much, or twice what the last time left.
 const REDUCE_AT_BYTES: usize = 16 << 20;
+/// Under a low memory limit it is this part of the limit instead.
+const REDUCE_AT_PARTS: usize = 64;
+
+/// What the lists of a group's records and values take for each, and then a decoded point.
+const WORKING_BYTES_A_VALUE: usize = 64;
 
 const MAX_BATCH_BYTES: usize = 2 << 30;
 
@@ -38,13 +45,16 @@ pub(super) struct ShapeAccumulator {
     keys: Option<RowConverter>,
     gathered: Gathered,
     groups: usize,
+    least_to_reduce: usize,
     reduce_at: usize,
+    pool: SessionPool,
 }
 
 impl ShapeAccumulator {
     pub fn try_new(
         aggregate: &'static Aggregate,
         bound_type: &SpatialType,
+        pool: SessionPool,
         args: &AccumulatorArgs,
     ) -> Result<Self> {
         let sort_fields = (args.order_bys.iter().filter(|_| !aggregate.is_reducible))
@@ -55,6 +65,7 @@ impl ShapeAccumulator {
                 ))
             })
             .collect::<Result<Vec<_>>>()?;
+        let least_to_reduce = (pool.limit() / REDUCE_AT_PARTS).clamp(1, REDUCE_AT_BYTES);
         Ok(Self {
             aggregate,
             has_srid_per_value: bound_type.crs == Crs::PerValue,
@@ -64,7 +75,9 @@ impl ShapeAccumulator {
                 .transpose()?,
             gathered: Gathered::default(),
             groups: 0,
-            reduce_at: REDUCE_AT_BYTES,
+            least_to_reduce,
+            reduce_at: least_to_reduce,
+            pool,
         })
     }
 
@@ -81,10 +94,19 @@ impl ShapeAccumulator {
             .map(|keys| keys.convert_columns(&columns[1..]))
             .transpose()?;
         let values = GeometryColumn::try_new(&columns[0])?.into_wkb();
+        let shrink_above = self
+            .aggregate
+            .shrink_above
+            .filter(|_| !self.has_srid_per_value);
+        let mut shrunk = Vec::new();
         for (row, value) in values.iter().enumerate() {
-            if let Some(wkb) = value
+            if let Some(mut wkb) = value
                 .filter(|_| filter.is_none_or(|filter| filter.is_valid(row) && filter.value(row)))
             {
+                if shrink_above.is_some_and(|bytes| wkb.len() > bytes) {
+                    self.combine(&[Wkb::new(wkb)], &mut shrunk)?;
+                    wkb = if shrunk.is_empty() { wkb } else { &shrunk };
+                }
                 visit(
                     row,
                     Record {
@@ -106,7 +128,9 @@ impl ShapeAccumulator {
         // A join may repeat one large value in every row, which costs nothing until it is copied.
         let rows = columns[0].len();
         let step = match self.aggregate.is_reducible {
-            true => rows * REDUCE_AT_BYTES / value_bytes(&columns[0]).max(REDUCE_AT_BYTES),
+            true => {
+                rows * self.least_to_reduce / value_bytes(&columns[0]).max(self.least_to_reduce)
+            }
             false => self.check_size(&columns[0]).map(|()| rows)?,
         };
         for first in (0..rows).step_by(step.max(1)) {
@@ -140,7 +164,7 @@ impl ShapeAccumulator {
     fn add_states(&mut self, states: &ArrayRef, group_of: impl Fn(usize) -> usize) -> Result<()> {
         for (row, state) in states.as_binary::<i64>().iter().enumerate() {
             self.gathered
-                .push_state(group_of(row), state.unwrap_or_default());
+                .push_state(group_of(row), state.unwrap_or_default())?;
         }
         self.reduce_above(self.reduce_at)
     }
@@ -154,22 +178,43 @@ impl ShapeAccumulator {
                     .into_iter()
                     .for_each(|wkb| self.gathered.push(group, Record { key: &[], wkb }));
             }
-            self.reduce_at = REDUCE_AT_BYTES.max(2 * self.gathered.byte_len());
+            self.reduce_at = self.least_to_reduce.max(2 * self.gathered.byte_len());
         }
         Ok(())
     }
 
     fn states(&self, count: usize) -> LargeBinaryArray {
-        let (bytes, offsets) = self.gathered.states(count);
-        LargeBinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), None)
+        let groups = self.gathered.groups(count);
+        let all_bytes = if count == self.groups {
+            self.gathered.byte_len()
+        } else {
+            0
+        };
+        let mut bytes = Vec::with_capacity(all_bytes);
+        let offsets = OffsetBuffer::from_lengths((0..count).map(|group| {
+            let start = bytes.len();
+            (groups.records(group)).for_each(|record| record.write(&mut bytes));
+            bytes.len() - start
+        }));
+        LargeBinaryArray::new(offsets, bytes.into(), None)
     }
 
     fn results(&self, count: usize) -> Result<BinaryViewArray> {
-        let states = self.states(count);
+        let Aggregate {
+            name,
+            working_bytes,
+            ..
+        } = self.aggregate;
+        let groups = self.gathered.groups(count);
         let mut results = WkbBuilder::with_capacity(count);
-        let (mut records, mut values) = (Vec::new(), Vec::new());
-        for state in states.iter().flatten() {
-            read_state(state, &mut records)?;
+        let (mut records, mut values, mut result) = (Vec::new(), Vec::new(), Vec::new());
+        for group in 0..count {
+            records.clear();
+            records.extend(groups.records(group));
+            let work = |own: &Record| WORKING_BYTES_A_VALUE + working_bytes * own.wkb.len();
+            let _work = self
+                .pool
+                .reserve_work(name, records.iter().map(work).sum())?;
             if self.keys.is_some() {
                 records.sort_by_key(|record| record.key);
             }
@@ -179,26 +224,35 @@ impl ShapeAccumulator {
             }
             values.clear();
             values.extend(records.iter().map(|record| Wkb::new(record.wkb)));
-            match catch_in_kernel(|| self.combine(&values))
-                .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.aggregate.name))?
-            {
-                Some((geometry, srid)) => results.push_with_srid(&geometry, srid),
-                None => results.push_null(),
+            self.combine(&values, &mut result)?;
+            match result.is_empty() {
+                true => results.push_null(),
+                false => results.push_wkb(Wkb::new(&result)),
             }
         }
         Ok(results.finish())
     }
 
-    fn combine(&self, values: &[Wkb]) -> geometry::Result<Option<(Geometry, i32)>> {
+    /// Replaces the bytes of `result`, and leaves none for NULL.
+    fn combine(&self, values: &[Wkb], result: &mut Vec<u8>) -> Result<()> {
+        result.clear();
         if values.is_empty() {
-            return Ok(None);
+            return Ok(());
         }
-        let srid = if self.has_srid_per_value {
-            Crs::common_of_values(values.iter().copied())?.srid()
-        } else {
-            0
+        let combine = || -> geometry::Result<()> {
+            let srid = match self.has_srid_per_value {
+                true => Crs::common_of_values(values.iter().copied())?.srid(),
+                false => 0,
+            };
+            (self.aggregate.combine)(values, result)?;
+            if srid > 0 && !result.is_empty() {
+                let plain = std::mem::take(result);
+                Wkb::new(&plain).copy_as(Flavor::Extended { srid }, ByteOrder::Little, result)?;
+            }
+            Ok(())
         };
-        Ok((self.aggregate.combine)(values)?.map(|geometry| (geometry, srid)))
+        catch_in_kernel(combine)
+            .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.aggregate.name))
     }
 
     fn emit<T>(&mut self, emit_to: EmitTo, output: impl FnOnce(&Self, usize) -> T) -> T {
@@ -207,7 +261,10 @@ impl ShapeAccumulator {
             EmitTo::First(count) => count,
         };
         let output = output(self, count);
-        self.gathered.forget(count);
+        self.gathered = match count == self.groups {
+            true => Gathered::default(),
+            false => self.gathered.without_first(count),
+        };
         self.groups -= count;
         output
     }
@@ -296,9 +353,9 @@ impl Accumulator for ShapeAccumulator {
     /// Combines what it can here, because the final step runs on one thread.
     fn state(&mut self) -> Result<Vec<ScalarValue>> {
         self.reduce_above(0)?;
-        Ok(vec![ScalarValue::LargeBinary(Some(
-            self.gathered.states(1).0,
-        ))])
+        let mut state = Vec::with_capacity(self.gathered.byte_len());
+        (self.gathered.groups(1).records(0)).for_each(|record| record.write(&mut state));
+        Ok(vec![ScalarValue::LargeBinary(Some(state))])
     }
 
     fn size(&self) -> usize {

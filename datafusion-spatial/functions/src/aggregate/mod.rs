@@ -16,11 +16,12 @@ use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, GroupsAccumulator, Signature,
     TypeSignature, Volatility,
 };
-use datafusion_spatial_geometry::{self as geometry, Geometry, Wkb};
+use datafusion_spatial_geometry::{self as geometry, Wkb};
 use datafusion_spatial_types::nested::item_of;
 use datafusion_spatial_types::{Kind, SpatialType};
 
 use crate::declare::{Example, ParamType};
+use crate::memory::SessionPool;
 use accumulator::ShapeAccumulator;
 pub use analysis::Analysis;
 
@@ -34,9 +35,14 @@ pub struct Aggregate {
     pub example: Example,
     /// `None` for either.
     pub kind: Option<Kind>,
-    pub combine: fn(&[Wkb]) -> geometry::Result<Option<Geometry>>,
+    /// Appends the result in the stored form, or nothing for NULL.
+    pub combine: fn(&[Wkb], &mut Vec<u8>) -> geometry::Result<()>,
+    /// About how much memory `combine` takes for each byte of its values.
+    pub working_bytes: usize,
     /// Whether a result can stand in for its inputs, in any order. A group then stays small.
     pub is_reducible: bool,
+    /// A value of more bytes is reduced alone as it arrives, which is quicker than storing it.
+    pub shrink_above: Option<usize>,
 }
 
 impl Aggregate {
@@ -81,6 +87,8 @@ pub(crate) struct SpatialUdaf {
     name: String,
     /// Set by the typing pass.
     pub bound_type: Option<SpatialType>,
+    /// An accumulator is handed no pool, so it gets that of the session which has the function.
+    pub pool: SessionPool,
     documentation: OnceLock<Documentation>,
 }
 
@@ -89,12 +97,14 @@ impl SpatialUdaf {
         aggregate: &'static Aggregate,
         name: &str,
         bound_type: Option<SpatialType>,
+        pool: SessionPool,
     ) -> Arc<AggregateUDF> {
         Arc::new(
             Self {
                 aggregate,
                 name: name.to_ascii_lowercase(),
                 bound_type,
+                pool,
                 documentation: OnceLock::new(),
             }
             .into(),
@@ -112,7 +122,7 @@ impl SpatialUdaf {
                 "{name} runs only on a session with the spatial extension installed"
             )
         })?;
-        ShapeAccumulator::try_new(self.aggregate, bound_type, args).map(Box::new)
+        ShapeAccumulator::try_new(self.aggregate, bound_type, self.pool.clone(), args).map(Box::new)
     }
 }
 

@@ -1,6 +1,8 @@
+use datafusion_spatial_geometry::algorithm::construct::{self, ENVELOPE_LEN};
 use datafusion_spatial_geometry::algorithm::convex_hull::convex_hull;
-use datafusion_spatial_geometry::algorithm::{construct, overlay};
-use datafusion_spatial_geometry::{Coord, Geometry, Rect, Result, Shape, Wkb};
+use datafusion_spatial_geometry::algorithm::{edit, overlay};
+use datafusion_spatial_geometry::io::wkb;
+use datafusion_spatial_geometry::{Coord, Dims, Geometry, GeometryType, Rect, Result, Shape, Wkb};
 use datafusion_spatial_types::Kind;
 
 use crate::aggregate::Aggregate;
@@ -20,7 +22,9 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "MULTIPOINT((0 0),(1 0))",
         },
         kind: None,
-        combine: |values| construct::collect_stored(values).map(Some),
+        combine: construct::write_collected,
+        working_bytes: 2,
+        shrink_above: None,
         is_reducible: false,
     },
     Aggregate {
@@ -32,7 +36,9 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "LINESTRING(2 0,1 0,0 0)",
         },
         kind: None,
-        combine: |values| construct::make_line(owned(values)?),
+        combine: construct::write_line,
+        working_bytes: 2,
+        shrink_above: None,
         is_reducible: false,
     },
     Aggregate {
@@ -46,6 +52,8 @@ pub static AGGREGATES: &[Aggregate] = &[
         },
         kind: PLANAR,
         combine: extent,
+        working_bytes: 0,
+        shrink_above: Some(ENVELOPE_LEN),
         is_reducible: true,
     },
     Aggregate {
@@ -64,7 +72,9 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "8",
         },
         kind: PLANAR,
-        combine: |values| overlay::union_all(&owned(values)?).map(Some),
+        combine: |values, out| overlay::union_all(&owned(values)?).map(|all| wkb::write(&all, out)),
+        working_bytes: 8,
+        shrink_above: None,
         is_reducible: true,
     },
     Aggregate {
@@ -76,16 +86,9 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "8",
         },
         kind: PLANAR,
-        combine: |values| {
-            if let [only] = values {
-                return overlay::without_overlaps(&only.to_geometry()?).map(Some);
-            }
-            let mut rest = values[1..].iter();
-            let shared = rest.try_fold(values[0].to_geometry()?, |shared, next| {
-                overlay::intersection(&shared, &next.to_geometry()?)
-            });
-            shared.map(Some)
-        },
+        combine: |values, out| intersection(values).map(|shared| wkb::write(&shared, out)),
+        working_bytes: 1,
+        shrink_above: None,
         is_reducible: true,
     },
     Aggregate {
@@ -97,11 +100,9 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "POLYGON((0 0,2 4,1 1,0 0))",
         },
         kind: PLANAR,
-        combine: |values| {
-            let members = owned(values)?.into_iter().map(|member| member.shape);
-            let all = Geometry::flat(Shape::Collection(members.collect()));
-            convex_hull(Wkb::new(&all.to_wkb())).map(Some)
-        },
+        combine: hull,
+        working_bytes: 6,
+        shrink_above: None,
         is_reducible: true,
     },
     Aggregate {
@@ -114,7 +115,11 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "2",
         },
         kind: PLANAR,
-        combine: |values| overlay::polygonize(&owned(values)?).map(Some),
+        combine: |values, out| {
+            overlay::polygonize(&owned(values)?).map(|faces| wkb::write(&faces, out))
+        },
+        working_bytes: 16,
+        shrink_above: None,
         is_reducible: false,
     },
 ];
@@ -123,16 +128,34 @@ fn owned(values: &[Wkb]) -> Result<Vec<Geometry>> {
     values.iter().map(|value| value.to_geometry()).collect()
 }
 
-fn extent(values: &[Wkb]) -> Result<Option<Geometry>> {
+fn intersection(values: &[Wkb]) -> Result<Geometry> {
+    if let [only] = values {
+        return overlay::without_overlaps(&only.to_geometry()?);
+    }
+    (values[1..].iter()).try_fold(values[0].to_geometry()?, |shared, next| {
+        overlay::intersection(&shared, &next.to_geometry()?)
+    })
+}
+
+fn hull(values: &[Wkb], out: &mut Vec<u8>) -> Result<()> {
+    let mut all = vec![1, GeometryType::Collection as u8, 0, 0, 0];
+    all.extend((values.len() as u32).to_le_bytes());
+    for &value in values {
+        edit::force_dims(value, Dims::XY, 0.0, 0.0, &mut all)?;
+    }
+    convex_hull(Wkb::new(&all)).map(|hull| wkb::write(&hull, out))
+}
+
+fn extent(values: &[Wkb], out: &mut Vec<u8>) -> Result<()> {
     let bounds = values.iter().try_fold(Rect::EMPTY, |bounds, value| {
         Ok(bounds.union(&value.bounds()?))
     })?;
     let (min, max) = (Coord::from(bounds.min), Coord::from(bounds.max));
-    Ok((!bounds.is_empty()).then(|| {
-        Geometry::flat(match (min.x == max.x, min.y == max.y) {
-            (true, true) => Shape::Point(Some(min)),
-            (false, false) => Shape::Polygon(vec![bounds.to_ring()]),
-            _ => Shape::LineString(vec![min, max]),
-        })
-    }))
+    match (min.x == max.x, min.y == max.y) {
+        _ if bounds.is_empty() => {}
+        (true, true) => out.extend(wkb::point_bytes(bounds.min)),
+        (false, false) => out.extend(construct::envelope_bytes(bounds)),
+        _ => wkb::write(&Geometry::flat(Shape::LineString(vec![min, max])), out),
+    }
+    Ok(())
 }

@@ -1,12 +1,15 @@
-use datafusion::arrow::array::{ArrayRef, AsArray};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion::arrow::datatypes::Float64Type;
 use datafusion_spatial_geometry::algorithm::construct;
-use datafusion_spatial_geometry::algorithm::construct::SEGMENT_LEN;
+use datafusion_spatial_geometry::algorithm::construct::{ENVELOPE_LEN, SEGMENT_LEN};
 use datafusion_spatial_geometry::cells::web_tiles;
+use datafusion_spatial_geometry::io::wkb;
 use datafusion_spatial_geometry::{Coord, Dims, Geometry, Rect, Result, Shape, Wkb, Xy, refuse};
 use datafusion_spatial_types::{Crs, Points, WkbBuilder};
 
-use crate::declare::{Call, Function, Nullable, Output, ResultCrs, Returns, Srid};
+use crate::declare::{Call, Function, Nullable, ResultCrs, Srid, Stored, rewrite};
 
 pub fn functions() -> Vec<Function> {
     points().into_iter().chain(larger_shapes()).collect()
@@ -99,27 +102,29 @@ fn larger_shapes() -> Vec<Function> {
                 (!geoms.is_empty())
                     .then(|| construct::collect(geoms))
                     .transpose()
-            }),
+            })
+            .shortcut(collect_lists),
         Function::new("ST_MakePolygon")
             .summary("A polygon from a closed line, and a list of closed lines as its holes.")
             .example(
                 "ST_MakePolygon('LINESTRING(0 0,1 0,1 1,0 0)')",
                 "POLYGON((0 0,1 0,1 1,0 0))",
             )
-            .overload(
-                "shell, holes",
-                |shell: Geometry, holes: Option<Vec<Geometry>>| {
-                    construct::make_polygon(shell, holes.unwrap_or_default())
-                },
-            ),
+            .overload("shell, holes", |_: Wkb, holes: Option<Vec<Geometry>>| {
+                rewrite(|shell, out| match holes {
+                    None => construct::write_polygon(shell, out),
+                    Some(holes) => construct::make_polygon(shell.to_geometry()?, holes)
+                        .map(|polygon| wkb::write(&polygon, out)),
+                })
+            }),
         Function::new("ST_Polygon")
             .summary("A polygon from a closed line, labelled with an SRID.")
             .example(
                 "ST_SRID(ST_Polygon('LINESTRING(0 0,1 0,1 1,0 0)', 4326))",
                 "4326",
             )
-            .overload("shell, srid", |shell: Geometry, _: Option<Srid>| {
-                construct::make_polygon(shell, Vec::new())
+            .overload("shell, srid", |_: Wkb, _: Option<Srid>| {
+                rewrite(construct::write_polygon)
             }),
         Function::new("ST_MakeEnvelope")
             .alias("ST_MakeBBOX")
@@ -132,7 +137,7 @@ fn larger_shapes() -> Vec<Function> {
             .overload(
                 "xmin, ymin, xmax, ymax, srid",
                 |xmin: f64, ymin: f64, xmax: f64, ymax: f64, _: Option<Srid>| {
-                    construct::make_envelope(Rect::new(xmin, ymin, xmax, ymax))
+                    envelope(Rect::new(xmin, ymin, xmax, ymax))
                 },
             ),
         Function::new("ST_MakeBox2D")
@@ -143,9 +148,7 @@ fn larger_shapes() -> Vec<Function> {
             )
             .overload("a, b", |a: Wkb, b: Wkb| {
                 match (a.to_point()?, b.to_point()?) {
-                    (Some(a), Some(b)) => {
-                        Ok(construct::make_envelope(Rect::around([a.xy(), b.xy()])))
-                    }
+                    (Some(a), Some(b)) => Ok(envelope(Rect::around([a.xy(), b.xy()]))),
                     _ => refuse!("a corner is empty"),
                 }
             }),
@@ -159,23 +162,53 @@ fn larger_shapes() -> Vec<Function> {
                 "POLYGON((0 4,0 8,4 8,4 4,0 4))",
             )
             .overload("zoom, x, y", |zoom: i64, x: i64, y: i64| {
-                web_tiles::bounds(zoom, x, y, web_tiles::WEB_MERCATOR, 0.0)
-                    .map(construct::make_envelope)
+                web_tiles::bounds(zoom, x, y, web_tiles::WEB_MERCATOR, 0.0).map(envelope)
             })
             .result_crs(ResultCrs::Fixed(Crs::Srid(3857)))
             .overload(
                 "zoom, x, y, bounds, margin",
                 |zoom: i64, x: i64, y: i64, world: Wkb, margin: Option<f64>| {
                     web_tiles::bounds(zoom, x, y, world.bounds()?, margin.unwrap_or(0.0))
-                        .map(construct::make_envelope)
+                        .map(envelope)
                 },
             ),
     ]
 }
 
+#[inline]
+fn envelope(corners: Rect) -> Stored<ENVELOPE_LEN> {
+    Stored::Bytes(construct::envelope_bytes(corners))
+}
+
+#[inline]
 fn point(dims: Dims, ordinates: &[f64]) -> Geometry {
     let coord = Coord::from_ordinates(dims, |axis| ordinates[axis]);
     Geometry::new(dims, Shape::Point(Some(coord)))
+}
+
+/// Joins the items' bytes, without decoding them.
+fn collect_lists(call: &Call) -> Result<Option<ArrayRef>> {
+    let Some(lists) = call.whole_column(0).map(|own| own.as_list::<i64>()) else {
+        return Ok(None);
+    };
+    let items = lists.values().as_binary_view();
+    let (mut results, mut members, mut bytes) =
+        (WkbBuilder::with_capacity(call.rows), Vec::new(), Vec::new());
+    for (row, &[start, end]) in lists.value_offsets().array_windows().enumerate() {
+        let present = (start as usize..end as usize)
+            .filter(|&item| lists.is_valid(row) && items.is_valid(item));
+        members.clear();
+        members.extend(present.map(|item| Wkb::new(items.value(item))));
+        if members.is_empty() {
+            results.push_null();
+            continue;
+        }
+        bytes.clear();
+        construct::write_collected(&members, &mut bytes)?;
+        results.push_wkb(Wkb::new(&bytes));
+        call.memory.cover(results.bytes())?;
+    }
+    Ok(Some(Arc::new(results.finish())))
 }
 
 /// Two columns of numbers already are a column of points.
@@ -192,47 +225,10 @@ fn columns_as_points(call: &Call) -> Result<Option<ArrayRef>> {
     }))
 }
 
-/// A result that needs no allocation in the usual case, where it joins two points.
-enum Line {
-    Segment([u8; SEGMENT_LEN]),
-    Other(Geometry),
-}
-
 #[inline]
-fn join_two(start: Wkb, end: Wkb) -> Result<Line> {
+fn join_two(start: Wkb, end: Wkb) -> Result<Stored<SEGMENT_LEN>> {
     match construct::segment_between(start, end) {
-        Some(bytes) => Ok(Line::Segment(bytes)),
-        None => construct::join_two(start.to_geometry()?, end.to_geometry()?).map(Line::Other),
-    }
-}
-
-impl Output for Line {
-    const RETURNS: Returns = Geometry::RETURNS;
-    type Builder = WkbBuilder;
-
-    fn builder(call: &Call) -> WkbBuilder {
-        Geometry::builder(call)
-    }
-
-    #[inline]
-    fn push(self, builder: &mut WkbBuilder) -> Result<()> {
-        match self {
-            Self::Segment(bytes) => builder.push_wkb(Wkb::new(&bytes)),
-            Self::Other(line) => builder.push(&line),
-        }
-        Ok(())
-    }
-
-    fn push_null(builder: &mut WkbBuilder) {
-        builder.push_null();
-    }
-
-    #[inline]
-    fn bytes(builder: &WkbBuilder) -> usize {
-        builder.bytes()
-    }
-
-    fn finish(builder: WkbBuilder) -> ArrayRef {
-        Geometry::finish(builder)
+        Some(bytes) => Ok(Stored::Bytes(bytes)),
+        None => construct::join_two(start.to_geometry()?, end.to_geometry()?).map(Stored::Other),
     }
 }

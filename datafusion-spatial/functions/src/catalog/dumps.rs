@@ -1,6 +1,14 @@
-use datafusion_spatial_geometry::algorithm::dump;
+use std::sync::Arc;
 
-use crate::declare::Function;
+use datafusion::arrow::array::{
+    ArrayRef, AsArray, BinaryViewArray, ByteView, ListArray, make_view,
+};
+use datafusion::arrow::buffer::OffsetBuffer;
+use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion_spatial_geometry::algorithm::{access, dump};
+use datafusion_spatial_geometry::{Result, Wkb};
+
+use crate::declare::{Call, Function};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -9,7 +17,8 @@ pub fn functions() -> Vec<Function> {
                 "The points, lines and polygons of a value, at any depth, as a list to unnest.",
             )
             .example("ST_Dump('MULTIPOINT(1 2,3 4)')[2]", "POINT(3 4)")
-            .overload("geom", dump::members),
+            .overload("geom", dump::members)
+            .shortcut(members_in_place),
         Function::new("ST_DumpPoints")
             .summary("Every vertex, the closing ones of rings included, as a list of points.")
             .example("ST_DumpPoints('LINESTRING(1 2,3 4)')[2]", "POINT(3 4)")
@@ -29,4 +38,51 @@ pub fn functions() -> Vec<Function> {
             )
             .overload("polygon", dump::rings),
     ]
+}
+
+/// A member of a value in the stored form is itself one, so its view can point into the value.
+fn members_in_place(call: &Call) -> Result<Option<ArrayRef>> {
+    let Some(values) = call
+        .whole_column(0)
+        .and_then(|own| own.as_binary_view_opt())
+    else {
+        return Ok(None);
+    };
+    let (mut views, mut lengths) = (Vec::new(), Vec::with_capacity(call.rows));
+    for (value, &view) in values.iter().zip(values.views()) {
+        let before = views.len();
+        if let Some(whole) = value {
+            if !Wkb::new(whole).is_stored_form()? {
+                return Ok(None);
+            }
+            // A value that is short enough to lie within its view is empty, and has no members.
+            let ByteView {
+                buffer_index,
+                offset,
+                ..
+            } = view.into();
+            access::for_each_single(Wkb::new(whole), &mut |member| {
+                let start = member.bytes().as_ptr().addr() - whole.as_ptr().addr();
+                views.push(make_view(
+                    member.bytes(),
+                    buffer_index,
+                    offset + start as u32,
+                ));
+            })?;
+        }
+        lengths.push(views.len() - before);
+        call.memory.cover(size_of_val(views.as_slice()))?;
+    }
+    // The kernel refuses more.
+    Ok(i32::try_from(views.len()).is_ok().then(|| {
+        let members = BinaryViewArray::new(views.into(), values.data_buffers().to_vec(), None);
+        let item = Arc::new(Field::new_list_field(DataType::BinaryView, true));
+        let offsets = OffsetBuffer::from_lengths(lengths);
+        Arc::new(ListArray::new(
+            item,
+            offsets,
+            Arc::new(members),
+            call.nulls.clone(),
+        )) as _
+    }))
 }

@@ -4,7 +4,9 @@ use datafusion_spatial_geometry::algorithm::edit;
 use datafusion_spatial_geometry::algorithm::edit::{OrdinatePair, Winding};
 use datafusion_spatial_geometry::{Dims, Geometry, GeometryType, Result, Wkb};
 
-use crate::declare::{AnyKind, CrsText, Function, Output, Parsed, Srid, rewrite};
+use crate::declare::{
+    AnyKind, Arg, CrsText, Function, Output, Parsed, Srid, rewrite, unchanged_if,
+};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -30,7 +32,8 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_Force2D")
             .summary("Drops Z and M.")
             .example("ST_Force2D('POINT Z(1 2 3)')", "POINT(1 2)")
-            .overload("geom", |_: AnyKind<Wkb>| forced(Dims::XY, None, None)),
+            .overload("geom", |_: AnyKind<Wkb>| forced(Dims::XY, None, None))
+            .shortcut(|call| unchanged_if(call, |geom| Ok(geom.header()?.dims == Dims::XY))),
         Function::new("ST_Force3D")
             .alias("ST_Force3DZ")
             .summary("Makes a value XYZ. A missing Z becomes `zvalue`, or 0.")
@@ -118,8 +121,13 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_Multi")
             .summary("A point, line or polygon as its multi type. Other values stay as they are.")
             .example("ST_Multi('POINT(1 2)')", "MULTIPOINT((1 2))")
-            .overload("geom", |AnyKind(geom): AnyKind<Geometry>| {
-                AnyKind(Geometry::new(geom.dims, edit::multi(geom.shape)))
+            .overload("geom", |_: AnyKind<Wkb>| {
+                AnyKind(rewrite(edit::write_multi))
+            })
+            .shortcut(|call| {
+                unchanged_if(call, |geom| {
+                    Ok(geom.header()?.geometry_type >= GeometryType::MultiPoint)
+                })
             }),
         Function::new("ST_ForceCollection")
             .summary("A GEOMETRYCOLLECTION of a value's members, or of a single shape.")
@@ -146,7 +154,18 @@ pub fn functions() -> Vec<Function> {
                     let shape = edit::extract(geom.shape, number.unwrap_or(0))?;
                     Ok(AnyKind(Geometry::new(geom.dims, shape)))
                 },
-            ),
+            )
+            .shortcut(|call| {
+                if call
+                    .columns
+                    .get(1)
+                    .is_some_and(|number| !number.is_constant)
+                {
+                    return Ok(None);
+                }
+                let number = Option::<i64>::read(&mut Option::<i64>::reader(call, 1)?, 0)?;
+                unchanged_if(call, |geom| edit::is_own_extract(geom, number.unwrap_or(0)))
+            }),
         Function::new("ST_CollectionHomogenize")
             .summary(
                 "The simplest value with the same members: a single shape, a multi type, or a \

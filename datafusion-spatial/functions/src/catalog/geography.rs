@@ -8,7 +8,7 @@ use datafusion_spatial_types::Points;
 
 use crate::Relation;
 use crate::declare::{
-    AnyKind, Call, Function, Geog, GeogOperand, LonLat, Operand, Parsed, rewrite,
+    AnyKind, Call, Function, Geog, GeogOperand, LonLat, Operand, Parsed, rewrite, unchanged_if,
 };
 
 /// A GEOMETRY of degrees, taken as a shape on the globe.
@@ -67,11 +67,13 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_ToGeometry")
             .summary("The same vertices as a GEOMETRY, like `::geometry`.")
             .example("ST_AsEWKT(ST_ToGeometry(ST_GeogPoint(1, 2)))", "SRID=4326;POINT(1 2)")
-            .overload("geog", |_: AnyKind<Wkb>| rewrite(|geog, out| geog.copy(out))),
+            .overload("geog", |_: AnyKind<Wkb>| rewrite(|geog, out| geog.copy(out)))
+            .shortcut(|call| unchanged_if(call, |_| Ok(true))),
         Function::new("ST_ToGeography")
             .summary("The same vertices as a GEOGRAPHY, like `::geography`.")
             .example("ST_ToGeography(ST_Point(190, 2))", "POINT(-170 2)")
-            .overload("geom", |_: AnyKind<Wkb>| Geog(rewrite(wrapped))),
+            .overload("geom", |_: AnyKind<Wkb>| Geog(rewrite(wrapped)))
+            .shortcut(|call| unchanged_if(call, geography::is_in_range)),
         Function::new("ST_TessellateGeom")
             .summary("A GEOMETRY whose straight edges keep within so many metres of the arcs of a GEOGRAPHY. Its longitudes run on past ±180.")
             .example("ST_TessellateGeom('LINESTRING(170 0,-170 0)', 1)", "LINESTRING(170 0,190 0)")

@@ -3,7 +3,7 @@ use datafusion_spatial_geometry::io::{geojson, polyline, wkt};
 use datafusion_spatial_geometry::{Geometry, Result, Wkb, geography, refuse};
 use datafusion_spatial_types::Crs;
 
-use crate::declare::{Call, Function, Geog, ResultCrs, Srid, WithSrid};
+use crate::declare::{Call, Function, Geog, ResultCrs, Srid, WithSrid, unchanged_if};
 
 pub(super) const OWN_OR_UNKNOWN: ResultCrs = ResultCrs::Embedded {
     otherwise: Crs::Unknown,
@@ -124,9 +124,11 @@ fn geographies() -> Vec<Function> {
             .example("ST_GeogFromWKB(ST_AsBinary(ST_Point(1, 2)))", "POINT(1 2)")
             .overload("wkb", |bytes: &[u8]| on_globe(read_unchecked(bytes)?))
             .result_crs(OWN_OR_WGS84)
+            .shortcut(|call| unchanged_if(call, geography::is_in_range))
             .overload("wkb, srid", |bytes: &[u8], _: Srid| {
                 on_globe(read_unchecked(bytes)?)
-            }),
+            })
+            .shortcut(|call| unchanged_if(call, geography::is_in_range)),
         Function::new("ST_GeogFromGeoJSON")
             .summary("Reads a GeoJSON geometry as a GEOGRAPHY.")
             .example(

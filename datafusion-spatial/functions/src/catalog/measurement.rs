@@ -130,8 +130,8 @@ fn distances() -> Vec<Function> {
                 "ST_3DDistance('POINT Z(0 0 0)', 'LINESTRING Z(-1 1.5 2,1 1.5 2)')",
                 "2.5",
             )
-            .overload("a, b", |a: Geometry, b: Geometry| {
-                measure::distance_3d(&a, &b)
+            .overload("a, b", |a: &Geometry, b: &Geometry| {
+                measure::distance_3d(a, b)
             }),
         Function::new("ST_ClosestPoint")
             .summary("The 2D point of a that is nearest to b. NULL if either is empty.")
@@ -171,10 +171,7 @@ fn distances() -> Vec<Function> {
                 "ST_MaxDistance('LINESTRING(0 0,1.5 0)', 'POINT(0 2)')",
                 "2.5",
             )
-            .overload("a, b", |a: Wkb, b: Wkb| {
-                let length = |(from, to)| point_distance(from, to);
-                measure::farthest_points(a, b).map(|ends| ends.map(length))
-            }),
+            .overload("a, b", |a: Wkb, b: Wkb| measure::max_distance(a, b)),
         Function::new("ST_LongestLine")
             .summary("The longest 2D line from a to b. NULL if either is empty.")
             .example(
@@ -201,7 +198,7 @@ fn likenesses() -> Vec<Function> {
             )
             .overload(
                 "a, b, densifyFrac",
-                |a: Geometry, b: Geometry, fraction: Option<f64>| {
+                |a: &Geometry, b: &Geometry, fraction: Option<f64>| {
                     measure::hausdorff_distance(&a.shape, &b.shape, fraction)
                 },
             ),
@@ -217,7 +214,7 @@ fn likenesses() -> Vec<Function> {
             )
             .overload(
                 "a, b, densifyFrac",
-                |a: Geometry, b: Geometry, fraction: Option<f64>| {
+                |a: &Geometry, b: &Geometry, fraction: Option<f64>| {
                     let fraction = fraction.filter(|&fraction| fraction > 0.0);
                     measure::frechet_distance(&a.shape, &b.shape, fraction)
                 },

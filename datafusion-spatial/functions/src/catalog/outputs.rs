@@ -3,7 +3,7 @@ use std::sync::Arc;
 use datafusion::arrow::array::ArrayRef;
 use datafusion_spatial_crs::System;
 use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
-use datafusion_spatial_geometry::io::{geojson, polyline, wkb, wkt};
+use datafusion_spatial_geometry::io::{geojson, polyline, wkt};
 use datafusion_spatial_geometry::{Error, Geometry, Result, Wkb, refuse};
 use datafusion_spatial_types::Kind;
 
@@ -164,7 +164,7 @@ fn binary(value: &Typed, flavor: Flavor, order: Option<&str>) -> Result<Vec<u8>>
         _ => ByteOrder::Little,
     };
     let mut bytes = Vec::with_capacity(value.wkb.bytes().len() + size_of::<i32>());
-    wkb::write_as(&value.wkb.to_geometry()?, flavor, order, &mut bytes);
+    value.wkb.copy_as(flavor, order, &mut bytes)?;
     Ok(bytes)
 }
 

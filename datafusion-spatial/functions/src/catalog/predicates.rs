@@ -210,9 +210,9 @@ fn check_distance(limit: f64) -> Result<()> {
     Ok(())
 }
 
-fn within_distance_in_space(a: Geometry, b: Geometry, limit: f64) -> Result<bool> {
+fn within_distance_in_space(a: &Geometry, b: &Geometry, limit: f64) -> Result<bool> {
     check_distance(limit)?;
-    Ok(measure::distance_3d(&a, &b)?.is_some_and(|distance| distance <= limit))
+    Ok(measure::distance_3d(a, b)?.is_some_and(|distance| distance <= limit))
 }
 
 #[inline]

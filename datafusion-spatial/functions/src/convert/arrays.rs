@@ -11,6 +11,7 @@ use datafusion_spatial_geometry::io::wkt;
 use datafusion_spatial_geometry::{Error, Geometry, GeometryType, Shape, Wkb, geography, refuse};
 use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType, WkbBuilder, to_wkb_array};
 
+use crate::keeper::Keeper;
 use crate::memory::ResultMemory;
 use crate::repeats::Repeats;
 
@@ -25,6 +26,7 @@ pub fn convert_column(array: &ArrayRef, source: &Field, target: &Field) -> Resul
         context: &format!("column '{}'", target.name()),
         target: &declared,
         is_lenient: false,
+        keeper: None,
     };
     conversion.apply(array, source, &ResultMemory::unlimited())
 }
@@ -35,6 +37,7 @@ pub(crate) struct Conversion<'a> {
     pub target: &'a Declaration,
     /// A value that cannot be converted becomes NULL.
     pub is_lenient: bool,
+    pub keeper: Option<&'a Keeper>,
 }
 
 impl Conversion<'_> {
@@ -44,11 +47,15 @@ impl Conversion<'_> {
         source: &Field,
         memory: &ResultMemory,
     ) -> Result<ArrayRef> {
+        // Repeats are found only among views.
+        let array = &match array.data_type() {
+            DataType::Utf8 | DataType::LargeUtf8 => cast(array, &DataType::Utf8View)?,
+            _ => Arc::clone(array),
+        };
         memory.spend_on(|| match Repeats::find([array].into_iter(), array.len()) {
-            Some(repeats) => repeats.spread(
-                &self.convert_all(&repeats.distinct(array)?, source, memory)?,
-                memory,
-            ),
+            Some(repeats) => repeats.compute(self.keeper, &[], memory, |arrays, _| {
+                self.convert_all(&arrays[0], source, memory)
+            }),
             None => self.convert_all(array, source, memory),
         })
     }

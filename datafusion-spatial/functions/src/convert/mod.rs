@@ -19,6 +19,7 @@ use datafusion_spatial_types::nested::holds_spatial;
 use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType};
 
 use crate::declare::ParamType;
+use crate::keeper::Keeper;
 use crate::memory::ResultMemory;
 use arrays::{Conversion, check_crs, looks_like_wkb};
 
@@ -62,6 +63,7 @@ pub(crate) struct Convert {
     pub mode: Mode,
     /// `None` while the operand is a parameter, whose value may be of any type.
     pub source: Option<FieldRef>,
+    keeper: Keeper,
 }
 
 impl Convert {
@@ -71,6 +73,7 @@ impl Convert {
             target: target.into(),
             mode,
             source: None,
+            keeper: Keeper::default(),
         }
     }
 
@@ -203,6 +206,7 @@ impl Convert {
             context: &self.context,
             target: &self.target,
             is_lenient: self.mode == Mode::TryCast,
+            keeper: self.source.is_some().then_some(&self.keeper),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What was worked out from a call's constant arguments, kept from batch to batch.
+//! What was worked out from a call's constant or repeated arguments, kept from batch to batch.
 
 use std::any::Any;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -7,8 +7,14 @@ use datafusion_spatial_geometry::Result;
 use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_types::GeometryColumn;
 
+use crate::keeper::Keeper;
+
 #[derive(Debug, Default)]
-pub struct ConstantCache(RwLock<Vec<Entry>>);
+pub struct ConstantCache {
+    entries: RwLock<Vec<Entry>>,
+    /// `None` if calls of different types share this cache.
+    pub(crate) keeper: Option<Keeper>,
+}
 
 #[derive(Debug)]
 struct Entry {
@@ -31,6 +37,13 @@ impl Entry {
 }
 
 impl ConstantCache {
+    pub(crate) fn for_one_call() -> Self {
+        Self {
+            keeper: Some(Keeper::default()),
+            ..Self::default()
+        }
+    }
+
     /// The `T` made from an argument, or from nothing that can change if it has no `source`.
     pub fn get_or_make<T: Any + Send + Sync>(
         &self,
@@ -44,11 +57,11 @@ impl ConstantCache {
             let entry = entries.iter().find(is_current)?;
             Arc::clone(&entry.value).downcast().ok()
         };
-        if let Some(value) = current(&self.0.read().unwrap_or_else(PoisonError::into_inner)) {
+        if let Some(value) = current(&self.entries.read().unwrap_or_else(PoisonError::into_inner)) {
             return Ok(value);
         }
         // Holding the lock makes the other threads wait for this value, and not make their own.
-        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
         if let Some(value) = current(&entries) {
             return Ok(value);
         }

@@ -13,6 +13,7 @@ mod kernel;
 mod list_output;
 mod output;
 mod param;
+mod prepared_arg;
 mod relation;
 pub(crate) mod rewrite;
 mod shape_arg;
@@ -23,11 +24,12 @@ pub use constant_cache::ConstantCache;
 pub use function::{Example, Function, Overload, ResultCrs};
 pub use kernel::Kernel;
 pub use list_output::ListItem;
-pub use output::{Output, Returns, WithSrid};
+pub use output::{Output, Returns, Stored, WithSrid};
 pub use param::{Param, ParamType};
+pub use prepared_arg::{GeogOperand, Operand, Prepare};
 pub use relation::Relation;
-pub use rewrite::rewrite;
-pub use shape_arg::{GeogOperand, LonLat, Operand, Prepare, Typed};
+pub use rewrite::{rewrite, unchanged_if};
+pub use shape_arg::{LonLat, Typed};
 
 /// Marks a parameter or a result as GEOGRAPHY. Unmarked shapes are GEOMETRY.
 pub struct Geog<T>(pub T);

@@ -8,7 +8,7 @@ use datafusion::arrow::array::{
     NullBufferBuilder, StringViewBuilder,
 };
 use datafusion::arrow::datatypes::{DataType, FieldRef};
-use datafusion_spatial_geometry::{Geometry, Result, Xy, refuse};
+use datafusion_spatial_geometry::{Geometry, Result, Wkb, Xy, refuse};
 use datafusion_spatial_types::{Crs, Kind, Points, WkbBuilder};
 
 use super::param::kind_name;
@@ -177,6 +177,43 @@ impl Output for Geometry {
 
     fn finish(builder: WkbBuilder) -> ArrayRef {
         Arc::new(builder.finish())
+    }
+}
+
+/// A shape that needs no allocation in the usual case, where its WKB has `LEN` bytes.
+pub enum Stored<const LEN: usize> {
+    Bytes([u8; LEN]),
+    Other(Geometry),
+}
+
+impl<const LEN: usize> Output for Stored<LEN> {
+    const RETURNS: Returns = Geometry::RETURNS;
+    type Builder = WkbBuilder;
+
+    fn builder(call: &Call) -> WkbBuilder {
+        Geometry::builder(call)
+    }
+
+    #[inline]
+    fn push(self, builder: &mut WkbBuilder) -> Result<()> {
+        match self {
+            Self::Bytes(bytes) => builder.push_wkb(Wkb::new(&bytes)),
+            Self::Other(shape) => builder.push(&shape),
+        }
+        Ok(())
+    }
+
+    fn push_null(builder: &mut WkbBuilder) {
+        builder.push_null();
+    }
+
+    #[inline]
+    fn bytes(builder: &WkbBuilder) -> usize {
+        builder.bytes()
+    }
+
+    fn finish(builder: WkbBuilder) -> ArrayRef {
+        Geometry::finish(builder)
     }
 }
 

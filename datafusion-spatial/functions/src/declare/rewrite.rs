@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::array::{ArrayRef, AsArray};
 use datafusion_spatial_geometry::{Geometry, Result, Wkb};
 use datafusion_spatial_types::WkbBuilder;
 
@@ -14,6 +14,23 @@ use super::{Arg, Call, Output, Returns};
 /// A result cannot borrow from a row, so the kernel returns this in place of an owned value.
 pub fn rewrite<Write: FnOnce(Wkb, &mut Vec<u8>) -> Result<()>>(write: Write) -> Rewrite<Write> {
     Rewrite(write)
+}
+
+/// A shortcut that gives the first argument itself, if `is_own_result` holds for all its values.
+pub fn unchanged_if(
+    call: &Call,
+    is_own_result: impl Fn(Wkb) -> Result<bool>,
+) -> Result<Option<ArrayRef>> {
+    let Some(values) = call
+        .whole_column(0)
+        .and_then(|own| own.as_binary_view_opt())
+    else {
+        return Ok(None);
+    };
+    // The kernel has the words for a value that is wrong.
+    let is_kept = |wkb: Wkb| is_own_result(wkb) == Ok(true) && wkb.is_stored_form() == Ok(true);
+    let are_kept = values.iter().flatten().map(Wkb::new).all(is_kept);
+    Ok(are_kept.then(|| Arc::new(values.clone()) as _))
 }
 
 pub struct Rewrite<Write>(Write);

@@ -1,21 +1,18 @@
-//! The spatial types that a kernel's parameters may have, cheapest first: [`Wkb`] and [`Typed`],
-//! [`Operand`] and `&Prepared`, [`Geometry`] and `Vec<Geometry>`.
-
-use std::sync::Arc;
+//! The spatial types that a kernel's parameters may have, cheapest first: [`Wkb`] and [`Typed`], those
+//! of [`prepared_arg`](super::prepared_arg), then [`Geometry`] and `Vec<Geometry>`.
 
 use datafusion::arrow::array::{Array, AsArray, BinaryViewArray, LargeListArray};
-use datafusion_spatial_geometry::geography::{PreparedGeography, check_degrees};
 use datafusion_spatial_geometry::io::wkb::POINT_LEN;
-use datafusion_spatial_geometry::{Error, Geometry, Prepared, Result, Wkb, Xy, refuse};
+use datafusion_spatial_geometry::{Error, Geometry, Result, Wkb, refuse};
 use datafusion_spatial_types::{Crs, GeometryColumn, Kind, SpatialType};
 
-use super::{AnyKind, Arg, Call, ConstantCache, Geog, Param, ParamType};
+use super::{AnyKind, Arg, Call, Geog, Param, ParamType};
 
-const GEOMETRY: Param = Param::of(ParamType::Shape(Some(Kind::Geometry)));
+pub(super) const GEOMETRY: Param = Param::of(ParamType::Shape(Some(Kind::Geometry)));
 
 pub struct WkbReader {
-    shapes: GeometryColumn,
-    mask: usize,
+    pub(super) shapes: GeometryColumn,
+    pub(super) mask: usize,
     scratch: [u8; POINT_LEN],
 }
 
@@ -99,141 +96,6 @@ impl Arg for Vec<Geometry> {
             .filter(|&item| items.is_valid(item))
             .map(|item| Wkb::new(items.value(item)).to_geometry())
             .collect()
-    }
-}
-
-/// A form of a value that is costly to make and quick to ask. A constant is prepared once a query.
-pub trait Prepare: Sized + Send + Sync + 'static {
-    const KIND: Kind;
-
-    fn prepare(wkb: Wkb) -> Result<Self>;
-
-    /// Refuses a position that [`Self::prepare`] would refuse as a point.
-    #[inline]
-    fn check_point(point: Xy) -> Result<Xy> {
-        Ok(point)
-    }
-}
-
-impl Prepare for Prepared {
-    const KIND: Kind = Kind::Geometry;
-
-    fn prepare(wkb: Wkb) -> Result<Self> {
-        Self::from_wkb(wkb)
-    }
-}
-
-impl Prepare for PreparedGeography {
-    const KIND: Kind = Kind::Geography;
-
-    #[inline]
-    fn check_point(point: Xy) -> Result<Xy> {
-        check_degrees(point)
-    }
-
-    fn prepare(wkb: Wkb) -> Result<Self> {
-        Self::from_wkb(wkb)
-    }
-}
-
-pub struct PreparedReader<'a, P> {
-    values: WkbReader,
-    argument: usize,
-    cache: &'a ConstantCache,
-    constant: Option<Arc<P>>,
-    /// A join repeats a value by repeating its view, so the same view needs no second preparing.
-    last: Option<(Option<u128>, P)>,
-}
-
-impl<P: Prepare> Arg for &'static P {
-    const PARAM: Param = GEOMETRY.with_kind(Some(P::KIND));
-    type Reader<'a> = PreparedReader<'a, P>;
-    type Value<'r> = &'r P;
-
-    fn reader<'a>(call: &'a Call, argument: usize) -> Result<Self::Reader<'a>> {
-        Ok(PreparedReader {
-            values: Wkb::reader(call, argument)?,
-            argument,
-            cache: call.cache,
-            constant: None,
-            last: None,
-        })
-    }
-
-    #[inline]
-    fn read<'r>(reader: &'r mut Self::Reader<'_>, row: usize) -> Result<&'r P> {
-        if reader.values.mask == 0 {
-            return Ok(match &mut reader.constant {
-                Some(constant) => constant,
-                empty => {
-                    let shapes = &reader.values.shapes;
-                    let make = || P::prepare(shapes.wkb(0, &mut [0; POINT_LEN]));
-                    empty.insert((reader.cache).get_or_make(reader.argument, Some(shapes), make)?)
-                }
-            });
-        }
-        let view = match &reader.values.shapes {
-            GeometryColumn::Wkb(values) => Some(values.views()[row]),
-            GeometryColumn::Points(_) => None,
-        };
-        reader
-            .last
-            .take_if(|(last_view, _)| view.is_none() || *last_view != view);
-        let (_, prepared) = match &mut reader.last {
-            Some(last) => last,
-            empty => empty.insert((view, P::prepare(Wkb::read(&mut reader.values, row)?)?)),
-        };
-        Ok(prepared)
-    }
-}
-
-/// A prepared value, or just a position if it is a plain point: NaN for `POINT EMPTY`.
-pub enum Operand<'a, P = Prepared> {
-    Point(Xy),
-    Shape(&'a P),
-}
-
-impl Operand<'_, PreparedGeography> {
-    /// Applies `ask` to the two as prepared values, which a point is not yet.
-    pub fn with_prepared<T>(
-        self,
-        other: GeogOperand,
-        ask: impl FnOnce(&PreparedGeography, &PreparedGeography) -> T,
-    ) -> T {
-        let point = PreparedGeography::from_point;
-        match (self, other) {
-            (Self::Shape(a), Operand::Shape(b)) => ask(a, b),
-            (Self::Shape(a), Operand::Point(b)) => ask(a, &point(b)),
-            (Self::Point(a), Operand::Shape(b)) => ask(&point(a), b),
-            (Self::Point(a), Operand::Point(b)) => ask(&point(a), &point(b)),
-        }
-    }
-}
-
-/// An [`Operand`] that is a GEOGRAPHY.
-pub type GeogOperand<'a> = Operand<'a, PreparedGeography>;
-
-impl<P: Prepare> Arg for Operand<'static, P> {
-    const PARAM: Param = <&P>::PARAM;
-    type Reader<'a> = PreparedReader<'a, P>;
-    type Value<'r> = Operand<'r, P>;
-
-    fn reader<'a>(call: &'a Call, argument: usize) -> Result<Self::Reader<'a>> {
-        <&P>::reader(call, argument)
-    }
-
-    #[inline]
-    fn read<'r>(reader: &'r mut Self::Reader<'_>, row: usize) -> Result<Operand<'r, P>> {
-        let index = row & reader.values.mask;
-        let point = match &reader.values.shapes {
-            GeometryColumn::Points(points) => Some(points.get(index)),
-            GeometryColumn::Wkb(_) if reader.constant.is_some() => None,
-            GeometryColumn::Wkb(values) => Wkb::new(values.value(index)).as_plain_point(),
-        };
-        match point {
-            Some(point) => P::check_point(point).map(Operand::Point),
-            None => <&P>::read(reader, row).map(Operand::Shape),
-        }
     }
 }
 

@@ -81,7 +81,7 @@ pub(super) fn bind_aggregate(
     ) {
         let Aggregate { name, kind, .. } = *udaf.aggregate;
         let bound_type = convert_operand(name, kind, operand, schema)?;
-        *func = SpatialUdaf::udf(udaf.aggregate, func.name(), bound_type);
+        *func = SpatialUdaf::udf(udaf.aggregate, func.name(), bound_type, udaf.pool.clone());
     }
     Ok(())
 }

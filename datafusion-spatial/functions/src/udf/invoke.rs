@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, new_null_array};
+use datafusion::arrow::array::{ArrayRef, StringViewArray, new_null_array};
 use datafusion::arrow::buffer::NullBuffer;
 use datafusion::arrow::compute::{CastOptions, cast_with_options};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion::config::ConfigOptions;
 use datafusion::logical_expr::ColumnarValue;
+use datafusion_spatial_common::SpatialOptions;
 use datafusion_spatial_common::panics::catch_in_kernel;
 use datafusion_spatial_types::nested::{map_spatial, only_value};
 use datafusion_spatial_types::{Crs, GeometryColumn, Layout};
@@ -35,17 +36,25 @@ impl Binding {
         let result = memory.spend_on(|| match self.repeats(&columns, rows) {
             None => self.run_all(&columns, rows, cache, &memory, config),
             Some(repeats) => {
-                let narrow = |column: &Column| match column.is_constant {
-                    true => Ok(column.clone()),
-                    false => Ok(Column {
-                        array: repeats.distinct(&column.array)?,
-                        ..column.clone()
-                    }),
-                };
-                let columns = columns.iter().map(narrow).collect::<Result<Vec<_>>>()?;
-                let results =
-                    self.run_all(&columns, repeats.distinct_rows(), cache, &memory, config)?;
-                repeats.spread(&results, &memory)
+                let setting = self.overload().reads_settings.then(|| {
+                    let folder = SpatialOptions::of(config).grid_folder;
+                    Arc::new(StringViewArray::from_iter_values([format!("{folder:?}")])) as ArrayRef
+                });
+                let constants = columns.iter().filter(|column| column.is_constant);
+                let constants = Vec::from_iter(constants.map(|own| &own.array).chain(&setting));
+                repeats.compute(
+                    cache.keeper.as_ref(),
+                    &constants,
+                    &memory,
+                    |arrays, rows| {
+                        let mut columns = columns.clone();
+                        let varying = columns.iter_mut().filter(|column| !column.is_constant);
+                        varying
+                            .zip(arrays)
+                            .for_each(|(column, array)| column.array = array);
+                        self.run_all(&columns, rows, cache, &memory, config)
+                    },
+                )
             }
         })?;
         Ok(if is_constant {
@@ -55,7 +64,7 @@ impl Binding {
         })
     }
 
-    fn repeats(&self, columns: &[Column], rows: usize) -> Option<Repeats> {
+    fn repeats<'a>(&self, columns: &'a [Column], rows: usize) -> Option<Repeats<'a>> {
         let varying = || columns.iter().filter(|column| !column.is_constant);
         // The pairs of a join all differ, and a predicate or a distance on them is too quick to look.
         let is_about_pairs = self.function.relation.is_some()

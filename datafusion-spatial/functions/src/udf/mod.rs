@@ -53,6 +53,7 @@ impl SpatialUdf {
         Arc::new(
             Self {
                 binding: Some(binding),
+                cache: ConstantCache::for_one_call(),
                 ..unbound
             }
             .into(),

@@ -1,5 +1,7 @@
 //! Window functions that number the clusters of a partition.
 
+mod held_rows;
+
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
@@ -18,6 +20,8 @@ use datafusion_spatial_types::{Crs, GeometryColumn, Kind};
 use crate::aggregate::check_operand;
 use crate::declare::Example;
 use datafusion_spatial_common::panics::catch_in_kernel;
+
+pub use held_rows::ReserveClusteredRows;
 
 /// The cluster of each value that is not NULL, given the numbers that follow it in the call.
 type Cluster = fn(&[Wkb], &[f64]) -> geometry::Result<Vec<Option<i32>>>;
