@@ -91,6 +91,10 @@ fn clipping(name: &'static str, operation: Operation) -> Function {
 impl Prepare for Operand {
     const KIND: Kind = Kind::Geometry;
 
+    fn size_in_memory(&self, _: usize) -> usize {
+        self.memory_size()
+    }
+
     fn prepare(wkb: Wkb) -> Result<Self> {
         Self::from_wkb(wkb)
     }

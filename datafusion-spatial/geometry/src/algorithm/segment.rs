@@ -73,6 +73,40 @@ pub(crate) fn compare_points(a: Xy, b: Xy) -> Ordering {
     compare(a.y, b.y).then(compare(a.x, b.x))
 }
 
+/// A number that orders points as [`compare_points`] does.
+#[inline]
+pub(crate) fn sort_key(point: Xy) -> u128 {
+    let ordered = |ordinate: f64| {
+        let bits = (ordinate + 0.0).to_bits();
+        u128::from(bits ^ ((bits.cast_signed() >> 63).cast_unsigned() | 1 << 63))
+    };
+    ordered(point.y) << 64 | ordered(point.x)
+}
+
+/// The position of the first of the least vertices of a path, by [`compare_points`].
+pub(crate) fn lowest_vertex(path: &[Xy]) -> usize {
+    let (mut lowest, mut least) = (0, path[0]);
+    for (index, &vertex) in path.iter().enumerate() {
+        if vertex.y <= least.y && compare_points(vertex, least).is_lt() {
+            (lowest, least) = (index, vertex);
+        }
+    }
+    lowest
+}
+
+/// How many times a closed path goes anticlockwise around a point that is not on it: the
+/// [winding number](https://en.wikipedia.org/wiki/Point_in_polygon#Winding_number_algorithm).
+pub(crate) fn winding_number(path: &[Xy], point: Xy) -> i32 {
+    let mut winding = 0;
+    for &[from, to] in path.array_windows() {
+        let rises = to.y > point.y;
+        if (from.y > point.y) != rises && orientation(from, to, point).is_gt() == rises {
+            winding += if rises { 1 } else { -1 };
+        }
+    }
+    winding
+}
+
 /// A closed segment. Its ends may be the same point.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Segment {

@@ -18,21 +18,13 @@ use crate::{BoxTree, Coord, Rect, Ring, Xy};
 /// Where the curves together wind a positive number of times.
 pub(super) fn fill(mut curves: Vec<Vec<Xy>>) -> Polygons {
     curves.retain(|curve| curve.len() >= 4);
-    traced(&curves).unwrap_or_else(|| fill_on_grid(&curves))
+    trace::fill_positive(&curves).unwrap_or_else(|| fill_on_grid(&curves))
 }
 
 /// As [`fill`], but `None` if the curves cross very many times.
 pub(super) fn fill_unless_tangled(mut curves: Vec<Vec<Xy>>) -> Option<Polygons> {
     curves.retain(|curve| curve.len() >= 4);
-    traced(&curves).or_else(|| (!is_tangled(&curves)).then(|| fill_on_grid(&curves)))
-}
-
-pub(super) fn traced(curves: &[Vec<Xy>]) -> Option<Polygons> {
-    match curves {
-        [] => Some(Vec::new()),
-        [curve] => trace::fill_positive(curve),
-        _ => None,
-    }
+    trace::fill_positive(&curves).or_else(|| (!is_tangled(&curves)).then(|| fill_on_grid(&curves)))
 }
 
 fn is_tangled(curves: &[Vec<Xy>]) -> bool {

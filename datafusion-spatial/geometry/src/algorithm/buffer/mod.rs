@@ -13,7 +13,7 @@ pub use offset::offset_curve;
 pub use style::BufferStyle;
 
 use curve::Curve;
-use fill::{fill, fill_unless_tangled, traced, unite};
+use fill::{fill, fill_unless_tangled, unite};
 use style::{Cap, Side};
 
 use super::measure::signed_ring_area;
@@ -167,7 +167,7 @@ fn buffer_halves(
         if half.len() <= SHORT_LINE / 8 {
             return Ok(fill(curves));
         }
-        traced(&curves).map_or_else(|| buffer_halves(half, caps, distance, style), Ok)
+        trace::fill_positive(&curves).map_or_else(|| buffer_halves(half, caps, distance, style), Ok)
     });
     Ok(unite(pieces.collect::<Result<_>>()?))
 }

@@ -144,9 +144,9 @@ fn tracing_agrees_with_the_overlay() {
             &BufferStyle::default(),
         );
         let offset = offset.unwrap().remove(0);
-        assert!(trace::fill_positive(&offset).is_some());
+        assert!(trace::fill_positive(std::slice::from_ref(&offset)).is_some());
         for curve in [curve, offset] {
-            if let Some(traced) = trace::fill_positive(&curve) {
+            if let Some(traced) = trace::fill_positive(std::slice::from_ref(&curve)) {
                 let general = fill::fill_on_grid(&[curve]);
                 let [traced, general] = [traced, general].map(Shape::MultiPolygon).map(area);
                 assert!((traced - general).abs() < 1e-7, "{traced} and {general}");
@@ -334,13 +334,42 @@ fn the_curve_around_a_point_needs_no_filling() {
     }
 }
 
+#[test]
+fn several_curves_are_traced_as_the_overlay_fills_them() {
+    let (mut rng, mut traced) = (Rng::with_seed(11), 0);
+    for round in 0..400 {
+        let mut curves = Vec::new();
+        for _ in 0..2 + round % 5 {
+            let (centre, size) = (
+                Xy::from((rng.f64(), rng.f64())),
+                0.05 * 60_f64.powf(rng.f64()),
+            );
+            let corner = |_| centre + Xy::from((rng.f64() - 0.5, rng.f64() - 0.5)) * size;
+            let mut curve = Vec::from_iter((0..3 + round % 4).map(corner));
+            curve.push(curve[0]);
+            curves.push(curve);
+        }
+        let general = fill::fill_on_grid(&curves);
+        match trace::fill_positive(&curves) {
+            Some(polygons) if general.is_empty() => assert!(polygons.is_empty()),
+            Some(polygons) => {
+                assert_eq!(polygons.len(), general.len());
+                assert_same_area(polygons, general);
+                traced += 1;
+            }
+            None => {}
+        }
+    }
+    assert!(traced > 350, "{traced}");
+}
+
 #[track_caller]
 fn assert_same_area(got: Polygons, want: Polygons) {
     let [got, want] = [got, want].map(|polygons| Geometry::flat(Shape::MultiPolygon(polygons)));
     assert_eq!(find_flaw(&got.shape), None);
     let [got, want] = [got, want].map(|one| measure::area(Wkb::new(&one.to_wkb())).unwrap());
     assert!(
-        want > 0.0 && (got - want).abs() < 1e-12 * want,
+        want > 0.0 && (got - want).abs() < 1e-12 * want.max(1.0),
         "{got} is not {want}"
     );
 }

@@ -14,9 +14,10 @@ use foldhash::fast::RandomState;
 use super::Operation;
 use super::arrangement::{Label, Strands};
 use super::combine::Overlay;
-use super::pieces::{Polygon, key};
+use super::pieces::Polygon;
 use crate::algorithm::edge_pairs::for_each_edge_pair;
 use crate::algorithm::prepared::is_counter_clockwise;
+use crate::algorithm::segment::sort_key;
 use crate::algorithm::validity::distinct_positions;
 use crate::cancel::checkpoint;
 use crate::{BoxTree, Rect, Result, Xy};
@@ -70,9 +71,7 @@ pub(super) fn unite<'a>(
         }
         vertices.extend_from_slice(&ring);
         for &[from, to] in ring.array_windows() {
-            let ends = [from, to]
-                .map(key)
-                .map(|[x, y]| u128::from(x) << 64 | u128::from(y));
+            let ends = [from, to].map(sort_key);
             let has_twin = match unpaired.entry((ends[0].min(ends[1]), ends[0].max(ends[1]))) {
                 Entry::Occupied(twin) if vertices[*twin.get()] == to => {
                     is_gone[twin.remove()] = true;

@@ -12,7 +12,7 @@ mod tests;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::segment::{compare_points, orientation};
+use super::segment::{compare_points, lowest_vertex, orientation};
 use crate::{Rect, Role, Xy};
 
 use edges::LazyIndex;
@@ -188,12 +188,7 @@ impl Body {
 /// A ring turns, at its lowest vertex, the way that it runs. Where a spike ends there, area decides.
 pub(crate) fn is_counter_clockwise(ring: &[Xy]) -> bool {
     let len = ring.len() - 1;
-    let mut lowest = 0;
-    for (index, &vertex) in ring[..len].iter().enumerate() {
-        if vertex.y <= ring[lowest].y && compare_points(vertex, ring[lowest]).is_lt() {
-            lowest = index;
-        }
-    }
+    let lowest = lowest_vertex(ring);
     let origin = ring[lowest];
     let turn = orientation(ring[(lowest + len - 1) % len], origin, ring[lowest + 1]);
     if turn.is_ne() {

@@ -75,9 +75,15 @@ pub fn is_valid(shape: &Shape) -> bool {
     find_flaw(shape).is_none()
 }
 
+/// Whether these would be a valid MULTIPOLYGON.
+pub(crate) fn are_valid_polygons(polygons: &[impl AsRef<[Ring]>]) -> bool {
+    let polygons = || polygons.iter().map(AsRef::as_ref);
+    let is_sound = |ring: &Ring| ring.is_empty() || path_flaw(Role::Shell, ring).is_none();
+    polygons().flatten().all(is_sound) && polygons::find_flaw(polygons()).is_none()
+}
+
 pub(crate) fn is_valid_polygon(rings: &[Ring]) -> bool {
-    (rings.iter()).all(|ring| ring.is_empty() || path_flaw(Role::Shell, ring).is_none())
-        && polygons::find_flaw([rings]).is_none()
+    are_valid_polygons(&[rings])
 }
 
 /// The members of a collection are judged one by one, so they may overlap.

@@ -11,6 +11,7 @@ mod tests;
 
 use std::collections::HashSet;
 
+use foldhash::fast::RandomState;
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
@@ -19,14 +20,16 @@ use self::turns::Turns;
 use crate::algorithm::distance::approach;
 use crate::algorithm::segment::Segment;
 use crate::limits::check_positions;
-use crate::{BoxTree, Coord, Dims, Geometry, Rect, Result, Shape, Xy, point_distance};
+use crate::{
+    BoxTree, Coord, Dims, Geometry, Rect, Result, Shape, Xy, box_distance, point_distance,
+};
 
 /// Only what is nearer than `tolerance` moves. The structure and the dimensions stay.
 pub fn snap(mut geometry: Geometry, reference: &Geometry, tolerance: f64) -> Result<Geometry> {
     check_positions(&geometry.shape)?;
     check_positions(&reference.shape)?;
     let mut vertices = reference.shape.vertices();
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::with_capacity_and_hasher(vertices.len(), RandomState::default());
     vertices
         .retain(|vertex| seen.insert([vertex.x, vertex.y].map(|value| (value + 0.0).to_bits())));
     let boxes: Vec<Rect> = vertices
@@ -43,9 +46,11 @@ pub fn snap(mut geometry: Geometry, reference: &Geometry, tolerance: f64) -> Res
         },
     };
     targets.snap_points(&mut geometry.shape);
-    geometry
-        .shape
-        .for_each_path_mut(&mut |_, path| targets.snap_path(path));
+    geometry.shape.for_each_path_mut(&mut |_, path| {
+        if !targets.plainly_miss(path) {
+            targets.snap_path(path);
+        }
+    });
     Ok(geometry)
 }
 
@@ -74,6 +79,21 @@ impl Targets {
                 .for_each(|member| self.snap_points(member)),
             _ => {}
         }
+    }
+
+    /// Whether a path is small and no target is near it, which is quicker to see than to index it.
+    fn plainly_miss(&self, path: &[Coord]) -> bool {
+        const FEW_PAIRS: usize = 2000;
+        let is_far = |target: Xy, edge: Segment| {
+            box_distance(&Rect::around([target]), &edge.bounds()) >= self.tolerance
+                || approach(target, edge).0 >= 2.0 * self.tolerance
+        };
+        path.len() > 1
+            && path.len() * self.vertices.len() <= FEW_PAIRS
+            && path.array_windows().all(|[from, to]| {
+                let edge = Segment::new(from.xy(), to.xy());
+                self.vertices.iter().all(|target| is_far(target.xy(), edge))
+            })
     }
 
     fn snap_path(&self, path: &mut Vec<Coord>) {

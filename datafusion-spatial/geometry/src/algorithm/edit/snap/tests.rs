@@ -43,7 +43,8 @@ fn snap_plainly(mut line: Vec<Coord>, targets: &[Coord], tolerance: f64) -> Vec<
 fn the_indexes_agree_with_looking_at_everything() {
     let mut rng = Rng::with_seed(5);
     let mut lengthened = 0;
-    for round in 0..300 {
+    for round in 0..450 {
+        let tolerance = if round < 300 { 1.0 } else { 0.01 };
         let mut coords = |count| -> Vec<Coord> {
             (0..count)
                 .map(|_| Coord::new(rng.f64() * 10.0, rng.f64() * 10.0))
@@ -54,9 +55,9 @@ fn the_indexes_agree_with_looking_at_everything() {
         let snapped = snap(
             Geometry::flat(Shape::LineString(line.clone())),
             &reference,
-            1.0,
+            tolerance,
         );
-        let expected = snap_plainly(line.clone(), &targets, 1.0);
+        let expected = snap_plainly(line.clone(), &targets, tolerance);
         lengthened += usize::from(expected.len() > line.len());
         assert_eq!(snapped.unwrap().shape, Shape::LineString(expected));
     }

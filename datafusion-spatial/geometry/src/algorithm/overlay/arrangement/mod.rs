@@ -16,7 +16,7 @@ mod sets;
 mod strands;
 
 use crate::algorithm::prepared::compare_directions;
-use crate::algorithm::segment::{Segment, compare_points};
+use crate::algorithm::segment::{Segment, sort_key};
 use crate::{Coord, Xy};
 
 pub(super) use faces::OUTSIDE;
@@ -85,14 +85,18 @@ impl Arrangement {
 
     /// Sorts the halves around their nodes, and merges the edges that are the same.
     fn link_halves(&mut self) {
-        let mut spokes: Vec<_> = (0..self.halves.len())
-            .map(|half| (self.first_segment(half), half))
-            .collect();
-        spokes.sort_unstable_by(|(a, a_half), (b, b_half)| {
-            compare_points(a.from, b.from)
-                .then_with(|| compare_directions(*a, *b))
-                .then(a_half.cmp(b_half))
-        });
+        // Whole numbers sort far more quickly, so only the halves at one node are compared in full.
+        let start = |half: usize| (sort_key(self.first_segment(half).from), half);
+        let mut starts = Vec::from_iter((0..self.halves.len()).map(start));
+        starts.sort_unstable_by_key(|&(key, _)| key);
+        let mut spokes = Vec::from_iter(
+            starts
+                .into_iter()
+                .map(|(_, half)| (self.first_segment(half), half)),
+        );
+        for star in spokes.chunk_by_mut(|a, b| a.0.from == b.0.from) {
+            star.sort_unstable_by(|a, b| compare_directions(a.0, b.0).then(a.1.cmp(&b.1)));
+        }
         spokes.dedup_by(|&mut (segment, half), &mut (kept_segment, kept)| {
             if segment == kept_segment && half % 2 == 0 {
                 let label = self.edges[half / 2].label;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::algorithm::prepared::is_counter_clockwise;
-use crate::algorithm::segment::Segment;
+use crate::algorithm::segment::{Segment, winding_number};
 use crate::{Coord, Rect, Ring, Xy};
 
 /// What a path is to each of the two operands.
@@ -92,12 +92,8 @@ impl Strands {
                         return None;
                     }
                 }
-                // A ray goes east from a corner.
-                let rises = to.y > min.y;
-                if (from.y > min.y) != rises && segment.side(min).is_gt() == rises {
-                    winding += label.winding[operand] * if rises { 1 } else { -1 };
-                }
             }
+            winding += label.winding[operand] * winding_number(self.path(strand), min);
         }
         Some(winding)
     }
