@@ -24,6 +24,11 @@ pub(super) fn fill(mut curves: Vec<Vec<Xy>>) -> Polygons {
 /// As [`fill`], but `None` if the curves cross very many times.
 pub(super) fn fill_unless_tangled(mut curves: Vec<Vec<Xy>>) -> Option<Polygons> {
     curves.retain(|curve| curve.len() >= 4);
+    // Tracing holds every crossing, so those of a long curve are counted first.
+    const LONG: usize = 100_000;
+    if curves.iter().map(Vec::len).sum::<usize>() > LONG {
+        return (!is_tangled(&curves)).then(|| fill(curves));
+    }
     trace::fill_positive(&curves).or_else(|| (!is_tangled(&curves)).then(|| fill_on_grid(&curves)))
 }
 

@@ -163,6 +163,9 @@ fn buffer_halves(
         (&line[middle - 1..], [Cap::Flat, last]),
     ];
     let pieces = halves.into_iter().map(|(half, caps)| {
+        if half.len() > SHORT_LINE * 4 {
+            return buffer_halves(half, caps, distance, style);
+        }
         let curves = vec![open_curve(half.to_vec(), caps, distance, style)?];
         if half.len() <= SHORT_LINE / 8 {
             return Ok(fill(curves));
