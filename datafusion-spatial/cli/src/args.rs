@@ -12,7 +12,7 @@ use datafusion_cli::pool_type::PoolType;
 use datafusion_cli::print_format::PrintFormat;
 use datafusion_cli::print_options::MaxRows;
 
-use crate::{memory, variables};
+use crate::variables;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -67,7 +67,7 @@ pub struct Args {
 
     /// Memory for queries, such as 512m or 10g, or unlimited [default: 3/4 of the machine's or container's]
     #[arg(short, long, value_name = "SIZE", value_parser = parse_limit)]
-    memory_limit: Option<Limit>,
+    pub memory_limit: Option<Limit>,
 
     /// How operators share that memory: greedy or fair
     #[arg(long, value_name = "TYPE", default_value_t = PoolType::Greedy)]
@@ -88,14 +88,9 @@ pub struct Args {
 
 /// Bytes, or `None` for no limit.
 #[derive(Clone, Copy)]
-struct Limit(Option<usize>);
+pub struct Limit(pub Option<usize>);
 
 impl Args {
-    pub fn memory_limit(&self) -> Option<usize> {
-        self.memory_limit
-            .map_or_else(memory::default_limit, |Limit(bytes)| bytes)
-    }
-
     pub fn has_scripts(&self) -> bool {
         !self.command.is_empty() || !self.file.is_empty()
     }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
+use datafusion_spatial::engine::{self, Unfinished};
 
 pub enum Stop {
     /// `\q`, or nobody reads the output any more.
@@ -34,6 +35,21 @@ impl Stop {
 impl From<DataFusionError> for Stop {
     fn from(error: DataFusionError) -> Self {
         Self::Failed(error.to_string())
+    }
+}
+
+impl From<engine::Error> for Stop {
+    fn from(error: engine::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl From<Unfinished> for Stop {
+    fn from(cause: Unfinished) -> Self {
+        match cause {
+            Unfinished::Cancelled => Self::Interrupted,
+            other => Self::Failed(other.to_string()),
+        }
     }
 }
 

@@ -1,20 +1,18 @@
 //! A SQL shell: datafusion-cli with datafusion-spatial built in.
 //!
-//! datafusion-cli's own loop parses statements itself and prints geometry as bytes, so the loop
-//! is ours. Its formats, commands, table functions and store builders are used as they are.
+//! Statements run on `datafusion_spatial::engine`. This crate has the flags, the prompt and the
+//! printing, with datafusion-cli's formats and backslash commands.
 
 mod args;
 mod error;
 mod history;
 mod interrupt;
-mod memory;
 mod output;
 mod progress;
 mod repl;
 mod script;
 mod session;
 mod shell;
-mod stores;
 mod variables;
 mod watch;
 
@@ -22,10 +20,11 @@ use std::io::{IsTerminal, stdin};
 use std::process::ExitCode;
 
 use clap::Parser;
+use datafusion_spatial::engine::Runner;
 
 use crate::args::Args;
 use crate::error::Stop;
-use crate::interrupt::Runner;
+use crate::interrupt::until_ctrl_c;
 use crate::script::Script;
 use crate::shell::Shell;
 
@@ -77,12 +76,12 @@ fn run(args: Args) -> Result<(), Stop> {
             None => repl::run(&mut runner, args, scripts),
         };
     }
-    let spill_folders = runner.spill_folders.clone();
-    runner.run(async move || {
+    let clean_up_after = runner.cleans_up_after();
+    until_ctrl_c(&mut runner, async move || {
         // A round has a session of its own, so that a script can create its tables each time.
         let round = async || {
             let mut shell = Shell::new(&args)?;
-            spill_folders.watch(&shell.ctx);
+            clean_up_after(&shell.engine);
             for script in &scripts {
                 shell.run(script).await?;
             }

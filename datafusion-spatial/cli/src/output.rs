@@ -13,13 +13,11 @@ use datafusion::common::plan_datafusion_err;
 use datafusion::config::FormatOptions;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::physical_plan::execution_plan::EmissionType;
 use datafusion::physical_plan::spill::get_record_batch_memory_size;
-use datafusion::physical_plan::{ExecutionPlanProperties, execute_stream};
-use datafusion::prelude::DataFrame;
+use datafusion::prelude::SessionContext;
 use datafusion_cli::print_format::PrintFormat;
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
-use datafusion_spatial::{SpatialType, with_geometry_as_text};
+use datafusion_spatial::{SpatialType, engine, with_geometry_as_text};
 use datafusion_spatial_geometry::cancel::checkpoint;
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
@@ -29,16 +27,15 @@ use crate::error::Stop;
 /// The most characters of a geometry that a table shows.
 const TABLE_GEOMETRY_WIDTH: usize = 80;
 
-/// Runs a query, and prints its rows and then its row count and time.
-pub async fn print(frame: DataFrame, print: &PrintOptions, started: Instant) -> Result<(), Stop> {
-    let plan = frame.create_physical_plan().await?;
-    // The optimizer passes over a constant that was cancelled, as over any that fails.
-    checkpoint();
-    let endless = plan.boundedness().is_unbounded();
+/// Prints the rows of a statement, and then their count and the time.
+pub async fn print(
+    result: engine::Rows,
+    ctx: &SessionContext,
+    print: &PrintOptions,
+    started: Instant,
+) -> Result<(), Stop> {
+    let endless = result.is_endless();
     let format = match print.format {
-        _ if endless && plan.pipeline_behavior() == EmissionType::Final => Err(
-            plan_datafusion_err!("the query needs all of a source that never ends"),
-        )?,
         PrintFormat::Table if endless => Err(plan_datafusion_err!(
             "the table format cannot print a result that never ends"
         ))?,
@@ -47,14 +44,15 @@ pub async fn print(frame: DataFrame, print: &PrintOptions, started: Instant) -> 
         format => format,
     };
 
-    let task = Arc::new(frame.task_ctx());
+    let task = ctx.task_ctx();
     let options = &task.session_config().options().format;
     let rows = Rows {
-        stream: execute_stream(plan, Arc::clone(&task))?
+        schema: Arc::clone(result.schema()),
+        stream: (result
+            .err_into::<Stop>()
             .map_ok(printable_pieces)
-            .try_flatten()
-            .boxed(),
-        schema: Arc::clone(frame.schema().inner()),
+            .try_flatten())
+        .boxed(),
         options,
     };
     let count = match format {
@@ -89,7 +87,7 @@ fn write(bytes: &[u8]) -> Result<(), Stop> {
 }
 
 /// Cuts up a batch whose text would be huge, as when a join repeats a large value in each row.
-fn printable_pieces(batch: RecordBatch) -> impl Stream<Item = Result<RecordBatch>> {
+fn printable_pieces(batch: RecordBatch) -> impl Stream<Item = Result<RecordBatch, Stop>> {
     const PIECE_BYTES: usize = 16 << 20;
     let bytes: usize = batch.columns().iter().map(viewed_bytes).sum();
     let rows = batch.num_rows();
@@ -117,8 +115,8 @@ fn viewed_bytes(column: &ArrayRef) -> usize {
 
 struct Rows<'a> {
     /// Has no empty batches.
-    stream: BoxStream<'static, Result<RecordBatch>>,
-    /// The logical schema: batches can lose the tags that mark geometry.
+    stream: BoxStream<'static, Result<RecordBatch, Stop>>,
+    /// Batches can lose the tags that mark geometry.
     schema: SchemaRef,
     options: &'a FormatOptions,
 }

@@ -1,12 +1,11 @@
 //! A line on the terminal that says how far a long statement has come.
 
-use std::io::{Write, stderr};
+use std::io::{IsTerminal, Write, stderr};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use datafusion::prelude::SessionContext;
-use datafusion_spatial_lake::Activity;
+use datafusion_spatial::engine::Engine;
 
 /// A statement that ends sooner shows nothing.
 const INTERVAL: Duration = Duration::from_millis(200);
@@ -18,14 +17,14 @@ pub struct ProgressLine(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl ProgressLine {
     /// Draws on a thread of its own, so that a busy statement cannot delay it.
-    pub fn show(ctx: &SessionContext) -> Self {
-        let activity = ctx.copied_config().get_extension::<Activity>();
-        Self(activity.map(|activity| {
+    pub fn show(engine: &Engine) -> Self {
+        let engine = stderr().is_terminal().then(|| engine.clone());
+        Self(engine.map(|engine| {
             let (running, ended) = mpsc::channel();
             let draw = move || {
                 let mut is_shown = false;
                 while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    if let Some(line) = activity.describe() {
+                    if let Some(line) = engine.progress() {
                         is_shown |= write!(stderr(), "{CLEAR_LINE}{line}").is_ok();
                     }
                 }

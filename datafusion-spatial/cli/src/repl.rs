@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use datafusion::config::Dialect;
 use datafusion_cli::helper::CliHelper;
+use datafusion_spatial::engine::{Runner, Step, Steps};
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -14,16 +15,16 @@ use rustyline::{Config, Context, Editor, Helper};
 use crate::args::Args;
 use crate::error::{Stop, report};
 use crate::history::HistoryFile;
-use crate::interrupt::Runner;
+use crate::interrupt::until_ctrl_c;
 use crate::output;
-use crate::script::{Script, Splitter, Step};
-use crate::shell::{Shell, parser_dialect};
+use crate::script::Script;
+use crate::shell::Shell;
 
 const HISTORY_ENTRIES: usize = 1000;
 
 pub fn run(runner: &mut Runner, args: Args, rc: Vec<Script>) -> Result<(), Stop> {
-    let mut shell = runner.run(async move || Shell::new(&args))??;
-    runner.spill_folders.watch(&shell.ctx);
+    let mut shell = until_ctrl_c(runner, async move || Shell::new(&args))??;
+    runner.cleans_up_after()(&shell.engine);
     if !shell.print.quiet {
         let (ours, theirs) = (env!("CARGO_PKG_VERSION"), datafusion::DATAFUSION_VERSION);
         output::line(&format!("datafusion-spatial {ours} on DataFusion {theirs}"))?;
@@ -41,8 +42,8 @@ pub fn run(runner: &mut Runner, args: Args, rc: Vec<Script>) -> Result<(), Stop>
     }
     loop {
         editor.set_helper(Some(Prompt {
-            stock: CliHelper::new(&shell.dialect(), shell.print.color),
-            dialect: shell.dialect(),
+            stock: CliHelper::new(&shell.engine.dialect(), shell.print.color),
+            dialect: shell.engine.dialect(),
         }));
         match editor.readline("> ") {
             Ok(input) => {
@@ -60,7 +61,7 @@ pub fn run(runner: &mut Runner, args: Args, rc: Vec<Script>) -> Result<(), Stop>
 fn attempt(runner: &mut Runner, shell: &mut Shell, script: Script) -> Result<(), Stop> {
     // A cancelled script may never give its copy back. The copies share one session.
     let mut copy = shell.clone();
-    let outcome = runner.run(async move || (copy.run(&script).await, copy));
+    let outcome = until_ctrl_c(runner, async move || (copy.run(&script).await, copy));
     let result = outcome.and_then(|(result, changed)| {
         *shell = changed;
         result
@@ -89,9 +90,8 @@ impl Helper for Prompt {}
 
 impl Validator for Prompt {
     fn validate(&self, input: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let dialect = parser_dialect(self.dialect);
-        let mut steps = Splitter::new(input.input());
-        while let Some((_, step)) = steps.next(dialect.as_ref()) {
+        let mut steps = Steps::new(input.input());
+        while let Some((_, step)) = steps.next(self.dialect) {
             if matches!(step, Step::Sql { terminated, .. } if !terminated) {
                 return Ok(ValidationResult::Incomplete);
             }

@@ -1,27 +1,22 @@
 //! Running statements and backslash commands.
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
-use datafusion::config::Dialect;
-use datafusion::error::Result;
-use datafusion::prelude::{DataFrame, SessionContext};
-use datafusion::sql::sqlparser::dialect::{self as parser, GenericDialect, dialect_from_str};
 use datafusion_cli::command::{Command, OutputFormat};
 use datafusion_cli::functions::Function;
 use datafusion_cli::object_storage::instrumented::InstrumentedObjectStoreRegistry;
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
-use datafusion_spatial::SpatialOptions;
-use datafusion_spatial::sql::{self, Secrets};
+use datafusion_spatial::engine::{Engine, Result, Step, Steps};
+use datafusion_spatial::sql;
 use datafusion_spatial_common::panics::catch_in_future;
 use datafusion_spatial_geometry::cancel::checkpoint;
 
 use crate::args::Args;
 use crate::error::Stop;
 use crate::progress::ProgressLine;
-use crate::script::{Script, Splitter, Step};
-use crate::stores::{self, Region};
+use crate::script::Script;
 use crate::variables::Variables;
 use crate::{output, session};
 
@@ -33,24 +28,17 @@ const HELP_TOPICS: &str = "\\h explains SELECT, EXPLAIN, SHOW, CREATE TABLE, CRE
 
 #[derive(Clone)]
 pub struct Shell {
-    pub ctx: SessionContext,
+    pub engine: Engine,
     pub print: PrintOptions,
     variables: Variables,
-    /// A store may repeat a credential long after the statement that gave it.
-    secrets: Arc<Mutex<Secrets>>,
 }
 
 impl Shell {
     pub fn new(args: &Args) -> Result<Self> {
         let stores = InstrumentedObjectStoreRegistry::new();
         let stores = Arc::new(stores.with_profile_mode(args.object_store_profiling));
-        let mut secrets = Secrets::default();
-        for (name, value) in std::env::vars_os() {
-            secrets.add_if_secret(&name.to_string_lossy(), &value.to_string_lossy());
-        }
         Ok(Self {
-            secrets: Arc::new(Mutex::new(secrets)),
-            ctx: session::create(args, stores.clone())?,
+            engine: session::create(args, stores.clone())?,
             variables: Variables::new(&args.set),
             print: PrintOptions {
                 format: args.format,
@@ -62,19 +50,14 @@ impl Shell {
         })
     }
 
-    pub fn dialect(&self) -> Dialect {
-        let state = self.ctx.state_ref();
-        state.read().config().options().sql_parser.dialect
-    }
-
     /// Runs a script up to its first failure.
     pub async fn run(&mut self, script: &Script) -> Result<(), Stop> {
         self.run_nested(script, 0).await
     }
 
     async fn run_nested(&mut self, script: &Script, depth: usize) -> Result<(), Stop> {
-        let mut steps = Splitter::new(&script.text);
-        while let Some((line, step)) = steps.next(parser_dialect(self.dialect()).as_ref()) {
+        let mut steps = Steps::new(&script.text);
+        while let Some((line, step)) = steps.next(self.engine.dialect()) {
             let work = async {
                 checkpoint();
                 match step {
@@ -94,59 +77,20 @@ impl Shell {
     }
 
     async fn statement(&self, text: &str) -> Result<(), Stop> {
-        let text = &(self.variables).fill(text, parser_dialect(self.dialect()).as_ref())?;
-        self.secrets().add_those_in(text);
-        let result = catch_in_future("the statement", self.run_and_print(text)).await;
-        result.map_err(|stop| match stop {
-            Stop::Failed(message) => Stop::Failed(self.secrets().hide(&message, text)),
-            other => other,
-        })
-    }
-
-    fn secrets(&self) -> MutexGuard<'_, Secrets> {
-        self.secrets.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    async fn run_and_print(&self, text: &str) -> Result<(), Stop> {
+        let text = &self.variables.fill(text, self.engine.dialect())?;
         let mut print = self.print.clone();
         if is_report(text) {
             print.maxrows = MaxRows::Unlimited;
         }
-        for statement in sql::parse(&self.ctx.state(), text)? {
+        for statement in self.engine.parse(text)? {
             let started = Instant::now();
-            let frame = self.execute(statement).await?;
-            output::print(frame, &print, started).await?;
+            let plan = self.engine.plan(statement).await?;
+            let progress = ProgressLine::show(&self.engine);
+            let rows = plan.run().await?;
+            drop(progress);
+            output::print(rows, self.engine.context(), &print, started).await?;
         }
         Ok(())
-    }
-
-    async fn execute(&self, statement: sql::Statement) -> Result<DataFrame> {
-        let warehouse = SpatialOptions::of(self.ctx.state_ref().read().config_options()).warehouse;
-        // A statement that needs the warehouse will say what is wrong with it.
-        stores::register_if_new(&self.ctx, &warehouse).await.ok();
-        let mut plan = sql::plan(&self.ctx, statement).await?;
-        if let Some(location) = plan.stream_location() {
-            stores::register_if_new(&self.ctx, location).await?;
-        }
-        let mut may_retry = false;
-        if let Some(logical) = plan.logical_plan_mut() {
-            stores::register(&self.ctx, logical, Region::AsGiven).await?;
-            may_retry = stores::may_be_in_another_region(logical);
-        }
-        let retry = may_retry.then(|| plan.clone());
-        checkpoint();
-        let _line = ProgressLine::show(&self.ctx);
-        match (plan.execute(&self.ctx).await, retry) {
-            (Err(error), Some(mut plan)) if stores::is_from_s3(&error) => {
-                if let Some(logical) = plan.logical_plan_mut() {
-                    // If AWS cannot name the region either, the first error says more.
-                    let located = stores::register(&self.ctx, logical, Region::AskAws).await;
-                    located.map_err(|_| error)?;
-                }
-                plan.execute(&self.ctx).await
-            }
-            (result, _) => result,
-        }
     }
 
     async fn command(&mut self, line: &str, depth: usize) -> Result<(), Stop> {
@@ -203,14 +147,14 @@ impl Shell {
                 ))
             }
             other @ (Command::Help | Command::Include(None)) => {
-                let result = other.execute(&self.ctx, &mut self.print).await;
+                let result = other.execute(self.engine.context(), &mut self.print).await;
                 result.map_err(Stop::from_printing)
             }
         }
     }
 
     fn function_help(&self, name: &str) -> Result<String, Stop> {
-        let state = self.ctx.state();
+        let state = self.engine.context().state();
         let key = name.to_lowercase();
         let help = (state
             .scalar_functions()
@@ -225,11 +169,6 @@ impl Shell {
         }
         Ok(text)
     }
-}
-
-pub fn parser_dialect(dialect: Dialect) -> Box<dyn parser::Dialect> {
-    // The parser reports a dialect that it does not know.
-    dialect_from_str(dialect).unwrap_or_else(|| Box::new(GenericDialect))
 }
 
 /// Whether a statement describes something, so that --maxrows does not apply.

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use datafusion::sql::sqlparser::dialect::Dialect;
+use datafusion::config;
+use datafusion::sql::sqlparser::dialect::{Dialect, dialect_from_str};
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, Whitespace, Word};
 use datafusion_spatial::sql::offset;
 
@@ -32,7 +33,12 @@ impl Variables {
         Self(assignments.iter().cloned().collect())
     }
 
-    pub fn fill(&self, sql: &str, dialect: &dyn Dialect) -> Result<String, Stop> {
+    pub fn fill(&self, sql: &str, dialect: config::Dialect) -> Result<String, Stop> {
+        // The parser reports a dialect that it does not know.
+        let Some(dialect) = dialect_from_str(dialect) else {
+            return Ok(sql.to_owned());
+        };
+        let dialect = dialect.as_ref();
         let uses = uses(sql);
         // Letters in their place leave the tokens as they are, and where they are.
         let mut masked = sql.to_owned();

@@ -8,5 +8,6 @@ mod options;
 pub mod panics;
 pub mod position;
 pub mod spill;
+pub mod sql_text;
 
 pub use options::{JoinMode, SpatialOptions};

@@ -38,7 +38,7 @@ fn install_functions(builder: &mut SessionStateBuilder, pool: &SessionPool) {
     builder
         .scalar_functions()
         .get_or_insert_default()
-        .splice(..0, scalars.chain([Arc::new(Untagged.into())]));
+        .splice(..0, scalars);
     builder
         .aggregate_functions()
         .get_or_insert_default()

@@ -37,6 +37,6 @@ pub use install::install;
 pub use memory::use_pool_of;
 pub use origin::Origin;
 pub use registry::{
-    SCALAR_SUFFIX, aggregate_udf, declaration_of, gives_shape, host_udf, scalar_udf, window_udf,
+    SCALAR_SUFFIX, aggregate_udf, declaration_of, host_udf, scalar_udf, window_udf,
 };
 pub use spatial_call::SpatialCall;

@@ -24,8 +24,7 @@ impl ExprPlanner for SpatialExprPlanner {
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         let name = match expr.op {
             BinaryOperator::PGOverlap => "st_boxesintersect",
-            // Only the PostgreSQL dialect has `<->`. In others, the SQL entry point spells it `?|`.
-            BinaryOperator::LtDashGt | BinaryOperator::QuestionPipe => "st_distance",
+            BinaryOperator::LtDashGt => "st_distance",
             _ => return Ok(PlannerResult::Original(expr)),
         };
         let fields = [

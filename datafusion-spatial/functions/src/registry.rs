@@ -2,7 +2,7 @@
 
 use crate::aggregate::{Analysis, SpatialUdaf};
 use crate::catalog::{AGGREGATES, CLUSTERINGS, functions};
-use crate::declare::{Function, Returns};
+use crate::declare::Function;
 use crate::memory::SessionPool;
 use crate::udf::SpatialUdf;
 use crate::window::ClusteringUdwf;
@@ -55,15 +55,6 @@ pub(crate) fn aggregate_udfs(pool: &SessionPool) -> Vec<Arc<AggregateUDF>> {
 /// The scalar function with this lower-case name.
 pub fn scalar_udf(name: &str) -> Option<Arc<ScalarUDF>> {
     SCALAR_UDFS.get(name).cloned()
-}
-
-/// Whether every form of the scalar function with this lower-case name gives a spatial value.
-pub fn gives_shape(name: &str) -> bool {
-    let udf = SCALAR_UDFS.get(name).and_then(|udf| SpatialUdf::of(udf));
-    udf.is_some_and(|udf| {
-        let mut overloads = udf.function.overloads.iter();
-        overloads.all(|overload| matches!(overload.returns, Returns::Shape(_) | Returns::Point(_)))
-    })
 }
 
 /// The aggregate with this lower-case name.

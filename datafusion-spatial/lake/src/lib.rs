@@ -7,6 +7,7 @@
 //! - [`optimize`] and [`vacuum`] look after a table.
 //! - [`index`] keeps clustered copies of some columns, and reads them in place of a table.
 //! - [`streaming`] has streaming tables and materialized views.
+//! - [`sql`] has the statements for all of these.
 
 pub mod delta;
 pub mod index;
@@ -14,6 +15,7 @@ pub mod install;
 mod progress;
 mod records;
 mod sort_key;
+pub mod sql;
 pub mod streaming;
 mod upkeep;
 mod warehouse;

@@ -5,6 +5,7 @@ mod catalog;
 mod conformance;
 mod constants;
 mod embedding;
+mod engine;
 mod formats;
 mod geo_types;
 mod geoparquet;

@@ -1,7 +1,7 @@
 use crate::{Sandbox, assert_has};
 
 /// Its search for a limit is given folders of the test's own.
-#[path = "../../src/memory.rs"]
+#[path = "../../../core/src/engine/memory.rs"]
 mod source;
 
 #[test]

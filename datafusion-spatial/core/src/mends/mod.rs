@@ -1,7 +1,7 @@
 //! Mends of DataFusion's own SQL, a file or a folder each.
 //!
 //! Those that are among the [rules](crate::rules) belong to the extension: they keep data from ruin, and give the
-//! spatial aggregates their order. The others belong to the engine, and go through [`plan`].
+//! spatial aggregates their order. The others belong to the engine, and go through [`settle`].
 //! `sql-tests/tests/api/mends/stock.rs` has a test for each that fails once DataFusion needs it no more.
 
 mod change_rows;
@@ -14,7 +14,6 @@ mod order;
 pub mod patterns;
 mod set_operations;
 
-use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use datafusion::common::Result;
@@ -36,19 +35,26 @@ pub fn configure(options: &mut ConfigOptions) {
     options.sql_parser.enable_subquery_sort_elimination = false;
 }
 
-/// As `SessionState::statement_to_plan`, but the plan does all that the statement says.
-pub async fn plan(state: &SessionState, mut statement: Statement) -> Result<LogicalPlan> {
-    let found = clauses::settle(state, &mut statement)?;
-    let mut state = Cow::Borrowed(state);
+/// Readies a statement, and the state that is to plan it, so that its plan does all that it says.
+pub fn settle(state: &mut SessionState, statement: &mut Statement) -> Result<Settled> {
+    let found = clauses::settle(state, statement)?;
     for name in &found.calls_with_patterns {
-        patterns::register(state.to_mut(), name)?;
+        patterns::register(state, name)?;
     }
-    let mut plan = state.statement_to_plan(statement).await?;
-    long_chains::check_depth(&plan)?;
-    if found.is_aliased_delete {
-        plan = clauses::update_as_delete(plan)?;
+    Ok(Settled(found))
+}
+
+/// What is left to do to the plan of a statement.
+pub struct Settled(clauses::Found);
+
+impl Settled {
+    pub fn finish(self, mut plan: LogicalPlan) -> Result<LogicalPlan> {
+        long_chains::check_depth(&plan)?;
+        if self.0.is_aliased_delete {
+            plan = clauses::update_as_delete(plan)?;
+        }
+        order::keep(set_operations::count_copies(plan)?)
     }
-    order::keep(set_operations::count_copies(plan)?)
 }
 
 /// Visits the parts of a statement that sqlparser has parsed.

@@ -4,12 +4,11 @@ mod accumulator;
 mod analysis;
 mod gathered;
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::{DataFusionError, Result, plan_datafusion_err, plan_err};
+use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
 use datafusion::logical_expr::{
@@ -61,25 +60,6 @@ impl Aggregate {
 pub fn declaration_of(udf: &AggregateUDF) -> Option<&'static Aggregate> {
     SpatialUdaf::of(udf).map(|own| own.aggregate)
 }
-
-/// A call whose one argument turned out to be a list, so that the scalar function was meant.
-#[derive(Debug)]
-pub struct ListArgument {
-    /// In lower case, as called.
-    pub function: String,
-}
-
-impl fmt::Display for ListArgument {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{0} with one argument is taken for the aggregate, but got a list; write {0}_array",
-            self.function
-        )
-    }
-}
-
-impl std::error::Error for ListArgument {}
 
 #[derive(Debug)]
 pub(crate) struct SpatialUdaf {
@@ -178,9 +158,10 @@ impl AggregateUDFImpl for SpatialUdaf {
             && item_of(operand.data_type()).is_some()
             && crate::scalar_udf(&self.name).is_some()
         {
-            return Err(DataFusionError::External(Box::new(ListArgument {
-                function: self.name.clone(),
-            })));
+            return plan_err!(
+                "{0} with one argument is taken for the aggregate, but got a list; write {0}_array",
+                self.name
+            );
         }
         check_operand(self.aggregate.name, self.aggregate.kind, operand)?;
         Ok(Arc::new(match SpatialType::of(operand)? {

@@ -5,14 +5,18 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::Result;
 use datafusion::logical_expr::{
-    ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature,
+    ColumnarValue, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature,
 };
 
 use super::ANY_ARGUMENTS;
 
-/// The SQL name of the function. The SQL entry point puts it around the cells of a VALUES list
-/// that DataFusion refuses because their tags differ, and the typing pass takes it away again.
-pub const UNTAGGED: &str = "spatial_untagged";
+const UNTAGGED: &str = "spatial_untagged";
+
+/// The SQL entry point puts it around the cells of a VALUES list that DataFusion would refuse
+/// because their tags differ, and the typing pass takes it away again.
+pub fn untagged(cell: Expr) -> Expr {
+    ScalarUDF::from(Untagged).call(vec![cell])
+}
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Untagged;

@@ -33,8 +33,8 @@ use datafusion_spatial_types::nested::holds_spatial;
 pub use crate::convert::arrays::convert_column;
 pub use crate::convert::conversion_udf;
 pub(crate) use crate::convert::passes_vertices_on;
-pub use crate::convert::untagged::UNTAGGED;
 pub(crate) use crate::convert::untagged::Untagged;
+pub use crate::convert::untagged::untagged;
 pub use assign::assign_columns;
 pub use sql_types::SpatialTypePlanner;
 

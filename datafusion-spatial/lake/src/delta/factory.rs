@@ -77,14 +77,18 @@ pub async fn create_as(
     };
     match (ctx.table_exist(name.clone())?, if_exists) {
         (true, IfExists::Fail) => return plan_err!("table '{name}' already exists"),
-        (true, IfExists::Keep) => return crate::counts([("count", 0)]),
+        (true, IfExists::Keep) => return report(0),
         _ => {}
     }
     let (state, partitions) = (ctx.state(), &command.table_partition_cols);
     let (table, count) = create_from(&state, location, partitions, query, if_exists).await?;
     ctx.deregister_table(name.clone())?;
     ctx.register_table(name.clone(), Arc::new(table))?;
-    crate::counts([("count", count)])
+    report(count)
+}
+
+pub(crate) fn report(rows: u64) -> Result<RecordBatch> {
+    crate::counts([("count", rows)])
 }
 
 /// Also refuses the clauses that would otherwise be ignored.

@@ -282,10 +282,14 @@ impl Change {
     }
 
     fn report(&self, rows: u64) -> Result<RecordBatch> {
-        crate::counts([
-            ("source_files_added", self.new.files.len() as u64),
-            ("source_files_removed", self.gone.len() as u64),
-            ("rows_written", rows),
-        ])
+        report(self.new.files.len(), self.gone.len(), rows)
     }
+}
+
+pub(crate) fn report(files_added: usize, files_removed: usize, rows: u64) -> Result<RecordBatch> {
+    crate::counts([
+        ("source_files_added", files_added as u64),
+        ("source_files_removed", files_removed as u64),
+        ("rows_written", rows),
+    ])
 }

@@ -16,8 +16,10 @@ mod rules;
 mod source;
 mod upkeep;
 
+pub(crate) use build::report;
 pub use build::{Refresh, create, refresh};
 pub(crate) use catalog::KnownIndexes;
 pub(crate) use offers::offer;
 pub use rules::{ChooseIndexes, IndexNotes};
+pub(crate) use upkeep::listing;
 pub use upkeep::{drop, exists, restore, show, vacuum};

@@ -68,7 +68,7 @@ pub async fn vacuum(state: &dyn Session, name: &str) -> Result<RecordBatch> {
     report(&clear(Arc::clone(&index.snapshot), Some(Duration::ZERO)).await?)
 }
 
-struct Row {
+pub(crate) struct Row {
     name: String,
     /// `None` if it cannot be read.
     index: Option<Arc<Index>>,
@@ -104,6 +104,10 @@ pub async fn show(state: &dyn Session) -> Result<RecordBatch> {
             stale_share,
         });
     }
+    listing(&rows)
+}
+
+pub(crate) fn listing(rows: &[Row]) -> Result<RecordBatch> {
     let indexes = || rows.iter().map(|row| row.index.as_deref());
     let texts = |of: fn(&Record) -> String| -> ArrayRef {
         Arc::new(StringArray::from_iter(

@@ -142,6 +142,10 @@ pub async fn show(state: &dyn Session, kind: Kind) -> Result<RecordBatch> {
             ]);
         }
     }
+    listing(&rows)
+}
+
+pub(crate) fn listing(rows: &[[Option<String>; 4]]) -> Result<RecordBatch> {
     let names = ["name", "comment", "location", "definition"].into_iter();
     let columns = names.enumerate().map(|(column, name)| {
         let texts = StringArray::from_iter(rows.iter().map(|row| row[column].as_deref()));

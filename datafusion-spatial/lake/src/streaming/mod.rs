@@ -19,9 +19,10 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion_spatial_formats::read_files::Format;
 
 pub use append::{PlanQuery, refresh_stream};
-pub(crate) use catalog::open;
 pub use catalog::{attach, attach_all, attached_kind, drop, show, statement_of};
+pub(crate) use catalog::{listing, open};
 pub use materialized::refresh_view;
+pub(crate) use refresh::Report;
 
 pub use crate::delta::own_files::Kind;
 

@@ -36,7 +36,7 @@ const LOG_PROPERTIES: [(&str, &str); 2] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Report {
+pub(crate) struct Report {
     /// `None` if nothing was written.
     pub change: Option<Change>,
     pub files: Option<usize>,
@@ -45,14 +45,14 @@ pub(super) struct Report {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Change {
+pub(crate) enum Change {
     Created,
     Appended,
     Replaced,
 }
 
 impl Report {
-    fn into_batch(mut self, name: &str) -> Result<RecordBatch> {
+    pub fn into_batch(mut self, name: &str) -> Result<RecordBatch> {
         let action = match self.change {
             None => "unchanged",
             Some(Change::Created) => "created",
@@ -66,12 +66,12 @@ impl Report {
         let problems = Some(self.problems.join("\n")).filter(|own| !own.is_empty());
         let text = |own: Option<&str>| Arc::new(StringArray::from(vec![own])) as ArrayRef;
         let number = |own: Option<i64>| Arc::new(Int64Array::from(vec![own])) as ArrayRef;
-        Ok(RecordBatch::try_from_iter([
-            ("table", text(Some(name))),
-            ("action", text(Some(action))),
-            ("files", number(self.files.map(|own| own as i64))),
-            ("rows", number(Some(self.rows as i64))),
-            ("problems", text(problems.as_deref())),
+        Ok(RecordBatch::try_from_iter_with_nullable([
+            ("table", text(Some(name)), false),
+            ("action", text(Some(action)), false),
+            ("files", number(self.files.map(|own| own as i64)), true),
+            ("rows", number(Some(self.rows as i64)), false),
+            ("problems", text(problems.as_deref()), true),
         ])?)
     }
 }

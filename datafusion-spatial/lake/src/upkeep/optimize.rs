@@ -110,7 +110,11 @@ pub async fn optimize(state: &dyn Session, name: &str, key: &[Expr]) -> Result<R
             }
         }
     }
-    let metrics = Metrics::to_batch(&rows)?;
+    report(stages, &rows)
+}
+
+pub(crate) fn report(stages: Vec<&str>, rows: &[Metrics]) -> Result<RecordBatch> {
+    let metrics = Metrics::to_batch(rows)?;
     let columns = (names_of(metrics.schema_ref()).into_iter()).zip(metrics.columns().to_vec());
     let stages = ("stage", Arc::new(StringArray::from(stages)) as ArrayRef);
     let columns = [stages].into_iter().chain(columns);

@@ -42,7 +42,6 @@ fn masked(text: &str, mut places: Vec<Range<usize>>) -> String {
 }
 
 /// Secrets that have been seen, to hide wherever a parser or a server repeats them.
-#[doc(hidden)]
 #[derive(Clone, Default)]
 pub struct Secrets(BTreeSet<String>);
 
@@ -54,6 +53,7 @@ impl Secrets {
     }
 
     /// For a variable of the environment.
+    #[cfg(feature = "engine")]
     pub fn add_if_secret(&mut self, name: &str, value: &str) {
         if scan::is_secret_name(name) {
             self.0.insert(value.to_ascii_lowercase());
@@ -86,16 +86,21 @@ impl Secrets {
         }
         masked(message, places)
     }
+
+    /// Whether an error of the statement `sql` holds any of what [`Self::hide`] hides.
+    pub fn are_shown_by(&self, error: &DataFusionError, sql: &str) -> bool {
+        let texts = [error.to_string(), format!("{error:?}")];
+        texts.iter().any(|text| self.hide(text, sql) != *text)
+    }
 }
 
 /// The error itself, unless it shows a secret of the statement.
 pub(crate) fn hide_in_error(error: DataFusionError, sql: &str) -> DataFusionError {
-    let hide = |text: &str| Secrets::default().hide(text, sql);
-    let (shown, debugged) = (error.to_string(), format!("{error:?}"));
-    if hide(&shown) == shown && hide(&debugged) == debugged {
-        return error;
+    let none = Secrets::default();
+    match none.are_shown_by(&error, sql) {
+        true => DataFusionError::External(none.hide(&error.to_string(), sql).into()),
+        false => error,
     }
-    DataFusionError::External(hide(&shown).into())
 }
 
 /// A statement that is only explained has no use for its secrets.

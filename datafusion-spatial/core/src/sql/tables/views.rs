@@ -14,10 +14,10 @@ use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast;
 
-use super::locations::names_read;
-use super::{Parsed, parse, secrets, typed_plan};
+use super::{Names, find};
+use crate::sql::parse::{Parsed, parse};
+use crate::sql::plan::typed_plan;
 
 /// Stands for a view until its definition can be planned again.
 #[derive(Debug)]
@@ -90,21 +90,8 @@ pub async fn follow(ctx: &SessionContext, displaced: TableReference) -> Result<(
     Ok(())
 }
 
-/// Plans anew the outdated views that a statement reads.
-pub async fn renew_for(ctx: &SessionContext, statement: &Statement) -> Result<()> {
-    if let Statement::Statement(inner) = statement
-        && let ast::Statement::Drop { .. } = inner.as_ref()
-    {
-        return Ok(());
-    }
-    for name in names_read(&ctx.state(), statement)? {
-        renew(ctx, name, &[]).await?;
-    }
-    Ok(())
-}
-
-/// `readers` are the views that wait for this one.
-fn renew<'a>(
+/// Plans a view anew, if the name is that of an outdated one. `readers` are the views that wait for it.
+pub(super) fn renew<'a>(
     ctx: &'a SessionContext,
     name: TableReference,
     readers: &'a [ResolvedTableReference],
@@ -125,14 +112,13 @@ fn renew<'a>(
         let (state, name) = (ctx.state(), view.name.clone());
         let statement = statement_of(&state, &view.definition)?;
         let readers = [readers, std::slice::from_ref(&name)].concat();
-        for read in names_read(&state, &statement)? {
-            renew(ctx, read, &readers).await?;
-        }
-        let plan = (typed_plan(ctx, statement).await)
+        let planning = async {
+            let state = find(ctx, state, &statement, &readers).await?;
+            typed_plan(state, statement).await
+        };
+        let plan = (planning.await)
             .map_err(|cause| cause.context(format!("in the view '{}'", name.table)))?;
-        let LogicalPlan::Ddl(DdlStatement::CreateView(mut view)) =
-            secrets::hide_in_definition(plan)
-        else {
+        let LogicalPlan::Ddl(DdlStatement::CreateView(mut view)) = plan else {
             return internal_err!("the definition of '{name}' makes no view");
         };
         (view.name, view.or_replace) = (name.into(), true);
@@ -165,14 +151,14 @@ async fn views_in(
                 && table.is::<ViewTable>()
                 && let Some(definition) = table.get_table_definition()
                 && let Ok(statement) = statement_of(state, definition)
-                && let Ok(reads) = names_read(state, &statement)
+                && let Ok(names) = Names::of(state, &statement)
             {
                 let view = Outdated {
                     name,
                     definition: definition.to_owned(),
                     schema: table.schema(),
                 };
-                let reads = reads.into_iter().map(|own| resolved(state, own));
+                let reads = names.read.into_iter().map(|own| resolved(state, own));
                 views.push((view, reads.collect()));
             }
         }

@@ -4,11 +4,11 @@ use datafusion::common::{Result, plan_err};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Word};
-use datafusion_spatial_lake::streaming::{Definition, Kind, Mode};
 
 use super::derived::{Create, Derived, folder_name};
 use super::read_files::{FUNCTION, ReadFiles};
 use super::words::{Input, is_word, string, take};
+use crate::streaming::{Definition, Kind, Mode};
 
 const KINDS: [(Kind, [&str; 2], &str); 2] = [
     (Kind::StreamingTable, ["STREAMING", "TABLE"], "TABLES"),
@@ -154,7 +154,6 @@ fn one_spelling(token: &Token) -> String {
         }) => value.to_lowercase(),
         Token::Word(Word { value, .. }) => format!("\"{}\"", value.replace('"', "\"\"")),
         Token::SingleQuotedString(text) => format!("'{}'", text.replace('\'', "''")),
-        Token::QuestionPipe => "<->".to_owned(),
         other => other.to_string(),
     }
 }

@@ -14,10 +14,10 @@ use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::Token;
 use datafusion_spatial_formats::read_files::Format;
-use datafusion_spatial_lake::streaming::Source;
 use datafusion_spatial_types::SpatialType;
 
 use super::words::{string, take};
+use crate::streaming::Source;
 
 pub const FUNCTION: &str = "read_files";
 

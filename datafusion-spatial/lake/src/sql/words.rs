@@ -5,8 +5,7 @@ use datafusion::sql::parser::{DFParser, DFParserBuilder};
 use datafusion::sql::sqlparser::dialect::Dialect;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Word};
-
-use crate::sql::offset;
+use datafusion_spatial_common::sql_text::offset;
 
 /// The SQL that is being parsed.
 #[derive(Clone, Copy)]

@@ -6,10 +6,11 @@ use datafusion::common::Result;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
-use datafusion_spatial_lake::delta;
 
+use super::parse_derived;
+use super::statement::{Command, KeyPart, Statement, Table};
 use super::words::{Input, is_word, take};
-use super::{Command, KeyPart, Statement, Table, parse_derived};
+use crate::delta;
 
 const SECONDS_IN_HOUR: f64 = 3600.0;
 

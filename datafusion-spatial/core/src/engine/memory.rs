@@ -1,4 +1,4 @@
-//! The memory limit of a shell that is given none.
+//! The memory limit of an engine that is given none.
 
 use std::path::Path;
 

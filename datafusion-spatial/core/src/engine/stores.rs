@@ -1,4 +1,4 @@
-//! Registering the object stores that CREATE EXTERNAL TABLE and COPY name.
+//! Connecting to the object stores that a statement names.
 
 use std::collections::HashMap;
 use std::io::{IsTerminal, Read, stdin};
@@ -9,27 +9,61 @@ use datafusion::config::{ConfigExtension, ExtensionOptions};
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
-use datafusion::prelude::SessionContext;
+use datafusion::prelude::{DataFrame, SessionContext};
 use datafusion_cli::cli_context::CliSessionContext;
 use datafusion_cli::object_storage::{
     StdinCarriesCommands, get_cos_object_store_builder, get_gcs_object_store_builder,
     get_oss_object_store_builder, get_s3_object_store_builder, is_stdin_location,
 };
 use datafusion_spatial_formats::location::Location;
+use datafusion_spatial_geometry::cancel::checkpoint;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::http::HttpBuilder;
 use object_store::memory::InMemory;
 use object_store::{ClientOptions, ObjectStore, ObjectStoreExt};
 
+use crate::{SpatialOptions, sql};
+
 type Options = HashMap<String, String>;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Region {
+enum Region {
     AsGiven,
     AskAws,
 }
 
-pub async fn register(ctx: &SessionContext, plan: &mut LogicalPlan, region: Region) -> Result<()> {
+/// A statement that needs the warehouse will say what is wrong with it.
+pub async fn connect_warehouse(ctx: &SessionContext) {
+    let warehouse = SpatialOptions::of(ctx.state_ref().read().config_options()).warehouse;
+    register_if_new(ctx, &warehouse).await.ok();
+}
+
+/// A table on AWS that does not open is tried once more, in the region that AWS names for it.
+pub async fn connect_and_execute(ctx: &SessionContext, mut plan: sql::Plan) -> Result<DataFrame> {
+    if let Some(location) = plan.stream_location() {
+        register_if_new(ctx, location).await?;
+    }
+    let mut may_retry = false;
+    if let Some(logical) = plan.logical_plan_mut() {
+        register(ctx, logical, Region::AsGiven).await?;
+        may_retry = may_be_in_another_region(logical);
+    }
+    let retry = may_retry.then(|| plan.clone());
+    checkpoint();
+    match (plan.execute(ctx).await, retry) {
+        (Err(error), Some(mut plan)) if is_from_s3(&error) => {
+            if let Some(logical) = plan.logical_plan_mut() {
+                // If AWS cannot name the region either, the first error says more.
+                let located = register(ctx, logical, Region::AskAws).await;
+                located.map_err(|_| error)?;
+            }
+            plan.execute(ctx).await
+        }
+        (result, _) => result,
+    }
+}
+
+async fn register(ctx: &SessionContext, plan: &mut LogicalPlan, region: Region) -> Result<()> {
     match plan {
         LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) => {
             for location in &mut table.locations {
@@ -49,7 +83,7 @@ pub async fn register(ctx: &SessionContext, plan: &mut LogicalPlan, region: Regi
 }
 
 /// For a location that comes without options, and so has only the environment's.
-pub async fn register_if_new(ctx: &SessionContext, location: &str) -> Result<()> {
+async fn register_if_new(ctx: &SessionContext, location: &str) -> Result<()> {
     match ctx
         .runtime_env()
         .object_store(Location::parse(location)?.url())
@@ -60,7 +94,7 @@ pub async fn register_if_new(ctx: &SessionContext, location: &str) -> Result<()>
 }
 
 /// Whether the plan opens a table on AWS itself, which can say where a bucket really is.
-pub fn may_be_in_another_region(plan: &LogicalPlan) -> bool {
+fn may_be_in_another_region(plan: &LogicalPlan) -> bool {
     let LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) = plan else {
         return false;
     };
@@ -71,7 +105,7 @@ pub fn may_be_in_another_region(plan: &LogicalPlan) -> bool {
             .is_none()
 }
 
-pub fn is_from_s3(error: &DataFusionError) -> bool {
+fn is_from_s3(error: &DataFusionError) -> bool {
     matches!(error, DataFusionError::ObjectStore(error)
         if matches!(**error, object_store::Error::Generic { store: "S3", .. }))
 }

@@ -5,7 +5,6 @@
 //! hides why one does not open.
 
 use std::any::Any;
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -15,8 +14,6 @@ use datafusion::catalog::{
 };
 use datafusion::common::{Result, TableReference};
 use datafusion::execution::SessionState;
-use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast;
 use datafusion_spatial_formats::location::Location;
 use datafusion_spatial_formats::table::{FileTable, FilesAsTables};
 use datafusion_spatial_metrics::InstalledLake;
@@ -25,17 +22,14 @@ use super::spatial_ref_sys;
 
 type Tables = HashMap<String, Arc<dyn TableProvider>>;
 
-/// The state in which to plan a statement.
-pub async fn opened<'a>(
-    state: &'a SessionState,
-    statement: &Statement,
-) -> Result<Cow<'a, SessionState>> {
+/// Gives a state that also has, as tables, the locations among these names.
+pub async fn open_all(mut state: SessionState, names: &[TableReference]) -> Result<SessionState> {
     // A host decides whether its SQL may read files, with `enable_url_table`.
-    let catalogs = state.catalog_list();
+    let catalogs = Arc::clone(state.catalog_list());
     let is_allowed = (catalogs.as_ref() as &dyn Any).is::<DynamicFileCatalog>()
         || state.config().get_extension::<FilesAsTables>().is_some();
     let mut tables = Tables::new();
-    for name in names_read(state, statement)? {
+    for name in names {
         let text = name.table();
         let Some(schema) =
             (state.schema_for_ref(name.clone()).ok()).filter(|own| !own.table_exist(text))
@@ -46,36 +40,16 @@ pub async fn opened<'a>(
             is_allowed && name.schema().is_none() && !state.table_functions().contains_key(text);
         let table = match text {
             spatial_ref_sys::NAME => Some(spatial_ref_sys::table()?),
-            _ if is_location => open(state, schema.as_ref(), text).await?,
+            _ if is_location => open(&state, schema.as_ref(), text).await?,
             _ => None,
         };
         tables.extend(table.map(|own| (text.to_owned(), own)));
     }
-    if tables.is_empty() {
-        return Ok(Cow::Borrowed(state));
+    if !tables.is_empty() {
+        let (inner, tables) = (catalogs, Arc::new(tables));
+        state.register_catalog_list(Arc::new(Overlay { inner, tables }));
     }
-    let mut state = state.clone();
-    state.register_catalog_list(Arc::new(Overlay {
-        inner: Arc::clone(catalogs),
-        tables: Arc::new(tables),
-    }));
-    Ok(Cow::Owned(state))
-}
-
-/// Without the name of what the statement creates.
-pub fn names_read(state: &SessionState, statement: &Statement) -> Result<Vec<TableReference>> {
-    let query = match statement {
-        Statement::Explain(explain) => return names_read(state, &explain.statement),
-        Statement::CreateExternalTable(_) => None,
-        Statement::Statement(inner) => match inner.as_ref() {
-            ast::Statement::CreateTable(table) => table.query.clone(),
-            ast::Statement::CreateView(view) => Some(view.query.clone()),
-            _ => return state.resolve_table_references(statement),
-        },
-        _ => return state.resolve_table_references(statement),
-    };
-    let query = query.map(|own| Statement::Statement(Box::new(ast::Statement::Query(own))));
-    query.map_or(Ok(Vec::new()), |own| state.resolve_table_references(&own))
+    Ok(state)
 }
 
 async fn open(
@@ -85,7 +59,7 @@ async fn open(
 ) -> Result<Option<Arc<dyn TableProvider>>> {
     let location = Location::parse(text)?;
     if state.runtime_env().object_store(location.url()).is_err() {
-        // The shell's catalog registers the store of a URL that it is asked for.
+        // The engine's catalog registers the store of a URL that it is asked for.
         schema.table(location.url().as_str()).await?;
     }
     if location.glob().is_none()

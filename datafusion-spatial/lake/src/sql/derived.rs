@@ -8,15 +8,13 @@ use datafusion::common::{Result, TableReference, internal_err, plan_err};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::prelude::SessionContext;
-use datafusion::sql::parser;
 use datafusion::sql::planner::IdentNormalizer;
 use datafusion::sql::sqlparser::ast::{Ident, Query};
-use datafusion_spatial_lake::streaming;
-use datafusion_spatial_lake::streaming::{Definition, Kind, Mode};
 
 use super::read_files::{FUNCTION, ReadFiles};
-use super::{Command, Statement, as_statement, typed_query};
-use crate::sql::{Parsed, parse};
+use super::statement::{Command, Statement};
+use super::{Planner, as_statement, plan_query};
+use crate::streaming::{self, Definition, Kind, Mode};
 
 #[derive(Debug, Clone)]
 pub enum Derived {
@@ -49,9 +47,13 @@ pub fn folder_name(name: Ident) -> String {
 }
 
 impl Derived {
-    pub async fn run(self, ctx: &SessionContext) -> Result<Option<RecordBatch>> {
+    pub async fn run(
+        self,
+        ctx: &SessionContext,
+        planner: &dyn Planner,
+    ) -> Result<Option<RecordBatch>> {
         match self {
-            Self::Create(create) => create.run(ctx).await.map(Some),
+            Self::Create(create) => create.run(ctx, planner).await.map(Some),
             Self::Refresh {
                 name,
                 kind,
@@ -59,17 +61,14 @@ impl Derived {
             } => {
                 let (state, name) = (ctx.state(), folder_name(name));
                 let text = streaming::statement_of(&state, &name, kind).await?;
-                let Some(Parsed::Lake(statement, _)) = parse(&state, &text)?.pop().map(|own| own.0)
-                else {
-                    return internal_err!("'{name}' was not made by '{text}'");
-                };
-                let Statement::Command(Command::Derived(Self::Create(mut create))) = *statement
+                let Some(Statement::Command(Command::Derived(Self::Create(mut create)))) =
+                    planner.parse(&state, &text)?
                 else {
                     return internal_err!("'{name}' was not made by '{text}'");
                 };
                 create.definition.name = name;
                 create.definition.mode = if is_full { Mode::Full } else { Mode::Refresh };
-                create.run(ctx).await.map(Some)
+                create.run(ctx, planner).await.map(Some)
             }
             Self::Drop {
                 name,
@@ -85,56 +84,55 @@ impl Derived {
 }
 
 impl Create {
-    async fn run(self, ctx: &SessionContext) -> Result<RecordBatch> {
+    async fn run(self, ctx: &SessionContext, planner: &dyn Planner) -> Result<RecordBatch> {
         let query = as_statement(self.query);
-        attach_tables(ctx, &query).await?;
-        let state = ctx.state();
+        let mut state = ctx.state();
         let Some(stream) = self.stream else {
-            let query = typed_query(&state, query).await?;
+            let state = planner.find_tables(ctx, state, &query).await?;
+            let query = plan_query(planner, state, query).await?;
             return streaming::refresh_view(ctx, &self.definition, &query).await;
         };
+        // Until there are files to read, this keeps the name from being taken for a table's.
+        state.register_udtf(FUNCTION, Arc::new(Files(None)));
+        let state = planner.find_tables(ctx, state, &query).await?;
         let source = stream.source(&state).await?;
         let plan = |files| {
-            let (mut state, query) = (state.clone(), query.clone());
-            state.register_udtf(FUNCTION, Arc::new(Files(files)));
-            Box::pin(async move { typed_query(&state, query).await }) as _
+            let mut state = state.clone();
+            state.register_udtf(FUNCTION, Arc::new(Files(Some(files))));
+            Box::pin(plan_query(planner, state, query.clone())) as _
         };
         streaming::refresh_stream(ctx, &self.definition, &source, &plan).await
     }
 }
 
 #[derive(Debug)]
-struct Files(Arc<dyn TableProvider>);
+struct Files(Option<Arc<dyn TableProvider>>);
 
 impl TableFunctionImpl for Files {
     fn call_with_args(&self, arguments: TableFunctionArgs) -> Result<Arc<dyn TableProvider>> {
-        match arguments.exprs() {
-            [] => Ok(Arc::clone(&self.0)),
+        match (arguments.exprs(), &self.0) {
+            ([], Some(files)) => Ok(Arc::clone(files)),
             _ => plan_err!("{FUNCTION} must follow STREAM"),
         }
     }
 }
 
-/// Has the session know the tables of the warehouse that a statement names, or may list.
-pub async fn attach_tables(ctx: &SessionContext, statement: &parser::Statement) -> Result<()> {
-    let state = ctx.state();
-    let names = state.resolve_table_references(statement)?;
-    if names
-        .iter()
-        .any(|own| own.schema() == Some("information_schema"))
-    {
+/// Has the session know the table of the warehouse with this name, or all that the name may list.
+pub async fn attach_table(
+    ctx: &SessionContext,
+    state: &SessionState,
+    name: &TableReference,
+) -> Result<()> {
+    if name.schema() == Some("information_schema") {
         // A warehouse that is out of reach has nothing to list.
-        streaming::attach_all(ctx, &state).await.ok();
+        streaming::attach_all(ctx, state).await.ok();
     }
-    for name in names
-        .iter()
-        .filter_map(|own| in_default_schema(&state, own))
-    {
-        if !state.table_functions().contains_key(name) {
-            streaming::attach(ctx, &state, name).await?;
+    match in_default_schema(state, name) {
+        Some(name) if !state.table_functions().contains_key(name) => {
+            streaming::attach(ctx, state, name).await
         }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 /// Refuses a `DROP TABLE` or `DROP VIEW` of a table of the warehouse. They only forget a name, and

@@ -1,22 +1,19 @@
-//! Running statements such that Ctrl-C stops them.
+//! Running statements such that they can be cancelled.
 //!
-//! They run on threads of their own, so the thread that listens is never busy. Ctrl-C drops the
+//! They run on threads of their own, so the thread that listens is never busy. Cancelling drops the
 //! statement's future, which ends whatever yields, and turns off the threads' switch, which ends
 //! our long loops. The next statement gets new threads: a library may keep an old one for a while.
 
-pub mod plans;
-
-use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{fmt, io};
 
-use datafusion::prelude::SessionContext;
 use datafusion_spatial_geometry::cancel::Switch;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::oneshot;
 
-use crate::error::Stop;
+use super::Engine;
 
 /// How long a cancelled statement is waited for, so that its writers can remove their files.
 const GRACE: Duration = Duration::from_millis(700);
@@ -27,27 +24,62 @@ const LAST_GRACE: Duration = Duration::from_secs(5);
 /// Planning recurses, and a new thread has less stack than the main one.
 const PLANNING_STACK_BYTES: usize = 64 << 20;
 
+/// The threads on which a program without an async runtime of its own runs statements.
 pub struct Runner {
     listener: Runtime,
     workers: Option<Workers>,
-    pub spill_folders: SpillFolders,
+    spill_folders: SpillFolders,
 }
 
+/// Why the work that a [`Runner`] was given has no outcome.
+#[derive(Debug)]
+pub enum Unfinished {
+    /// The caller asked for it to stop.
+    Cancelled,
+    /// The work itself panicked. A panic within a statement is that statement's error.
+    Panicked,
+    /// The system gave no more threads.
+    NoThreads(io::Error),
+}
+
+impl fmt::Display for Unfinished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cancelled => f.write_str("the statement was cancelled"),
+            Self::Panicked => f.write_str("the statement panicked"),
+            Self::NoThreads(cause) => write!(f, "cannot start a thread: {cause}"),
+        }
+    }
+}
+
+impl std::error::Error for Unfinished {}
+
 impl Runner {
-    pub fn new() -> Result<Self, Stop> {
+    /// The threads start with the first work.
+    pub fn new() -> Result<Self, Unfinished> {
+        let listener = Builder::new_current_thread().enable_all().build();
         Ok(Self {
-            listener: (Builder::new_current_thread().enable_all().build()).map_err(no_threads)?,
+            listener: listener.map_err(Unfinished::NoThreads)?,
             workers: None,
             spill_folders: SpillFolders::default(),
         })
     }
 
-    /// Fails with [`Stop::Interrupted`] at Ctrl-C.
+    /// Gives a function that tells the runner which engine is in use. When the runner is dropped it
+    /// removes that engine's spill files, even if a cancelled statement still holds them.
+    pub fn cleans_up_after(&self) -> impl Fn(&Engine) + Send + use<> {
+        let folders = self.spill_folders.clone();
+        move |engine| folders.watch(engine)
+    }
+
+    /// Blocks until the work is done, or until `stop` is ready, as at Ctrl-C.
     pub fn run<T: Send + 'static>(
         &mut self,
         work: impl AsyncFnOnce() -> T + Send + 'static,
-    ) -> Result<T, Stop> {
-        let workers = (self.workers.take().map_or_else(Workers::start, Ok)).map_err(no_threads)?;
+        stop: impl Future<Output = ()>,
+    ) -> Result<T, Unfinished> {
+        let workers =
+            (self.workers.take().map_or_else(Workers::start, Ok)).map_err(Unfinished::NoThreads)?;
         let switch = workers.switch.clone();
         let (cancel, cancelled) = oneshot::channel();
         let (finish, mut finished) = oneshot::channel();
@@ -58,20 +90,18 @@ impl Runner {
                     finish.send(outcome).ok();
                 }
             };
-            thread.spawn(job).map_err(no_threads)?;
-            (&mut finished)
-                .await
-                .map_err(|_| Stop::Failed("the statement panicked".into()))
+            thread.spawn(job).map_err(Unfinished::NoThreads)?;
+            (&mut finished).await.map_err(|_| Unfinished::Panicked)
         };
         let outcome = self.listener.block_on(async {
             tokio::select! {
                 // Listen before the work starts, or an early Ctrl-C would end the process.
                 biased;
-                Ok(()) = tokio::signal::ctrl_c() => Err(Stop::Interrupted),
+                () = stop => Err(Unfinished::Cancelled),
                 outcome = start_and_wait => outcome,
             }
         });
-        if matches!(outcome, Err(Stop::Interrupted)) {
+        if matches!(outcome, Err(Unfinished::Cancelled)) {
             cancel.send(()).ok();
             switch.turn_off();
             self.listener
@@ -93,10 +123,6 @@ impl Drop for Runner {
         }
         self.spill_folders.remove();
     }
-}
-
-fn no_threads(error: io::Error) -> Stop {
-    Stop::Failed(format!("cannot start a thread: {error}"))
 }
 
 struct Workers {
@@ -143,13 +169,13 @@ impl Workers {
 
 /// A session removes its spill folders when it is dropped, which a thread that is stuck prevents.
 #[derive(Clone, Default)]
-pub struct SpillFolders(Arc<Mutex<Option<FolderLister>>>);
+struct SpillFolders(Arc<Mutex<Option<FolderLister>>>);
 
 type FolderLister = Box<dyn Fn() -> Vec<PathBuf> + Send>;
 
 impl SpillFolders {
-    pub fn watch(&self, ctx: &SessionContext) {
-        let state = ctx.state_weak_ref();
+    fn watch(&self, engine: &Engine) {
+        let state = engine.context().state_weak_ref();
         let folders = move || match state.upgrade() {
             Some(state) => state.read().runtime_env().disk_manager.temp_dir_paths(),
             None => Vec::new(),

@@ -1,4 +1,4 @@
-//! Making DataFusion's joins and writers stop at Ctrl-C.
+//! Making DataFusion's joins and writers stop when they are cancelled.
 //!
 //! DataFusion yields only where rows are read, and only after many batches. A join can work for hours
 //! on one of them, and a writer has to stop in time to remove its files.

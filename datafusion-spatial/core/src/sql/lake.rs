@@ -1,0 +1,43 @@
+//! Plans the queries within the lake's statements as any other.
+
+use async_trait::async_trait;
+use datafusion::common::Result;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use datafusion_spatial_lake::sql as lake;
+
+use super::parse::{Parsed, parse};
+use super::plan::typed_plan;
+use super::tables;
+use crate::mends;
+
+pub struct QueryPlanner;
+
+#[async_trait]
+impl lake::Planner for QueryPlanner {
+    fn parse(&self, state: &SessionState, sql: &str) -> Result<Option<lake::Statement>> {
+        Ok(match parse(state, sql)?.pop().map(|own| own.0) {
+            Some(Parsed::Lake(statement, _)) => Some(*statement),
+            _ => None,
+        })
+    }
+
+    async fn find_tables(
+        &self,
+        ctx: &SessionContext,
+        state: SessionState,
+        statement: &Statement,
+    ) -> Result<SessionState> {
+        tables::find(ctx, state, statement, &[]).await
+    }
+
+    async fn plan(&self, state: SessionState, statement: Statement) -> Result<LogicalPlan> {
+        typed_plan(state, statement).await
+    }
+
+    fn keep_order(&self, query: LogicalPlan) -> Result<LogicalPlan> {
+        mends::keep_for_files(query)
+    }
+}

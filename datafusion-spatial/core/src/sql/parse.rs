@@ -1,0 +1,96 @@
+//! From text to statements: DataFusion's, and with the feature `lake` the lake's.
+
+use std::fmt;
+use std::sync::Arc;
+
+use datafusion::common::{Result, plan_datafusion_err};
+use datafusion::execution::SessionState;
+use datafusion::sql::parser::{self, DFParserBuilder};
+use datafusion::sql::sqlparser::dialect::{Dialect, dialect_from_str};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+use datafusion_spatial_common::panics::catch;
+#[cfg(feature = "lake")]
+use datafusion_spatial_lake::sql as lake;
+
+use super::dialect::WithSpatialOperators;
+use crate::mends::long_chains;
+
+/// A parsed statement.
+#[derive(Debug, Clone)]
+pub struct Statement(pub(super) Parsed);
+
+#[derive(Debug, Clone)]
+pub(super) enum Parsed {
+    /// Shared, since cloning a deep tree takes much stack.
+    Stock(Arc<parser::Statement>),
+    /// With its text.
+    #[cfg(feature = "lake")]
+    Lake(Box<lake::Statement>, String),
+}
+
+impl fmt::Display for Statement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Parsed::Stock(statement) => statement.fmt(f),
+            #[cfg(feature = "lake")]
+            Parsed::Lake(_, text) => text.fmt(f),
+        }
+    }
+}
+
+/// Parses statements separated by semicolons, in the session's dialect.
+pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
+    catch("parsing", || statements_of(state, sql))
+}
+
+fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
+    let options = &state.config_options().sql_parser;
+    let dialect = dialect_from_str(options.dialect)
+        .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
+    let dialect = WithSpatialOperators(dialect);
+    let tokens = dialect.tokenize(sql)?;
+    long_chains::with_room_to_parse(tokens.len(), || statements_in(state, sql, &dialect, tokens))
+}
+
+fn statements_in(
+    state: &SessionState,
+    #[cfg_attr(not(feature = "lake"), expect(unused_variables))] sql: &str,
+    dialect: &dyn Dialect,
+    tokens: Vec<TokenWithSpan>,
+) -> Result<Vec<Statement>> {
+    let options = &state.config_options().sql_parser;
+    let mut parser = DFParserBuilder::new(tokens)
+        .with_dialect(dialect)
+        .with_recursion_limit(options.recursion_limit.into())
+        .build()?;
+    #[cfg(feature = "lake")]
+    let input = lake::Input {
+        text: sql,
+        dialect,
+        recursion_limit: options.recursion_limit.into(),
+    };
+    let mut statements = Vec::new();
+    loop {
+        let mut is_delimited = statements.is_empty();
+        while parser.parser.consume_token(&Token::SemiColon) {
+            is_delimited = true;
+        }
+        let next = parser.parser.peek_token();
+        match next.token {
+            Token::EOF => return Ok(statements),
+            _ if !is_delimited => return Ok(parser.parser.expected("end of statement", next)?),
+            _ => {}
+        }
+        #[cfg(feature = "lake")]
+        if let Some((mut statement, text)) = lake::parse(&mut parser.parser, input)? {
+            statement
+                .query_mut()
+                .map_or(Ok(()), long_chains::shorten_query)?;
+            statements.push(Statement(Parsed::Lake(Box::new(statement), text)));
+            continue;
+        }
+        let mut statement = parser.parse_statement()?;
+        long_chains::shorten(&mut statement)?;
+        statements.push(Statement(Parsed::Stock(Arc::new(statement))));
+    }
+}

@@ -1,0 +1,204 @@
+//! From a statement to its plan, and carrying that out.
+
+use std::sync::Arc;
+
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use datafusion::common::Result;
+use datafusion::dataframe::DataFrame;
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::planner::TypePlanner;
+use datafusion::logical_expr::{self, DdlStatement, LogicalPlan};
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser;
+use datafusion::sql::sqlparser::ast;
+use datafusion_spatial_common::panics::catch_in_future;
+use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
+#[cfg(feature = "lake")]
+use datafusion_spatial_lake::sql as lake;
+
+#[cfg(feature = "lake")]
+use super::lake::QueryPlanner;
+use super::parse::{Parsed, Statement};
+use super::tables::{self, views};
+use super::{describe, rewrite, secrets};
+use crate::mends::{NewTable, long_chains};
+
+/// A statement that is planned, but has had no effect yet.
+#[derive(Debug, Clone)]
+pub struct Plan(Planned);
+
+#[derive(Debug, Clone)]
+enum Planned {
+    Stock(Box<LogicalPlan>, NewTable),
+    #[cfg(feature = "lake")]
+    Lake(lake::Plan),
+}
+
+/// Plans a statement and gives its spatial expressions their types.
+pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
+    let planned = async {
+        Ok(Plan(match statement.0 {
+            Parsed::Stock(statement) => {
+                let table = NewTable::declared_in(&statement);
+                let statement = secrets::hide_in_explained(Arc::unwrap_or_clone(statement));
+                let state = tables::find(ctx, ctx.state(), &statement, &[]).await?;
+                Planned::Stock(Box::new(typed_plan(state, statement).await?), table)
+            }
+            #[cfg(feature = "lake")]
+            Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx, &QueryPlanner).await?),
+        }))
+    };
+    catch_in_future("planning", long_chains::with_room_to_plan(planned)).await
+}
+
+/// The `state` is the one that [`tables::find`] gave for the statement.
+pub(super) async fn typed_plan(
+    state: SessionState,
+    statement: parser::Statement,
+) -> Result<LogicalPlan> {
+    let (statement, describes_query) = describe::unwrap_query(statement);
+    let declared = declared_columns(&statement)?;
+    let plan = match rewrite::plan(state, statement).await? {
+        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(mut table)) => {
+            table.input = Arc::new(assign_columns(
+                Arc::unwrap_or_clone(table.input),
+                &declared,
+            )?);
+            type_plan(LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)))?
+        }
+        // DataFusion types these itself, and shows each step.
+        plan @ (LogicalPlan::Explain(_) | LogicalPlan::Statement(_)) => plan,
+        plan => type_plan(plan)?,
+    };
+    if describes_query {
+        describe::of_query(&plan)
+    } else {
+        Ok(secrets::hide_in_definition(plan))
+    }
+}
+
+impl Plan {
+    /// The names and types of the result's columns. A statement that gives no rows has none.
+    pub async fn schema(&self, ctx: &SessionContext) -> Result<SchemaRef> {
+        let schema = async {
+            match &self.0 {
+                Planned::Stock(plan, _) => result_schema(ctx, plan).await,
+                #[cfg(feature = "lake")]
+                Planned::Lake(plan) => plan.schema(),
+            }
+        };
+        catch_in_future("planning", long_chains::with_room_to_plan(schema)).await
+    }
+
+    /// DataFusion's plan, if the statement is one that DataFusion runs. For a Delta table that is
+    /// made from a query, it is the plan that would open the table.
+    pub fn logical_plan(&self) -> Option<&LogicalPlan> {
+        match &self.0 {
+            Planned::Stock(plan, _) => Some(plan),
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => plan.logical_plan(),
+        }
+    }
+
+    /// As [`Self::logical_plan`], to change it.
+    pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
+        match &mut self.0 {
+            Planned::Stock(plan, _) => Some(plan),
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => plan.logical_plan_mut(),
+        }
+    }
+
+    /// The folder of `STREAM read_files`, for a shell that must register its store.
+    pub fn stream_location(&self) -> Option<&str> {
+        match &self.0 {
+            Planned::Stock(..) => None,
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => plan.stream_location(),
+        }
+    }
+
+    /// Carries out DDL and settings at once. For a query, running the DataFrame does the work.
+    pub async fn execute(self, ctx: &SessionContext) -> Result<DataFrame> {
+        let displaced = (self.logical_plan()).and_then(|plan| views::displaced_by(ctx, plan));
+        let work = async {
+            let result = self.carry_out(ctx).await?;
+            if let Some(name) = displaced {
+                Box::pin(views::follow(ctx, name)).await?;
+            }
+            Ok(result)
+        };
+        catch_in_future("the statement", long_chains::with_room_to_plan(work)).await
+    }
+
+    async fn carry_out(self, ctx: &SessionContext) -> Result<DataFrame> {
+        match self.0 {
+            Planned::Stock(plan, declared) => match *plan {
+                LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)) => {
+                    Box::pin(declared.create(ctx, table)).await
+                }
+                LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
+                plan if secrets::shows_url_secrets(&plan) => {
+                    secrets::explain_without_secrets(ctx, plan).await
+                }
+                plan => {
+                    #[cfg(feature = "lake")]
+                    lake::check_drop(ctx, &plan).await?;
+                    ctx.execute_logical_plan(plan).await
+                }
+            },
+            #[cfg(feature = "lake")]
+            Planned::Lake(plan) => Box::pin(plan.execute(ctx, &QueryPlanner)).await,
+        }
+    }
+}
+
+async fn result_schema(ctx: &SessionContext, plan: &LogicalPlan) -> Result<SchemaRef> {
+    let query = match plan {
+        // This only fills in the parameters of the prepared plan.
+        LogicalPlan::Statement(logical_expr::Statement::Execute(_)) => {
+            let frame = ctx.execute_logical_plan(plan.clone()).await?;
+            frame.into_unoptimized_plan()
+        }
+        // The schema of such a plan is that of the table that it makes.
+        LogicalPlan::Ddl(_) => return Ok(Arc::new(Schema::empty())),
+        LogicalPlan::Statement(_)
+        | LogicalPlan::Dml(_)
+        | LogicalPlan::Copy(_)
+        | LogicalPlan::Explain(_)
+        | LogicalPlan::Analyze(_)
+        | LogicalPlan::DescribeTable(_) => return Ok(Arc::clone(plan.schema().inner())),
+        query => query.clone(),
+    };
+    // Until it is analyzed, a UNION has the types of its first branch.
+    let state = ctx.state();
+    let query = (state.analyzer()).execute_and_check(query, state.config_options(), |_, _| {})?;
+    Ok(Arc::clone(query.schema().inner()))
+}
+
+/// The columns of `CREATE TABLE t (..) AS`, whose spatial types DataFusion's plan has lost.
+fn declared_columns(statement: &parser::Statement) -> Result<Vec<FieldRef>> {
+    let parser::Statement::Statement(statement) = statement else {
+        return Ok(Vec::new());
+    };
+    let ast::Statement::CreateTable(ast::CreateTable {
+        columns,
+        query: Some(_),
+        ..
+    }) = statement.as_ref()
+    else {
+        return Ok(Vec::new());
+    };
+    let declared = |column: &ast::ColumnDef| {
+        let field = SpatialTypePlanner::default().plan_type_field(&column.data_type)?;
+        Ok(Arc::new(
+            field
+                .map_or_else(
+                    || Field::new("", DataType::Null, true),
+                    Arc::unwrap_or_clone,
+                )
+                .with_name(&column.name.value),
+        ))
+    };
+    columns.iter().map(declared).collect()
+}

@@ -1,0 +1,69 @@
+//! Finding the tables that a statement names, once, before it is planned.
+
+mod locations;
+mod spatial_ref_sys;
+pub mod views;
+
+use datafusion::common::{ResolvedTableReference, Result, TableReference};
+use datafusion::execution::SessionState;
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::planner::object_name_to_table_reference;
+use datafusion::sql::sqlparser::ast::{self, ObjectName, Query};
+
+/// The state in which to plan a statement. `readers` are the outdated views that wait for it.
+pub async fn find(
+    ctx: &SessionContext,
+    state: SessionState,
+    statement: &Statement,
+    readers: &[ResolvedTableReference],
+) -> Result<SessionState> {
+    let names = Names::of(&state, statement)?;
+    for name in &names.read {
+        views::renew(ctx, name.clone(), readers).await?;
+    }
+    // A new table must not take the name of one in the warehouse.
+    #[cfg(feature = "lake")]
+    for name in names.read.iter().chain(&names.created) {
+        datafusion_spatial_lake::sql::attach_table(ctx, &state, name).await?;
+    }
+    locations::open_all(state, &names.read).await
+}
+
+#[derive(Default)]
+struct Names {
+    read: Vec<TableReference>,
+    #[cfg_attr(not(feature = "lake"), expect(dead_code))]
+    created: Option<TableReference>,
+}
+
+impl Names {
+    fn of(state: &SessionState, statement: &Statement) -> Result<Self> {
+        let creating = |name: &ObjectName, query: Option<&Query>| {
+            let folds_case = state.config_options().sql_parser.enable_ident_normalization;
+            let query = query.map(|own| ast::Statement::Query(Box::new(own.clone())));
+            let query = query.map(|own| Statement::Statement(Box::new(own)));
+            Ok(Self {
+                read: query.map_or(Ok(Vec::new()), |own| state.resolve_table_references(&own))?,
+                created: Some(object_name_to_table_reference(name.clone(), folds_case)?),
+            })
+        };
+        match statement {
+            Statement::Explain(explain) => return Self::of(state, &explain.statement),
+            Statement::CreateExternalTable(table) => return creating(&table.name, None),
+            Statement::Statement(inner) => match inner.as_ref() {
+                ast::Statement::CreateTable(table) => {
+                    return creating(&table.name, table.query.as_deref());
+                }
+                ast::Statement::CreateView(view) => return creating(&view.name, Some(&view.query)),
+                ast::Statement::Drop { .. } => return Ok(Self::default()),
+                _ => {}
+            },
+            _ => {}
+        }
+        Ok(Self {
+            read: state.resolve_table_references(statement)?,
+            created: None,
+        })
+    }
+}

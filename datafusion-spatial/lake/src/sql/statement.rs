@@ -1,0 +1,241 @@
+//! What the statements are, and what each does and gives.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::{Column, Result, internal_datafusion_err, internal_err};
+use datafusion::dataframe::DataFrame;
+use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::prelude::SessionContext;
+use datafusion::sql::parser;
+use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
+use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName};
+use datafusion_spatial_functions::scalar_udf;
+
+use super::derived::{Derived, folder_name};
+use super::{Planner, as_statement, plan_query};
+use crate::index::{self, Refresh};
+use crate::upkeep::{optimize, vacuum};
+use crate::{delta, streaming};
+
+#[derive(Debug, Clone)]
+pub enum Statement {
+    CreateTableAs {
+        table: Box<parser::Statement>,
+        query: Box<ast::Query>,
+    },
+    Command(Command),
+}
+
+#[derive(Debug, Clone)]
+pub enum Plan {
+    CreateTableAs {
+        /// A `CreateExternalTable`, from which the engine learns of the store.
+        table: Box<LogicalPlan>,
+        query: Box<LogicalPlan>,
+    },
+    Command(Command),
+}
+
+#[derive(Debug, Clone)]
+pub enum Command {
+    Optimize {
+        table: Table,
+        key: Vec<KeyPart>,
+    },
+    Vacuum {
+        table: Table,
+        retain: Option<Duration>,
+    },
+    CreateIndex {
+        name: Ident,
+        if_not_exists: bool,
+        table: Table,
+        key: Vec<KeyPart>,
+        included: Vec<Ident>,
+    },
+    RefreshIndex {
+        name: Ident,
+        is_full: bool,
+    },
+    DropIndex {
+        name: Ident,
+        if_exists: bool,
+    },
+    RestoreIndex(Ident),
+    VacuumIndex(Ident),
+    ShowIndexes,
+    Derived(Derived),
+}
+
+#[derive(Debug, Clone)]
+pub enum Table {
+    Name(ObjectName),
+    Location(String),
+}
+
+#[derive(Debug, Clone)]
+pub enum KeyPart {
+    Column(Ident),
+    Point(Ident, Ident),
+}
+
+impl Statement {
+    pub fn query_mut(&mut self) -> Option<&mut ast::Query> {
+        match self {
+            Self::CreateTableAs { query, .. } => Some(query),
+            Self::Command(Command::Derived(Derived::Create(own))) => Some(&mut own.query),
+            Self::Command(_) => None,
+        }
+    }
+
+    pub async fn plan(self, ctx: &SessionContext, planner: &dyn Planner) -> Result<Plan> {
+        let (table, query) = match self {
+            Self::Command(command) => return Ok(Plan::Command(command)),
+            Self::CreateTableAs { table, query } => (table, query),
+        };
+        let query = as_statement(query);
+        let state = planner.find_tables(ctx, ctx.state(), &query).await?;
+        let query = plan_query(planner, state.clone(), query).await?;
+        Ok(Plan::CreateTableAs {
+            table: Box::new(planner.plan(state, *table).await?),
+            query: Box::new(planner.keep_order(query)?),
+        })
+    }
+}
+
+impl Plan {
+    pub fn stream_location(&self) -> Option<&str> {
+        match self {
+            Self::Command(Command::Derived(Derived::Create(own))) => {
+                Some(own.stream.as_ref()?.location())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
+        match self {
+            Self::CreateTableAs { table, .. } => Some(table),
+            Self::Command(_) => None,
+        }
+    }
+
+    pub fn logical_plan(&self) -> Option<&LogicalPlan> {
+        match self {
+            Self::CreateTableAs { table, .. } => Some(table),
+            Self::Command(_) => None,
+        }
+    }
+
+    /// Each is that of an empty report, so it cannot differ from the one that is given.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        let report = match self {
+            Self::CreateTableAs { .. } => delta::report(0),
+            Self::Command(command) => match command {
+                Command::Optimize { .. } => optimize::report(Vec::new(), &[]),
+                Command::Vacuum { .. } | Command::VacuumIndex(_) => vacuum::report(&[]),
+                Command::CreateIndex { .. } | Command::RefreshIndex { .. } => {
+                    index::report(0, 0, 0)
+                }
+                Command::ShowIndexes => index::listing(&[]),
+                Command::Derived(Derived::Create(_) | Derived::Refresh { .. }) => {
+                    streaming::Report::default().into_batch("")
+                }
+                Command::Derived(Derived::Show(_)) => streaming::listing(&[]),
+                Command::DropIndex { .. }
+                | Command::RestoreIndex(_)
+                | Command::Derived(Derived::Drop { .. }) => return Ok(Arc::new(Schema::empty())),
+            },
+        };
+        Ok(report?.schema())
+    }
+
+    pub async fn execute(self, ctx: &SessionContext, planner: &dyn Planner) -> Result<DataFrame> {
+        let rows = match self {
+            Self::Command(command) => command.run(ctx, planner).await?,
+            Self::CreateTableAs { table, query } => match *table {
+                LogicalPlan::Ddl(DdlStatement::CreateExternalTable(table)) => {
+                    Some(delta::create_as(ctx, &table, &query).await?)
+                }
+                other => return internal_err!("{other} does not describe a Delta table"),
+            },
+        };
+        match rows {
+            Some(rows) => ctx.read_batch(rows),
+            None => Ok(DataFrame::new(
+                ctx.state(),
+                LogicalPlanBuilder::empty(false).build()?,
+            )),
+        }
+    }
+}
+
+impl Command {
+    async fn run(self, ctx: &SessionContext, planner: &dyn Planner) -> Result<Option<RecordBatch>> {
+        let state = &ctx.state();
+        let normalizes = state.config_options().sql_parser.enable_ident_normalization;
+        let text = |name: Ident| IdentNormalizer::new(normalizes).normalize(name);
+        let find = |table: Table| match table {
+            Table::Name(name) => {
+                object_name_to_table_reference(name, normalizes).map(|own| own.to_quoted_string())
+            }
+            Table::Location(location) => Ok(location),
+        };
+        let exprs = |key: Vec<KeyPart>| -> Result<Vec<Expr>> {
+            let column = |name| Expr::Column(Column::new_unqualified(text(name)));
+            let exprs = key.into_iter().map(|part| match part {
+                KeyPart::Column(name) => Ok(column(name)),
+                KeyPart::Point(x, y) => scalar_udf("st_point")
+                    .map(|point| point.call(vec![column(x), column(y)]))
+                    .ok_or_else(|| internal_datafusion_err!("ST_Point is missing")),
+            });
+            exprs.collect()
+        };
+        Ok(Some(match self {
+            Self::Optimize { table, key } => {
+                optimize::optimize(state, &find(table)?, &exprs(key)?).await?
+            }
+            Self::Vacuum { table, retain } => vacuum::vacuum(state, &find(table)?, retain).await?,
+            Self::CreateIndex {
+                name,
+                if_not_exists,
+                table,
+                key,
+                included,
+            } => {
+                let (name, table) = (folder_name(name), find(table)?);
+                if if_not_exists && index::exists(state, &name).await? {
+                    return Ok(Some(index::report(0, 0, 0)?.slice(0, 0)));
+                }
+                let included: Vec<_> = included.into_iter().map(text).collect();
+                let included: Vec<_> = included.iter().map(String::as_str).collect();
+                index::create(state, &name, &table, &exprs(key)?, &included).await?
+            }
+            Self::RefreshIndex { name, is_full } => {
+                let extent = if is_full {
+                    Refresh::Full
+                } else {
+                    Refresh::Incremental
+                };
+                index::refresh(state, &folder_name(name), extent).await?
+            }
+            Self::DropIndex { name, if_exists } => {
+                let name = folder_name(name);
+                if !if_exists || index::exists(state, &name).await? {
+                    index::drop(state, &name).await?;
+                }
+                return Ok(None);
+            }
+            Self::RestoreIndex(name) => {
+                index::restore(state, &folder_name(name)).await?;
+                return Ok(None);
+            }
+            Self::VacuumIndex(name) => index::vacuum(state, &folder_name(name)).await?,
+            Self::ShowIndexes => index::show(state).await?,
+            Self::Derived(statement) => return statement.run(ctx, planner).await,
+        }))
+    }
+}
