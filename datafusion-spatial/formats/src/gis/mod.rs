@@ -3,6 +3,8 @@
 mod flatgeobuf;
 mod geojson;
 mod geopackage;
+mod pieces;
+mod plain_wkb;
 mod rows;
 mod shapefile;
 

@@ -1,22 +1,22 @@
 //! Collecting the rows of a file into batches of bounded size.
 
-use std::collections::HashMap;
 use std::fmt::{self, Display};
 
 use arrow_schema::{DataType, Field};
 use datafusion::arrow::array::{
-    ArrayBuilder, BinaryViewBuilder, BooleanBuilder, Float64Builder, Int64Builder,
+    ArrayBuilder, BinaryViewBuilder, BooleanBuilder, Float64Builder, Int64Builder, RecordBatch,
     StringViewBuilder,
 };
+use datafusion::common::HashMap;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion_spatial_geometry::io::wkb;
-use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
 use datafusion_spatial_geometry::{Geometry, Wkb};
 use datafusion_spatial_types::SpatialType;
 
+use super::pieces::{Sink, decode_in_order};
 use crate::cause::{Outcome, fail, located};
 use crate::read::file::{File, reserve};
-use crate::read::output::{Output, conform};
+use crate::read::output::{Output, Request, conform};
 
 /// A batch ends early once its values take this much.
 const BATCH_BYTES: usize = 4 << 20;
@@ -122,20 +122,16 @@ fn whole_number(text: &str) -> Option<i64> {
 #[derive(Clone, Copy)]
 pub struct Slot(usize);
 
-pub struct Rows<'a> {
-    output: &'a Output<'a>,
-    columns: Vec<Values>,
+/// Where the geometry and the attributes of a file go.
+pub struct Slots<'a> {
+    request: &'a Request,
     attributes: HashMap<&'a str, Slot>,
     /// The column of the geometry, and its type in the file.
     geometry: Option<(Slot, Field)>,
-    count: usize,
-    bytes: usize,
-    memory: MemoryReservation,
-    scratch: Vec<u8>,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(file: &File, output: &'a Output<'a>, geometry: Field) -> Self {
+impl<'a> Slots<'a> {
+    pub fn new(output: &Output<'a>, geometry: Field) -> Self {
         let wanted = output.request.wanted.fields();
         let mut attributes: HashMap<_, _> = (wanted.iter().enumerate())
             .map(|(index, field)| (field.name().as_str(), Slot(index)))
@@ -143,19 +139,14 @@ impl<'a> Rows<'a> {
         let slot = geometry_column(output, geometry.name())
             .and_then(|column| attributes.remove(column.name().as_str()));
         Self {
-            output,
-            columns: (wanted.iter().map(|field| Values::new(field.data_type()))).collect(),
+            request: output.request,
             attributes,
             geometry: slot.map(|slot| (slot, geometry)),
-            count: 0,
-            bytes: 0,
-            memory: file.reservation(),
-            scratch: Vec::new(),
         }
     }
 
     /// Where an attribute goes, if the query uses it.
-    pub fn slot(&self, name: &str) -> Option<Slot> {
+    pub fn find(&self, name: &str) -> Option<Slot> {
         self.attributes.get(name).copied()
     }
 
@@ -167,18 +158,62 @@ impl<'a> Rows<'a> {
         self.geometry.is_some()
     }
 
+    /// As [`decode_in_order`], for pieces that give rows.
+    pub fn read_in_pieces<P>(
+        &self,
+        file: &File,
+        threads: usize,
+        new_piece: impl Fn() -> Outcome<P> + Sync,
+        refill: impl FnMut(&mut P) -> Outcome<bool> + Send,
+        decode: impl Fn(&P, &mut Rows) -> Outcome + Sync,
+        send: Sink<RecordBatch>,
+    ) -> Outcome {
+        let decode = |piece: &P, send: Sink<RecordBatch>| {
+            let mut rows = Rows::new(file, self, send);
+            decode(piece, &mut rows)?;
+            rows.flush()
+        };
+        decode_in_order(threads, new_piece, refill, decode, send)
+    }
+}
+
+pub struct Rows<'a> {
+    slots: &'a Slots<'a>,
+    send: Sink<'a, RecordBatch>,
+    /// Each with the number of its values.
+    columns: Vec<(Values, usize)>,
+    count: usize,
+    bytes: usize,
+    memory: MemoryReservation,
+    scratch: Vec<u8>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(file: &File, slots: &'a Slots<'a>, send: Sink<'a, RecordBatch>) -> Self {
+        let wanted = slots.request.wanted.fields().iter();
+        Self {
+            slots,
+            send,
+            columns: (wanted.map(|field| (Values::new(field.data_type()), 0))).collect(),
+            count: 0,
+            bytes: 0,
+            memory: file.reservation(),
+            scratch: Vec::new(),
+        }
+    }
+
     /// Adds a row, which is NULL wherever `fill` sets nothing. An error of `fill` names `place`.
     pub fn add(&mut self, place: impl Display, fill: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         fill(self).map_err(|cause| located(place, cause))?;
-        for values in &mut self.columns {
-            if values.builder().len() == self.count {
+        self.count += 1;
+        for (values, len) in &mut self.columns {
+            if std::mem::replace(len, self.count) < self.count {
                 values.push_null();
             }
         }
-        self.count += 1;
         self.bytes += self.columns.len() * size_of::<u128>();
         reserve(&self.memory, self.bytes.next_multiple_of(BATCH_BYTES / 64))?;
-        if self.count >= self.output.request.batch_size || self.bytes >= BATCH_BYTES {
+        if self.count >= self.slots.request.batch_size || self.bytes >= BATCH_BYTES {
             self.flush()?;
         }
         Ok(())
@@ -186,9 +221,9 @@ impl<'a> Rows<'a> {
 
     /// Sets a column of the row that is being added, unless it is set already.
     pub fn set(&mut self, Slot(index): Slot, cell: Cell) -> Outcome {
-        let values = &mut self.columns[index];
-        if values.builder().len() == self.count && values.push(cell).is_none() {
-            let field = self.output.request.wanted.field(index);
+        let (values, len) = &mut self.columns[index];
+        if std::mem::replace(len, self.count + 1) == self.count && values.push(cell).is_none() {
+            let field = self.slots.request.wanted.field(index);
             fail!(
                 "'{:.80}' does not fit column '{}', which is {}",
                 cell.to_string(),
@@ -205,17 +240,28 @@ impl<'a> Rows<'a> {
     }
 
     pub fn set_geometry(&mut self, geometry: &Geometry) -> Outcome {
+        let write = |out: &mut Vec<u8>| {
+            wkb::write(geometry, out);
+            true
+        };
+        self.try_write_wkb(write).map(drop)
+    }
+
+    /// Sets the geometry to the stored form that `write` gives, unless that declines with `false`.
+    pub fn try_write_wkb(&mut self, write: impl FnOnce(&mut Vec<u8>) -> bool) -> Outcome<bool> {
         let mut bytes = std::mem::take(&mut self.scratch);
         bytes.clear();
-        wkb::write_as(geometry, Flavor::Iso, ByteOrder::Little, &mut bytes);
-        let outcome = self.set_wkb(Wkb::new(&bytes));
+        let is_written = write(&mut bytes);
+        if is_written {
+            self.set_wkb(Wkb::new(&bytes))?;
+        }
         self.scratch = bytes;
-        outcome
+        Ok(is_written)
     }
 
     /// As [`Self::set_geometry`], for a value that is known to be in the stored form.
     pub fn set_wkb(&mut self, wkb: Wkb) -> Outcome {
-        match self.geometry {
+        match self.slots.geometry {
             Some((slot, _)) => self.set(slot, Cell::Bytes(wkb.bytes())),
             None => Ok(()),
         }
@@ -229,16 +275,19 @@ impl<'a> Rows<'a> {
             return Ok(());
         }
         let arrays: Vec<_> = (self.columns.iter_mut())
-            .map(|values| values.builder().finish())
+            .map(|(values, len)| {
+                *len = 0;
+                values.builder().finish()
+            })
             .collect();
         let mut fields: Vec<_> = (arrays.iter())
             .map(|array| Field::new("", array.data_type().clone(), true))
             .collect();
-        if let Some((Slot(index), field)) = &self.geometry {
+        if let Some((Slot(index), field)) = &self.slots.geometry {
             fields[*index] = field.clone();
         }
         let stored = arrays.into_iter().zip(&fields).map(Some);
-        (self.output.send)(conform(&self.output.request.wanted, count, stored)?)
+        (self.send)(conform(&self.slots.request.wanted, count, stored)?)
     }
 }
 

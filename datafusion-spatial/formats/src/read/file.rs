@@ -6,8 +6,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use datafusion::catalog::Session;
 use datafusion::common::Result;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryPool, MemoryReservation};
+use datafusion::execution::memory_pool::{
+    MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
+};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use object_store::path::Path;
@@ -24,6 +27,38 @@ const BUFFER_BYTES: usize = 64 << 10;
 pub struct Storage {
     pub store: Arc<dyn ObjectStore>,
     pub pool: Arc<dyn MemoryPool>,
+    pub sharing: Sharing,
+}
+
+/// How a reader that can do so shares one file among threads.
+#[derive(Clone, Copy)]
+pub struct Sharing {
+    pub threads: usize,
+    /// How much of the file a thread takes at a time.
+    pub piece_bytes: usize,
+}
+
+impl Sharing {
+    pub const NONE: Self = Self {
+        threads: 1,
+        piece_bytes: 1 << 20,
+    };
+
+    /// For each of so many files that are read at the same time.
+    pub fn of(state: &dyn Session, files: usize) -> Self {
+        const BYTES_PER_ROW: usize = 128;
+        // What a thread holds, with its batches that wait for their turn, is well below this.
+        const MEMORY_PER_THREAD: usize = 32 << 20;
+        let mut threads = state.config().target_partitions();
+        if let MemoryLimit::Finite(bytes) = state.runtime_env().memory_pool.memory_limit() {
+            threads = threads.min(bytes / MEMORY_PER_THREAD);
+        }
+        let batch_bytes = state.config().batch_size().saturating_mul(BYTES_PER_ROW);
+        Self {
+            threads: threads.div_ceil(files.max(1)).max(1),
+            piece_bytes: batch_bytes.min(Self::NONE.piece_bytes),
+        }
+    }
 }
 
 impl Storage {
@@ -87,6 +122,10 @@ impl File {
 
     pub fn size(&self) -> u64 {
         self.object.size
+    }
+
+    pub fn sharing(&self) -> Sharing {
+        self.storage.sharing
     }
 
     pub fn reservation(&self) -> MemoryReservation {
@@ -172,23 +211,53 @@ impl File {
 
 pub const CUT_SHORT: &str = "it ends too early, so it is cut short or damaged";
 
-/// Replaces `record` with the next `len` bytes. It grows only as they arrive, as `len` may be wrong.
+/// Replaces `record` with the next `len` bytes.
 pub fn read_record(
     input: &mut dyn Read,
     len: u64,
     record: &mut Vec<u8>,
     memory: &MemoryReservation,
 ) -> Outcome {
-    const STEP: u64 = 1 << 20;
     record.clear();
-    while (record.len() as u64) < len {
-        let step = (len - record.len() as u64).min(STEP);
-        reserve(memory, record.len() + step as usize)?;
-        if input.take(step).read_to_end(record)? as u64 != step {
-            fail!("{CUT_SHORT}");
-        }
+    append_record(input, len, record, memory)
+}
+
+pub fn append_record(
+    input: &mut dyn Read,
+    len: u64,
+    buffer: &mut Vec<u8>,
+    memory: &MemoryReservation,
+) -> Outcome {
+    if append_up_to(input, len, buffer, memory)? < len {
+        fail!("{CUT_SHORT}");
     }
     Ok(())
+}
+
+/// Gives the number of bytes that there were. The buffer grows only as they arrive, as `len` may be wrong.
+pub fn append_up_to(
+    input: &mut dyn Read,
+    len: u64,
+    buffer: &mut Vec<u8>,
+    memory: &MemoryReservation,
+) -> Outcome<u64> {
+    const STEP: u64 = 1 << 20;
+    let (start, mut filled) = (buffer.len(), buffer.len());
+    while let missing @ 1.. = len - (filled - start) as u64 {
+        if filled == buffer.len() {
+            let grown = filled + missing.min(STEP) as usize;
+            reserve(memory, grown)?;
+            buffer.resize(grown, 0);
+        }
+        match input.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause.into()),
+        }
+    }
+    buffer.truncate(filled);
+    Ok((filled - start) as u64)
 }
 
 /// Makes a reservation cover a buffer that is used again and again.

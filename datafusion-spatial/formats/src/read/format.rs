@@ -19,7 +19,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore};
 
-use super::file::{File, Storage};
+use super::file::{File, Sharing, Storage};
 use super::reader::Reader;
 use super::schema;
 use super::source::{Decoder, SpatialSource};
@@ -60,6 +60,7 @@ pub async fn describe_each<T: Send + 'static>(
     let storage = Storage {
         store: Arc::clone(store),
         pool: Arc::clone(&state.runtime_env().memory_pool),
+        sharing: Sharing::of(state, objects.len()),
     };
     objects.sort_unstable_by(|a, b| a.location.cmp(&b.location));
     let describe = Arc::new(describe);

@@ -7,6 +7,7 @@ pub(crate) mod factory;
 pub(crate) mod file;
 pub(crate) mod file_indexes;
 pub(crate) mod format;
+pub(crate) mod json_scanner;
 pub(crate) mod output;
 pub(crate) mod reader;
 pub(crate) mod schema;

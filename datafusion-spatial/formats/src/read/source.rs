@@ -20,7 +20,7 @@ use datafusion::physical_plan::{DisplayFormatType, apply_expression_roots};
 use futures::FutureExt;
 use object_store::ObjectStore;
 
-use super::file::Storage;
+use super::file::{Sharing, Storage};
 use super::output::{Output, Request};
 use super::reader::Reader;
 use super::text::TextOpener;
@@ -43,6 +43,7 @@ pub struct SpatialSource {
     projection: SplitProjection,
     batch_size: usize,
     pool: Arc<dyn MemoryPool>,
+    sharing: Sharing,
     metrics: ExecutionPlanMetricsSet,
 }
 
@@ -56,6 +57,7 @@ impl SpatialSource {
             schema,
             batch_size: 1,
             pool: Arc::new(UnboundedMemoryPool::default()),
+            sharing: Sharing::NONE,
             metrics: ExecutionPlanMetricsSet::new(),
         }
     }
@@ -65,6 +67,13 @@ impl SpatialSource {
         let source = Self {
             batch_size: state.config().batch_size(),
             pool: Arc::clone(&state.runtime_env().memory_pool),
+            sharing: Sharing::of(
+                state,
+                scan.file_groups
+                    .iter()
+                    .filter(|own| !own.is_empty())
+                    .count(),
+            ),
             ..Self::new(scan.file_source.table_schema().clone(), decoder)
         };
         match scan.file_source.projection() {
@@ -102,6 +111,7 @@ impl FileSource for SpatialSource {
                 storage: Storage {
                     store,
                     pool: Arc::clone(&self.pool),
+                    sharing: self.sharing,
                 },
                 request: Arc::new(Request {
                     table: Arc::clone(table),

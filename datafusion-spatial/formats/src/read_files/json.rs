@@ -8,6 +8,7 @@ use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::json::ReaderBuilder;
 use datafusion::execution::memory_pool::MemoryReservation;
+use memchr::memchr_iter;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -18,6 +19,7 @@ use super::survey::{Framing, Progress, Rest};
 use super::text::{self, bad_line};
 use crate::cause::{Outcome, fail};
 use crate::read::file::{File, reserve};
+use crate::read::json_scanner::{Mark, Scanner as ValueScanner};
 
 pub struct Records {
     input: Box<dyn BufRead>,
@@ -29,14 +31,13 @@ pub struct Records {
 pub struct Scanner {
     line_breaks: u64,
     is_in_array: bool,
-    depth: usize,
-    is_in_string: bool,
-    is_escaped: bool,
+    /// That of the object that has begun, if one has.
+    open: Option<ValueScanner>,
     objects: Vec<u8>,
     ends: Vec<usize>,
     lines: Vec<u64>,
-    /// Where the last string lies in `objects`, without its quotes.
-    string: Range<usize>,
+    /// Where the content of the last string starts in `objects`.
+    string_start: usize,
     names: Option<Names>,
     /// Whether any of the objects may have one of the `names` in another case.
     needs_respelling: bool,
@@ -50,13 +51,11 @@ impl Scanner {
         Self {
             line_breaks: taken.line_feeds,
             is_in_array: taken.in_array,
-            depth: 0,
-            is_in_string: false,
-            is_escaped: false,
+            open: None,
             objects: Vec::new(),
             ends: Vec::new(),
             lines: Vec::new(),
-            string: 0..0,
+            string_start: 0,
             names: None,
             needs_respelling: false,
             was_in_array: None,
@@ -64,15 +63,23 @@ impl Scanner {
         }
     }
 
-    fn take(&mut self, byte: u8) -> Outcome {
-        let line = self.line_breaks + 1;
-        self.line_breaks += u64::from(byte == b'\n');
-        if self.depth == 0 {
+    /// Takes bytes up to the end of the next object, and gives their number.
+    fn take(&mut self, bytes: &[u8]) -> Outcome<usize> {
+        let mut start = 0;
+        while self.open.is_none() {
+            let Some(&byte) = bytes.get(start) else {
+                return Ok(start);
+            };
+            let line = self.line_breaks + 1;
             match (byte, self.is_in_array) {
-                (b'{', _) => self.lines.push(line),
+                (b'{', _) => {
+                    self.lines.push(line);
+                    self.open = Some(Default::default());
+                    break;
+                }
                 (b'[', false) | (b']', true) => self.is_in_array ^= true,
                 (b',', true) => {}
-                _ if byte.is_ascii_whitespace() => {}
+                _ if byte.is_ascii_whitespace() => self.line_breaks += u64::from(byte == b'\n'),
                 _ => {
                     let cause = format!(
                         "expected a JSON object, but found '{}'",
@@ -81,39 +88,44 @@ impl Scanner {
                     return Err(bad_line(line, cause));
                 }
             }
-            if byte != b'{' {
-                return Ok(());
+            start += 1;
+        }
+        let line_breaks = |end: usize| memchr_iter(b'\n', &bytes[start..end]).count() as u64;
+        let mut at = start;
+        while let Some(object) = &mut self.open
+            && at < bytes.len()
+        {
+            let found = object.next_mark(&bytes[at..]);
+            let end = found.map_or(bytes.len(), |(len, _)| at + len);
+            self.objects.extend_from_slice(&bytes[at..end]);
+            at = end;
+            match found.map(|(_, mark)| mark) {
+                Some(Mark::StringStart) => self.string_start = self.objects.len(),
+                Some(Mark::StringEnd) => self.note_string(&bytes[at..]),
+                Some(Mark::LineBreakInString) => {
+                    let line = self.line_breaks + line_breaks(at);
+                    return Err(bad_line(line, "a string is not closed"));
+                }
+                Some(Mark::End) => {
+                    self.open = None;
+                    self.ends.push(self.objects.len());
+                    self.was_in_array = Some(self.is_in_array);
+                }
+                None => {}
             }
         }
-        self.objects.push(byte);
-        match (byte, self.is_in_string) {
-            _ if std::mem::take(&mut self.is_escaped) => {}
-            (b'"', false) => {
-                self.is_in_string = true;
-                self.string.start = self.objects.len();
-            }
-            (b'"', true) => {
-                self.is_in_string = false;
-                self.string.end = self.objects.len() - 1;
-            }
-            (b':', false) if !self.needs_respelling => {
-                let named = self
-                    .names
-                    .as_ref()
-                    .zip(self.objects.get(self.string.clone()));
-                self.needs_respelling = named.is_some_and(|(names, own)| names.may_differ(own));
-            }
-            (b'\\', true) => self.is_escaped = true,
-            (b'\n', true) => return Err(bad_line(line, "a string is not closed")),
-            (b'{', false) => self.depth += 1,
-            (b'}', false) => self.depth -= 1,
-            _ => {}
+        self.line_breaks += line_breaks(at);
+        Ok(at)
+    }
+
+    /// The string that has just ended may be a name, unless what is `after` it shows otherwise.
+    fn note_string(&mut self, after: &[u8]) {
+        if let Some(names) = self.names.as_ref().filter(|_| !self.needs_respelling)
+            && matches!(after.trim_ascii_start(), [] | [b':', ..])
+        {
+            let string = &self.objects[self.string_start..self.objects.len() - 1];
+            self.needs_respelling = names.may_differ(string);
         }
-        if self.depth == 0 {
-            self.ends.push(self.objects.len());
-            self.was_in_array = Some(self.is_in_array);
-        }
-        Ok(())
     }
 
     /// Forgets the whole objects that it holds.
@@ -133,8 +145,7 @@ impl Scanner {
             }
             let mut taken = 0;
             while taken < bytes.len() && self.ends.len() < count {
-                self.take(bytes[taken])?;
-                taken += 1;
+                taken += self.take(&bytes[taken..])?;
             }
             input.consume(taken);
             reserve(&self.memory, self.objects.len())?;
@@ -150,11 +161,11 @@ impl Scanner {
 
 impl Framing for Scanner {
     fn scan(&mut self, bytes: &[u8]) -> Outcome<Option<usize>> {
-        let mut end = None;
-        for (position, &byte) in bytes.iter().enumerate() {
-            self.take(byte)?;
+        let (mut taken, mut end) = (0, None);
+        while taken < bytes.len() {
+            taken += self.take(&bytes[taken..])?;
             if !self.ends.is_empty() {
-                end = Some(position + 1);
+                end = Some(taken);
                 self.clear();
             }
         }
@@ -219,7 +230,7 @@ impl text::Records for Records {
     fn advance(&mut self, count: usize) -> Outcome<Vec<u64>> {
         self.scanner.clear();
         self.scanner.fill(&mut self.input, count)?;
-        if self.scanner.depth > 0 {
+        if self.scanner.open.is_some() {
             fail!("it changed while it was being read");
         }
         Ok(std::mem::take(&mut self.scanner.lines))

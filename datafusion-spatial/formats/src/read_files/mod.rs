@@ -27,7 +27,7 @@ use object_store::path::Path;
 
 pub use self::survey::{Progress, Survey};
 use crate::cause::Outcome;
-use crate::read::file::{File, Storage};
+use crate::read::file::{File, Sharing, Storage};
 
 /// How many of a folder's files say what columns it has.
 pub const FILES_TO_INFER_FROM: usize = 20;
@@ -195,6 +195,7 @@ impl Arrivals {
     fn storage(&self) -> Result<Storage> {
         let runtime = Session::runtime_env(self.state.as_ref());
         Ok(Storage {
+            sharing: Sharing::NONE,
             store: runtime.object_store(&self.store)?,
             pool: Arc::clone(&runtime.memory_pool),
         })

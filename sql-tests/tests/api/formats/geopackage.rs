@@ -1,3 +1,4 @@
+use datafusion_spatial_geometry::io::wkt;
 use rusqlite::Connection;
 
 use super::Files;
@@ -9,9 +10,16 @@ const BOXED_POINT: &str = "x'47500002000008D7\
 
 const EMPTY_POLYGON: &str = "x'47500011D7080000010300000000000000'";
 
+/// A shape as a literal of SQLite's.
+pub(super) fn blob(text: &str) -> String {
+    let wkb = wkt::parse(text).unwrap().0.to_wkb();
+    let digits: String = wkb.iter().map(|byte| format!("{byte:02X}")).collect();
+    format!("x'47500001D7080000{digits}'")
+}
+
 impl Files {
     /// Runs `sql` on `t.gpkg`, which starts with the empty layer `my "roads"`.
-    fn geopackage(&self, sql: &str) {
+    pub(super) fn geopackage(&self, sql: &str) {
         let start = r#"
             CREATE TABLE gpkg_spatial_ref_sys (srs_id, organization, organization_coordsys_id, definition);
             INSERT INTO gpkg_spatial_ref_sys VALUES (7, 'epsg', 2263, ''), (0, 'NONE', 0, 'undefined');
@@ -105,4 +113,75 @@ async fn a_bad_file_is_named_with_the_cause() {
     }
     files.write("t.gpkg", "This is some other file.");
     files.assert_unreadable("t.gpkg", "not a database").await;
+}
+
+#[tokio::test]
+async fn the_r_tree_loses_no_row() {
+    const LAYER: &str = r#"[my "roads"]"#;
+    const TREE: &str = r#"[rtree_my "roads"_geom]"#;
+    let mut random = fastrand::Rng::with_seed(11);
+    let mut start =
+        format!("BEGIN; CREATE VIRTUAL TABLE {TREE} USING rtree(id, minx, maxx, miny, maxy);");
+    for fid in 1..=3000 {
+        let [x, y, width] = [1000.0, 1000.0, 9.0].map(|most| random.f64() * most);
+        let (right, top) = (x + width, y + 1.0);
+        let line = blob(&format!("LINESTRING({x} {y},{right} {top})"));
+        start += &format!(
+            "INSERT INTO {LAYER} (fid, geom) VALUES ({fid}, {line});
+             INSERT INTO {TREE} VALUES ({fid}, {x}, {right}, {y}, {top});"
+        );
+    }
+    // What they do is no matter here.
+    for (name, event) in [("insert", "INSERT"), ("update6", "UPDATE")] {
+        start += &format!(
+            r#"CREATE TRIGGER [rtree_my "roads"_geom_{name}] AFTER {event} ON {LAYER} BEGIN SELECT 1; END;"#
+        );
+    }
+    let (inside, nodes) = (blob("POINT(510 510)"), r#"[rtree_my "roads"_geom_node]"#);
+    let moved = format!("UPDATE {LAYER} SET geom = {inside} WHERE fid = 77");
+    for (change, is_used) in [
+        (String::new(), true),
+        (format!("DELETE FROM {LAYER} WHERE fid % 2 = 0"), true),
+        (
+            format!("INSERT INTO {LAYER} (fid, geom) VALUES (-5, {inside}), (9000, {inside})"),
+            true,
+        ),
+        (
+            format!("{moved}; DELETE FROM {TREE} WHERE id % 77 = 0"),
+            true,
+        ),
+        (
+            format!(r#"DROP TRIGGER [rtree_my "roads"_geom_update6]; {moved}"#),
+            false,
+        ),
+        (format!("DELETE FROM {TREE}"), false),
+        (format!("DROP TABLE {TREE}"), false),
+        (format!("DELETE FROM {nodes} WHERE nodeno > 1"), false),
+    ] {
+        let files = Files::new();
+        files.geopackage(&format!("{start} COMMIT; BEGIN; {change}; COMMIT"));
+        files.rows("SET datafusion.execution.batch_size = 16").await;
+        let window = "WHERE ST_Intersects(geom, ST_MakeEnvelope(500, 500, 600, 600, 2263))";
+        for condition in [
+            window,
+            "WHERE ST_DWithin(geom, ST_Point(0, 0, 2263), 700) OR ST_Intersects(geom, ST_Point(510, 510, 2263))",
+            "JOIN (VALUES (90), (510)) AS z(x) ON ST_DWithin(geom, ST_Point(x, x, 2263), 30)",
+        ] {
+            let sql = format!("SELECT count(*), sum(fid) FROM '$/t.gpkg' {condition}");
+            files.rows("SET spatial.enable_pruning = false").await;
+            let expected = files.rows(&sql).await;
+            assert_ne!(expected, ["0|NULL"], "{sql}");
+            files.rows("SET spatial.enable_pruning = true").await;
+            assert_eq!(files.rows(&sql).await, expected, "{change}: {sql}");
+        }
+        let report = format!("EXPLAIN ANALYZE SELECT fid FROM '$/t.gpkg' {window}");
+        let report = files.rows(&report).await.concat();
+        let (_, counts) = report.split_once("spatial_rows=").expect(&report);
+        let read = counts
+            .split_whitespace()
+            .skip_while(|word| *word != "→")
+            .nth(1);
+        let is_few = read.unwrap().parse::<u32>().is_ok_and(|count| count < 200);
+        assert_eq!(is_few, is_used, "{change}: {report}");
+    }
 }

@@ -9,6 +9,7 @@ mod geojson;
 mod geopackage;
 mod locations;
 mod shapefile;
+mod threads;
 
 use std::sync::Arc;
 

@@ -15,7 +15,7 @@ const WGS84: &str = r#"GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984",SPHEROID["WGS_19
 PRIMEM["Greenwich",0],UNIT["Degree",0.017453292519943295]]"#;
 
 impl Files {
-    fn write_parts(&self, stem: &str, parts: &Parts) {
+    pub(super) fn write_parts(&self, stem: &str, parts: &Parts) {
         for (extension, bytes) in parts {
             self.write(&format!("{stem}.{extension}"), bytes);
         }

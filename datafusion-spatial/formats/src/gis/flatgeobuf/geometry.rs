@@ -1,20 +1,78 @@
 //! The geometry of a FlatGeobuf feature.
 
-use datafusion_spatial_geometry::{Coord, Dims, Geometry, MAX_NESTING, Shape};
+use datafusion_spatial_geometry::{self as model, Coord, Dims, Geometry, MAX_NESTING, Shape};
 use flatgeobuf::{Geometry as Stored, GeometryType, Header};
 
 use crate::cause::{Outcome, fail};
+use crate::gis::plain_wkb::{PlainWkb, Vertex, vertices};
 
 pub fn read(stored: Stored, header: &Header) -> Outcome<Geometry> {
     let dims = Dims {
         z: header.has_z(),
         m: header.has_m(),
     };
-    let geometry_type = match header.geometry_type() {
+    let shape = shape(stored, type_of(stored, header), dims, 0)?;
+    Ok(Geometry::new(dims, shape))
+}
+
+fn type_of(stored: Stored, header: &Header) -> GeometryType {
+    match header.geometry_type() {
         GeometryType::Unknown => stored.type_(),
         common => common,
+    }
+}
+
+/// Writes a 2D shape as WKB by copying its vertices. What it declines is left to [`read`].
+pub fn copy(stored: Stored, header: &Header, mut out: PlainWkb) -> Option<()> {
+    if header.has_z() || header.has_m() {
+        return None;
+    }
+    let out = &mut out;
+    let all = || vertices(stored.xy()?.bytes());
+    let polygon = |part, out: &mut PlainWkb| {
+        copy_paths(part, model::GeometryType::Polygon, out, |out, ring| {
+            out.ring(ring)
+        })
     };
-    Ok(Geometry::new(dims, shape(stored, geometry_type, dims, 0)?))
+    match type_of(stored, header) {
+        GeometryType::Point => out.point(all()?.last()?),
+        GeometryType::MultiPoint => out.points(all()?),
+        GeometryType::LineString => all().map(|line| out.line(line)),
+        GeometryType::MultiLineString => copy_paths(
+            stored,
+            model::GeometryType::MultiLineString,
+            out,
+            |out, line| out.line(line),
+        ),
+        GeometryType::Polygon => polygon(stored, out),
+        GeometryType::MultiPolygon => {
+            let parts = stored.parts()?;
+            out.begin(model::GeometryType::MultiPolygon, parts.len());
+            parts.iter().try_for_each(|part| polygon(part, out))
+        }
+        _ => None,
+    }
+}
+
+fn copy_paths(
+    stored: Stored,
+    geometry_type: model::GeometryType,
+    out: &mut PlainWkb,
+    write: impl Fn(&mut PlainWkb, &[Vertex]),
+) -> Option<()> {
+    let all = vertices(stored.xy()?.bytes())?;
+    let Some(ends) = stored.ends().filter(|ends| ends.len() > 1) else {
+        out.begin(geometry_type, 1);
+        write(out, all);
+        return Some(());
+    };
+    out.begin(geometry_type, ends.len());
+    let mut start = 0;
+    for end in ends {
+        write(out, all.get(start..end as usize)?);
+        start = end as usize;
+    }
+    (start == all.len()).then_some(())
 }
 
 fn shape(stored: Stored, geometry_type: GeometryType, dims: Dims, depth: usize) -> Outcome<Shape> {

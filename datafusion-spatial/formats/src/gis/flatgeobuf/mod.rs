@@ -6,8 +6,7 @@
 mod geometry;
 mod index;
 mod properties;
-
-use std::io::BufRead;
+mod records;
 
 use arrow_schema::Field;
 use datafusion::execution::memory_pool::MemoryReservation;
@@ -16,10 +15,13 @@ use flatgeobuf::{Header, size_prefixed_root_as_feature, size_prefixed_root_as_he
 
 use self::index::Index;
 use self::properties::Properties;
-use super::rows::{Rows, geometry_column};
+use self::records::{Piece, Records};
+use super::pieces::threads_for;
+use super::plain_wkb::PlainWkb;
+use super::rows::{Rows, Slots, geometry_column};
 use super::{GEOMETRY, geometry_field};
 use crate::cause::{Outcome, fail, located};
-use crate::read::file::{CUT_SHORT, File, read_record};
+use crate::read::file::File;
 use crate::read::output::Output;
 use crate::read::reader::Reader;
 
@@ -59,19 +61,25 @@ impl Reader for FlatGeobuf {
             None => None,
         };
 
-        let mut rows = Rows::new(file, output, geometry_field(GEOMETRY, crs(&header)));
-        let mut features = Features {
-            properties: Properties::new(header.columns().into_iter().flatten(), &rows)?,
+        let slots = Slots::new(output, geometry_field(GEOMETRY, crs(&header)));
+        let features = Features {
+            properties: Properties::new(header.columns().into_iter().flatten(), &slots)?,
             header,
-            record: Vec::new(),
-            memory: file.reservation(),
+            slots: &slots,
         };
-        let total = header.features_count();
         let all = index.end()..file.size();
-        let mut count = 0;
-        for run in hits.as_deref().unwrap_or(std::slice::from_ref(&all)) {
-            count += features.read(&mut file.stream(run.clone())?, run.start, &mut rows)?;
-        }
+        let runs = hits.as_deref().unwrap_or(std::slice::from_ref(&all));
+        let threads = threads_for(file, runs.iter().map(|run| run.end - run.start).sum());
+        let mut records = Records::new(file, runs);
+        slots.read_in_pieces(
+            file,
+            threads,
+            || Ok(Piece::new(file)),
+            |piece| records.refill(piece),
+            |piece, rows| features.add(piece, rows),
+            output.send,
+        )?;
+        let (count, total) = (records.count, header.features_count());
         // A writer that streams does not know the count, and gives 0.
         if hits.is_none() && total != 0 && count != total {
             fail!("its header counts {total} features, but it has {count}");
@@ -80,7 +88,7 @@ impl Reader for FlatGeobuf {
             metric.add_matched(count as usize);
             metric.add_pruned(total.saturating_sub(count) as usize);
         }
-        rows.flush()
+        Ok(())
     }
 }
 
@@ -117,45 +125,33 @@ fn crs(header: &Header) -> Crs {
 struct Features<'a> {
     header: Header<'a>,
     properties: Properties,
-    record: Vec<u8>,
-    memory: MemoryReservation,
+    slots: &'a Slots<'a>,
 }
 
 impl Features<'_> {
-    /// Reads to the end of `input`, which starts at `offset` in the file. Gives the count.
-    fn read(&mut self, input: &mut dyn BufRead, mut offset: u64, rows: &mut Rows) -> Outcome<u64> {
-        let mut count = 0;
-        while !input.fill_buf()?.is_empty() {
-            let mut prefix = [0; PREFIX_BYTES as usize];
-            input
-                .read_exact(&mut prefix)
-                .map_err(|cause| match cause.kind() {
-                    std::io::ErrorKind::UnexpectedEof => CUT_SHORT.to_owned(),
-                    _ => cause.to_string(),
-                })?;
-            // The values are aligned with the prefix counted in.
-            let len = PREFIX_BYTES + u64::from(u32::from_le_bytes(prefix));
-            let mut prefixed = std::io::Read::chain(&prefix[..], &mut *input);
-            read_record(&mut prefixed, len, &mut self.record, &self.memory)?;
+    fn add(&self, piece: &Piece, rows: &mut Rows) -> Outcome {
+        piece.features().try_for_each(|(offset, record)| {
             rows.add(format_args!("the feature at byte {offset}"), |rows| {
-                self.fill(rows)
-            })?;
-            offset += len;
-            count += 1;
-        }
-        Ok(count)
+                self.fill(record, rows)
+            })
+        })
     }
 
-    fn fill(&self, rows: &mut Rows) -> Outcome {
-        let feature = size_prefixed_root_as_feature(&self.record)?;
-        if let Some(stored) = feature.geometry().filter(|_| rows.wants_geometry()) {
-            rows.set_geometry(&geometry::read(stored, &self.header)?)?;
+    fn fill(&self, record: &[u8], rows: &mut Rows) -> Outcome {
+        let (feature, header) = (size_prefixed_root_as_feature(record)?, &self.header);
+        if let Some(stored) = feature.geometry().filter(|_| self.slots.wants_geometry())
+            && !rows.try_write_wkb(|out| geometry::copy(stored, header, PlainWkb(out)).is_some())?
+        {
+            rows.set_geometry(&geometry::read(stored, header)?)?;
         }
-        let Some(bytes) = feature.properties().filter(|_| rows.wants_attributes()) else {
+        let Some(bytes) = feature
+            .properties()
+            .filter(|_| self.slots.wants_attributes())
+        else {
             return Ok(());
         };
         match feature.columns().filter(|own| !own.is_empty()) {
-            Some(own) => Properties::new(own, rows)?.read(bytes.bytes(), rows),
+            Some(own) => Properties::new(own, self.slots)?.read(bytes.bytes(), rows),
             None => self.properties.read(bytes.bytes(), rows),
         }
     }

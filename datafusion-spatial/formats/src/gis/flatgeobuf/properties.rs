@@ -4,7 +4,7 @@ use arrow_schema::{DataType, Field};
 use flatgeobuf::{Column, ColumnType};
 
 use crate::cause::{Outcome, fail};
-use crate::gis::rows::{Cell, Rows, Slot};
+use crate::gis::rows::{Cell, Rows, Slot, Slots};
 use crate::gis::{TIMESTAMP, attribute_fields};
 
 const OVERRUN: &str = "a property runs past the end of the feature";
@@ -42,8 +42,8 @@ pub fn fields<'a>(columns: impl IntoIterator<Item = Column<'a>>) -> Outcome<Vec<
 pub struct Properties(Vec<(DataType, Option<Slot>)>);
 
 impl Properties {
-    pub fn new<'a>(columns: impl IntoIterator<Item = Column<'a>>, rows: &Rows) -> Outcome<Self> {
-        let column = |field: &Field| (field.data_type().clone(), rows.slot(field.name()));
+    pub fn new<'a>(columns: impl IntoIterator<Item = Column<'a>>, slots: &Slots) -> Outcome<Self> {
+        let column = |field: &Field| (field.data_type().clone(), slots.find(field.name()));
         Ok(Self(fields(columns)?.iter().map(column).collect()))
     }
 

@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use arrow_schema::DataType;
 use datafusion_spatial_geometry::GeometryType;
 use datafusion_spatial_types::Crs;
 use serde_json::Value;
 
-use super::split::{for_each_member, string};
+use super::members::{for_each_member, string};
 use crate::cause::{Outcome, fail};
 use crate::gis::GEOMETRY;
 
@@ -71,20 +70,6 @@ pub fn crs_of(text: &str) -> Outcome<Option<Crs>> {
         None if member.is_null() => Ok(None),
         None => fail!("its \"crs\" member has no name"),
     }
-}
-
-/// The narrowest type that holds a JSON value. An array or an object stays text.
-pub fn type_of(value: &str) -> Outcome<DataType> {
-    Ok(match value {
-        "null" => DataType::Null,
-        "true" | "false" => DataType::Boolean,
-        _ if value.starts_with(['"', '[', '{']) => DataType::Utf8View,
-        _ if value.parse::<i64>().is_ok() => DataType::Int64,
-        // So large an integer is an identifier, which a float would change.
-        _ if value.bytes().all(|byte| byte.is_ascii_digit()) => DataType::Utf8View,
-        _ if value.parse::<f64>().is_ok() => DataType::Float64,
-        _ => fail!("{value:.40} is not a JSON value"),
-    })
 }
 
 /// The content of a string, and any other value but null as it is written.

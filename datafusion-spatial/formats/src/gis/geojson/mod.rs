@@ -4,31 +4,33 @@
 //! its values, and each goes to the parser that suits it.
 
 mod feature;
+mod members;
+mod properties;
 mod sink;
 mod split;
 
-use std::collections::HashMap;
+use std::cell::RefCell;
 use std::io::BufReader;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field};
+use arrow_schema::Field;
 use datafusion::common::Result;
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::physical_plan::FileSinkConfig;
 use datafusion_spatial_geometry::io::geojson;
 use datafusion_spatial_types::{Crs, SpatialType};
 
-use self::feature::{Feature, crs_of, text_of, type_of};
-use self::split::{Item, Visit};
-use super::rows::{Cell, Rows, geometry_column};
+use self::feature::{Feature, crs_of, text_of};
+use self::properties::Properties;
+use self::split::{Item, Piece, Splitter};
+use super::pieces::{Sink, decode_in_order, threads_for};
+use super::rows::{Cell, Rows, Slots, geometry_column};
 use super::{GEOMETRY, geometry_field};
 use crate::cause::{Outcome, fail, located};
 use crate::read::factory::Options;
 use crate::read::file::File;
 use crate::read::output::Output;
 use crate::read::reader::Reader;
-use crate::read::schema::common_type;
 use crate::write::{Target, Writer};
 
 /// What surrounds the features that are written. Any of these is read under any name.
@@ -54,27 +56,32 @@ impl GeoJson {
         }))
     }
 
-    fn split(&self, file: &File, visit: &mut Visit) -> Outcome {
-        let input = self
-            .compression
-            .convert_read(file.stream(0..file.size())?)?;
-        split::split(&mut BufReader::new(input), file.reservation(), visit)
+    fn splitter(&self, file: &File) -> Outcome<Splitter> {
+        let mut input = file.stream(0..file.size())?;
+        if self.compression.is_compressed() {
+            input = Box::new(BufReader::new(self.compression.convert_read(input)?));
+        }
+        Splitter::new(file, input)
     }
 
     /// The CRS in the first `crs` member, which may come after all the features.
     fn find_crs(&self, file: &File) -> Outcome<Crs> {
-        let mut found = None;
-        self.split(file, &mut |item| {
-            found = match item {
-                Item::Crs(text) => crs_of(text)?,
-                Item::Feature(number, text) => parse(number, text)?.crs,
-            };
-            Ok(match found {
-                Some(_) => ControlFlow::Break(()),
-                None => ControlFlow::Continue(()),
-            })
-        })?;
-        Ok(found.unwrap_or(Crs::WGS84))
+        let (mut splitter, mut piece) = (self.splitter(file)?, Piece::new(file));
+        loop {
+            let has_more = splitter.refill(&mut piece);
+            for item in piece.items() {
+                let found = match item? {
+                    Item::Crs(text) => crs_of(text)?,
+                    Item::Feature(number, text) => parse(number, text)?.crs,
+                };
+                if let Some(crs) = found {
+                    return Ok(crs);
+                }
+            }
+            if !has_more? {
+                return Ok(Crs::WGS84);
+            }
+        }
     }
 }
 
@@ -93,31 +100,41 @@ impl Reader for GeoJson {
 
     /// Any feature may bring a new property or a wider value, so the whole file is read.
     fn describe(&self, file: &File) -> Outcome<Vec<Field>> {
-        let (mut fields, mut positions) = (Vec::<Field>::new(), HashMap::<String, _>::new());
-        let mut note = |name: &str, value: &str| -> Outcome {
-            let position = positions.get(name).copied().unwrap_or_else(|| {
-                positions.insert(name.to_owned(), fields.len());
-                fields.push(Field::new(name, DataType::Null, true));
-                fields.len() - 1
-            });
-            let common = common_type(fields[position].data_type(), &type_of(value)?);
-            fields[position].set_data_type(common.unwrap_or(DataType::Utf8View));
-            Ok(())
-        };
-        let mut crs = None;
-        self.split(file, &mut |item| {
-            let own = match item {
-                Item::Crs(text) => crs_of(text)?,
-                Item::Feature(number, text) => {
-                    let feature = parse(number, text)?;
-                    (feature.for_each_attribute(&mut note))
+        let survey = |piece: &Piece, send: Sink<(Properties, Option<Crs>)>| {
+            let (mut properties, mut crs) = (Properties::default(), None);
+            for item in piece.items() {
+                let own = match item? {
+                    Item::Crs(text) => crs_of(text)?,
+                    Item::Feature(number, text) => {
+                        let feature = parse(number, text)?;
+                        (feature
+                            .for_each_attribute(&mut |name, value| properties.note(name, value)))
                         .map_err(|cause| located(format_args!("feature {number}"), cause))?;
-                    feature.crs
-                }
-            };
-            crs = crs.take().or(own);
-            Ok(ControlFlow::Continue(()))
-        })?;
+                        feature.crs
+                    }
+                };
+                crs = crs.or(own);
+            }
+            send((properties, crs))
+        };
+        let (mut splitter, found) = (
+            self.splitter(file)?,
+            RefCell::new((Properties::default(), None)),
+        );
+        decode_in_order(
+            threads_for(file, file.size()),
+            || Ok(Piece::new(file)),
+            |piece| splitter.refill(piece),
+            survey,
+            &|(more, named)| {
+                let (properties, crs) = &mut *found.borrow_mut();
+                properties.merge(more);
+                *crs = crs.take().or(named);
+                Ok(())
+            },
+        )?;
+        let (properties, crs) = found.into_inner();
+        let mut fields = properties.into_fields();
         fields.push(geometry_field(GEOMETRY, crs.unwrap_or(Crs::WGS84)));
         Ok(fields)
     }
@@ -129,8 +146,8 @@ impl Reader for GeoJson {
             Some(column) if column.crs != Crs::WGS84 => self.find_crs(file)?,
             _ => Crs::WGS84,
         };
-        let mut rows = Rows::new(file, output, geometry_field(GEOMETRY, crs.clone()));
-        let wants_geometry = rows.wants_geometry();
+        let slots = Slots::new(output, geometry_field(GEOMETRY, crs.clone()));
+        let wants_geometry = slots.wants_geometry();
         let check = |named: Option<Crs>| match named {
             Some(named) if wants_geometry && named != crs => {
                 fail!("a \"crs\" member names {named}, but the table has {crs}")
@@ -140,15 +157,17 @@ impl Reader for GeoJson {
         let fill = |rows: &mut Rows, text: &str| {
             let feature = Feature::parse(text)?;
             check(feature.crs.clone())?;
-            if let Some(text) = feature.geometry.filter(|_| wants_geometry) {
+            if let Some(text) = feature.geometry.filter(|_| wants_geometry)
+                && !rows.try_write_wkb(|out| geojson::plain_to_wkb(text, out))?
+            {
                 let (geometry, crs_name) = geojson::parse(text)?;
                 check(crs_name.as_deref().map(Crs::from_text))?;
                 rows.set_geometry(&geometry)?;
             }
-            if !rows.wants_attributes() {
+            if !slots.wants_attributes() {
                 return Ok(());
             }
-            feature.for_each_attribute(&mut |name, value| match rows.slot(name) {
+            feature.for_each_attribute(&mut |name, value| match slots.find(name) {
                 Some(slot) => rows.set(
                     slot,
                     text_of(value)?.as_deref().map_or(Cell::Null, Cell::Text),
@@ -156,16 +175,23 @@ impl Reader for GeoJson {
                 None => Ok(()),
             })
         };
-        self.split(file, &mut |item| {
-            match item {
-                Item::Crs(text) => check(crs_of(text)?)?,
+        let decode = |piece: &Piece, rows: &mut Rows| {
+            piece.items().try_for_each(|item| match item? {
+                Item::Crs(text) => check(crs_of(text)?),
                 Item::Feature(number, text) => {
-                    rows.add(format_args!("feature {number}"), |rows| fill(rows, text))?;
+                    rows.add(format_args!("feature {number}"), |rows| fill(rows, text))
                 }
-            }
-            Ok(ControlFlow::Continue(()))
-        })?;
-        rows.flush()
+            })
+        };
+        let mut splitter = self.splitter(file)?;
+        slots.read_in_pieces(
+            file,
+            threads_for(file, file.size()),
+            || Ok(Piece::new(file)),
+            |piece| splitter.refill(piece),
+            decode,
+            output.send,
+        )
     }
 
     fn writer(&self, config: &FileSinkConfig, target: &Target) -> Result<Arc<dyn Writer>> {

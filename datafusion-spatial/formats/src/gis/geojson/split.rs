@@ -1,13 +1,13 @@
-//! Cutting JSON into the text of its values, with one feature in memory at a time.
+//! Cutting a GeoJSON file into the text of its features, a piece at a time.
 
-use std::borrow::Cow;
 use std::io::BufRead;
-use std::ops::ControlFlow;
+use std::ops::Range;
 
 use datafusion::execution::memory_pool::MemoryReservation;
 
 use crate::cause::{Outcome, fail, located};
-use crate::read::file::{CUT_SHORT, reserve};
+use crate::read::file::{CUT_SHORT, File, reserve};
+use crate::read::json_scanner::Scanner;
 
 /// RFC 8142 puts this before each text.
 pub const RECORD_SEPARATOR: u8 = 0x1e;
@@ -19,76 +19,149 @@ pub enum Item<'a> {
     Crs(&'a str),
 }
 
-pub type Visit<'a> = dyn FnMut(Item) -> Outcome<ControlFlow<()>> + 'a;
-
-/// Visits the items of any number of objects, one after another.
-pub fn split(input: &mut dyn BufRead, memory: MemoryReservation, visit: &mut Visit) -> Outcome {
-    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-    if input.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
-        input.consume(BYTE_ORDER_MARK.len());
-    }
-    let mut splitter = Splitter {
-        input,
-        value: Vec::new(),
-        memory,
-        count: 0,
-    };
-    while splitter.peek()?.is_some() && splitter.object(visit)?.is_continue() {}
-    Ok(())
+/// Some items that follow one another.
+pub struct Piece {
+    text: Vec<u8>,
+    /// The number of features before each item, whether it is a feature itself, and its text.
+    items: Vec<(u64, bool, Range<usize>)>,
+    memory: MemoryReservation,
 }
 
-struct Splitter<'a> {
-    input: &'a mut dyn BufRead,
-    value: Vec<u8>,
+impl Piece {
+    pub fn new(file: &File) -> Self {
+        Self {
+            text: Vec::new(),
+            items: Vec::new(),
+            memory: file.reservation(),
+        }
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Outcome<Item<'_>>> {
+        self.items.iter().map(|(before, is_feature, range)| {
+            let text = str::from_utf8(&self.text[range.clone()]).map_err(|cause| {
+                let place = format!("the text {} is not UTF-8", place(*before));
+                located(place, cause.into())
+            })?;
+            Ok(match is_feature {
+                true => Item::Feature(before + 1, text),
+                false => Item::Crs(text),
+            })
+        })
+    }
+}
+
+/// Reads any number of objects, one after another.
+pub struct Splitter {
+    input: Box<dyn BufRead + Send>,
+    piece_bytes: usize,
+    next: Next,
+    /// Of the outermost object, which until it ends may turn out to be a feature itself.
+    members: Vec<u8>,
+    is_collection: bool,
     memory: MemoryReservation,
     /// Of the features so far.
     count: u64,
 }
 
-impl Splitter<'_> {
-    fn object(&mut self, visit: &mut Visit) -> Outcome<ControlFlow<()>> {
-        // Until it ends, it may turn out to be a feature itself.
-        let (mut members, mut is_collection) = (String::from("{"), false);
-        let mut has_more = self.open(*b"{}")?;
-        while has_more {
-            let key = self.value()?.to_owned();
-            self.expect(b":")?;
-            let flow = if key == "\"features\"" {
-                is_collection = true;
-                self.features(visit)?
-            } else {
-                let value = self.value()?;
-                members.extend([&key, ":", value, ","]);
-                match key.as_str() {
-                    "\"crs\"" => visit(Item::Crs(value))?,
-                    _ => ControlFlow::Continue(()),
-                }
-            };
-            if flow.is_break() {
-                return Ok(flow);
-            }
-            has_more = self.expect(b",}")? == b',';
+enum Next {
+    Object,
+    Member,
+    Feature,
+    CommaOrEnd,
+    End,
+}
+
+impl Splitter {
+    pub fn new(file: &File, mut input: Box<dyn BufRead + Send>) -> Outcome<Self> {
+        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+        if input.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+            input.consume(BYTE_ORDER_MARK.len());
         }
-        if is_collection {
-            return Ok(ControlFlow::Continue(()));
-        }
-        members.truncate(members.trim_end_matches(',').len());
-        members.push('}');
-        self.count += 1;
-        visit(Item::Feature(self.count, &members))
+        Ok(Self {
+            input,
+            piece_bytes: file.sharing().piece_bytes,
+            next: Next::Object,
+            members: Vec::new(),
+            is_collection: false,
+            memory: file.reservation(),
+            count: 0,
+        })
     }
 
-    fn features(&mut self, visit: &mut Visit) -> Outcome<ControlFlow<()>> {
-        let mut has_more = self.open(*b"[]")?;
-        while has_more {
-            let number = self.count + 1;
-            if visit(Item::Feature(number, self.value()?))?.is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
-            self.count = number;
-            has_more = self.expect(b",]")? == b',';
+    /// Tells whether more may follow.
+    pub fn refill(&mut self, piece: &mut Piece) -> Outcome<bool> {
+        piece.text.clear();
+        piece.items.clear();
+        while piece.text.len() + size_of_val(piece.items.as_slice()) < self.piece_bytes {
+            self.next = match self.next {
+                Next::Object => {
+                    if self.peek()?.is_none() {
+                        return Ok(false);
+                    }
+                    self.members.clear();
+                    self.members.push(b'{');
+                    self.is_collection = false;
+                    if self.open(*b"{}")? {
+                        Next::Member
+                    } else {
+                        Next::End
+                    }
+                }
+                Next::Member => self.member(piece)?,
+                Next::Feature => {
+                    let text = self.value(piece)?;
+                    piece.items.push((self.count, true, text));
+                    self.count += 1;
+                    match self.expect(b",]")? {
+                        b',' => Next::Feature,
+                        _ => Next::CommaOrEnd,
+                    }
+                }
+                Next::CommaOrEnd => match self.expect(b",}")? {
+                    b',' => Next::Member,
+                    _ => Next::End,
+                },
+                Next::End => {
+                    if !self.is_collection {
+                        self.members.pop_if(|last| *last == b',');
+                        self.members.push(b'}');
+                        let start = piece.text.len();
+                        reserve(&piece.memory, start + self.members.len())?;
+                        piece.text.extend_from_slice(&self.members);
+                        piece
+                            .items
+                            .push((self.count, true, start..piece.text.len()));
+                        self.count += 1;
+                    }
+                    Next::Object
+                }
+            };
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(true)
+    }
+
+    fn member(&mut self, piece: &mut Piece) -> Outcome<Next> {
+        let name = self.value(piece)?;
+        self.expect(b":")?;
+        if piece.text[name.clone()] == *b"\"features\"" {
+            self.is_collection = true;
+            return Ok(if self.open(*b"[]")? {
+                Next::Feature
+            } else {
+                Next::CommaOrEnd
+            });
+        }
+        let value = self.value(piece)?;
+        reserve(&self.memory, self.members.len() + value.end - name.start)?;
+        for (range, after) in [(name.clone(), b':'), (value.clone(), b',')] {
+            self.members.extend_from_slice(&piece.text[range]);
+            self.members.push(after);
+        }
+        match &piece.text[name.clone()] {
+            b"\"crs\"" => piece.items.push((self.count, false, value)),
+            _ => piece.text.truncate(name.start),
+        }
+        Ok(Next::CommaOrEnd)
     }
 
     /// Enters an object or an array, and tells whether anything is in it.
@@ -99,9 +172,10 @@ impl Splitter<'_> {
         Ok(!is_empty)
     }
 
-    fn value(&mut self) -> Outcome<&str> {
+    /// Appends the next value to the text of a piece, and gives its place there.
+    fn value(&mut self, piece: &mut Piece) -> Outcome<Range<usize>> {
         self.peek()?;
-        self.value.clear();
+        let start = piece.text.len();
         let mut scanner = Scanner::default();
         loop {
             let bytes = self.input.fill_buf()?;
@@ -110,20 +184,20 @@ impl Splitter<'_> {
             }
             let end = scanner.find_end(bytes);
             let len = end.unwrap_or(bytes.len());
-            self.value.extend_from_slice(&bytes[..len]);
+            piece.text.extend_from_slice(&bytes[..len]);
             self.input.consume(len);
-            reserve(&self.memory, self.value.capacity())?;
+            reserve(&piece.memory, piece.text.capacity())?;
             if end.is_some() {
                 break;
             }
         }
-        if self.value.is_empty() {
-            fail!("it is not GeoJSON: a value is missing {}", self.place());
+        if piece.text.len() == start {
+            fail!(
+                "it is not GeoJSON: a value is missing {}",
+                place(self.count)
+            );
         }
-        str::from_utf8(&self.value).map_err(|cause| {
-            let place = format!("the text {} is not UTF-8", self.place());
-            located(place, cause.into())
-        })
+        Ok(start..piece.text.len())
     }
 
     fn expect(&mut self, allowed: &[u8]) -> Outcome<u8> {
@@ -132,7 +206,7 @@ impl Splitter<'_> {
             fail!(
                 "it is not GeoJSON: expected '{}' {}, but found '{}'",
                 char::from(allowed[0]),
-                self.place(),
+                place(self.count),
                 byte.escape_ascii()
             );
         }
@@ -151,89 +225,11 @@ impl Splitter<'_> {
             }
         }
     }
-
-    fn place(&self) -> String {
-        match self.count {
-            0 => "near the start".to_owned(),
-            count => format!("after feature {count}"),
-        }
-    }
 }
 
-/// Finds where a value ends, without checking it.
-#[derive(Default)]
-struct Scanner {
-    depth: usize,
-    in_string: bool,
-    is_escaped: bool,
-}
-
-impl Scanner {
-    /// Gives `None` if the value goes on after these bytes.
-    fn find_end(&mut self, bytes: &[u8]) -> Option<usize> {
-        for (index, byte) in bytes.iter().enumerate() {
-            match (self.in_string, byte) {
-                (true, _) if self.is_escaped => {
-                    self.is_escaped = false;
-                    continue;
-                }
-                (true, b'\\') => self.is_escaped = true,
-                (_, b'"') => self.in_string = !self.in_string,
-                (false, b'{' | b'[') => self.depth += 1,
-                (false, b'}' | b']') if self.depth > 0 => self.depth -= 1,
-                (false, b'}' | b']' | b',' | b':' | ..=b' ') if self.depth == 0 => {
-                    return Some(index);
-                }
-                _ => continue,
-            }
-            if self.depth == 0 && !self.in_string {
-                return Some(index + 1);
-            }
-        }
-        None
-    }
-}
-
-/// Visits the name and the text of each member of an object.
-pub fn for_each_member<'a>(
-    object: &'a str,
-    mut visit: impl FnMut(Cow<'a, str>, &'a str) -> Outcome,
-) -> Outcome {
-    let after = |text: &'a str, mark: char| match text.trim_ascii_start().strip_prefix(mark) {
-        Some(rest) => Ok(rest.trim_ascii_start()),
-        None => Err(format!(
-            "expected '{mark}' at {:?}",
-            text.chars().take(20).collect::<String>()
-        )),
-    };
-    let split_value = |text: &'a str| match Scanner::default().find_end(text.as_bytes()) {
-        Some(end @ 1..) => Ok(text.split_at(end)),
-        _ => Err("a JSON value is missing"),
-    };
-    let mut rest = after(object, '{')?;
-    if rest == "}" {
-        return Ok(());
-    }
-    loop {
-        let (name, tail) = split_value(rest)?;
-        let (value, tail) = split_value(after(tail, ':')?)?;
-        visit(string(name)?, value)?;
-        if tail.trim_ascii_start() == "}" {
-            return Ok(());
-        }
-        rest = after(tail, ',')?;
-    }
-}
-
-/// The content of a JSON string.
-pub fn string(text: &str) -> Outcome<Cow<'_, str>> {
-    let content = text
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'));
-    match content {
-        Some(content) if !content.contains('\\') => Ok(content.into()),
-        _ => serde_json::from_str::<String>(text)
-            .map(Cow::from)
-            .map_err(|cause| format!("{text:.40} is not a JSON string: {cause}").into()),
+fn place(features_before: u64) -> String {
+    match features_before {
+        0 => "near the start".to_owned(),
+        count => format!("after feature {count}"),
     }
 }

@@ -3,6 +3,7 @@
 //! The `dbase` crate rounds numbers to floats, some of 32 bits, and hides deleted records, which
 //! would pair each later one with the wrong shape.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use arrow_schema::{DataType, Field};
@@ -29,13 +30,12 @@ pub struct Dbf {
     /// The letter of each column's type, and its place in a record.
     columns: Vec<(u8, Range<usize>)>,
     encoding: &'static Encoding,
-    part: Part,
-    record_bytes: u16,
-    record: Vec<u8>,
+    pub record_bytes: usize,
 }
 
 impl Dbf {
-    pub fn new(mut part: Part, encoding: Option<&'static Encoding>) -> Outcome<Self> {
+    /// Reads the head, and leaves the part at its first record.
+    pub fn new(part: &mut Part, encoding: Option<&'static Encoding>) -> Outcome<Self> {
         let mut head = Vec::new();
         read_record(&mut part.input, ENTRY_BYTES as u64, &mut head, &part.memory)?;
         let count = u32::from_le_bytes(head[4..8].try_into()?);
@@ -75,25 +75,16 @@ impl Dbf {
             count,
             columns,
             encoding,
-            part,
-            record_bytes,
-            record: head,
+            record_bytes: record_bytes.into(),
         })
     }
 
-    /// Moves to the next record, and tells whether it counts.
-    pub fn advance(&mut self) -> Outcome<bool> {
-        let Part { input, memory, .. } = &mut self.part;
-        read_record(input, self.record_bytes.into(), &mut self.record, memory)?;
-        Ok(self.record[0] != DELETED)
-    }
-
     /// `slots` says where each column goes.
-    pub fn fill(&self, slots: &[Option<Slot>], rows: &mut Rows) -> Outcome {
+    pub fn fill(&self, record: &[u8], slots: &[Option<Slot>], rows: &mut Rows) -> Outcome {
         for (((letter, place), slot), field) in self.columns.iter().zip(slots).zip(&self.fields) {
             if let Some(slot) = slot {
                 let mut text = String::new();
-                let cell = (self.cell(*letter, &self.record[place.clone()], &mut text))
+                let cell = (self.cell(*letter, &record[place.clone()], &mut text))
                     .map_err(|cause| located(format_args!("column '{}'", field.name()), cause))?;
                 rows.set(*slot, cell)?;
             }
@@ -127,14 +118,23 @@ impl Dbf {
                         encoding::ADVICE
                     );
                 };
-                *text = decoded.into_owned();
-                Cell::Text(text)
+                match decoded {
+                    Cow::Borrowed(same) => Cell::Text(same),
+                    Cow::Owned(other) => {
+                        *text = other;
+                        Cell::Text(text)
+                    }
+                }
             }
             _ => fail!("the dBASE type '{}' cannot be read", letter.escape_ascii()),
         })
     }
 }
 
+pub fn is_deleted(record: &[u8]) -> bool {
+    record[0] == DELETED
+}
+
 fn until_nul(bytes: &[u8]) -> &[u8] {
-    bytes.split(|byte| *byte == 0).next().unwrap_or_default()
+    &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }

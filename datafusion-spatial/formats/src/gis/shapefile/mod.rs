@@ -4,6 +4,7 @@
 mod dbf;
 mod encoding;
 mod parts;
+mod records;
 mod rings;
 mod shapes;
 
@@ -16,9 +17,11 @@ use encoding_rs::Encoding;
 use object_store::path::Path;
 
 use self::dbf::Dbf;
-use self::parts::Parts;
-use self::shapes::Shapes;
-use super::rows::Rows;
+use self::parts::{Part, Parts};
+use self::records::{Piece, Records, Shapes};
+use super::pieces::threads_for;
+use super::plain_wkb::PlainWkb;
+use super::rows::{Rows, Slots};
 use super::{GEOMETRY, geometry_field};
 use crate::cause::{Outcome, fail, located};
 use crate::read::factory::Options;
@@ -49,7 +52,7 @@ impl Shapefile {
     }
 
     /// Reads the head of the `.dbf`. With `limit`, no more bytes than that can be read of it.
-    fn attributes(&self, parts: &mut Parts, limit: u64) -> Outcome<Dbf> {
+    fn attributes(&self, parts: &mut Parts, limit: u64) -> Outcome<(Dbf, Part)> {
         let mut encoding = self.encoding;
         if encoding.is_none()
             && let Some(name) = parts.text("cpg")?.filter(|name| !name.is_empty())
@@ -62,7 +65,9 @@ impl Shapefile {
                 );
             }
         }
-        Dbf::new(parts.require("dbf", limit)?, encoding).map_err(|cause| located("its .dbf", cause))
+        let mut part = parts.require("dbf", limit)?;
+        let head = Dbf::new(&mut part, encoding).map_err(|cause| located("its .dbf", cause))?;
+        Ok((head, part))
     }
 }
 
@@ -83,39 +88,45 @@ impl Reader for Shapefile {
 
     fn describe(&self, file: &File) -> Outcome<Vec<Field>> {
         let mut parts = Parts::open(file, self.layer.as_deref())?;
-        let mut fields = self.attributes(&mut parts, dbf::MAX_HEAD_BYTES)?.fields;
+        let mut fields = self.attributes(&mut parts, dbf::MAX_HEAD_BYTES)?.0.fields;
         fields.push(geometry_field(GEOMETRY, crs(&mut parts)?));
         Ok(fields)
     }
 
     fn read(&self, file: &File, output: &Output) -> Outcome {
         let mut parts = Parts::open(file, self.layer.as_deref())?;
-        let mut rows = Rows::new(file, output, geometry_field(GEOMETRY, crs(&mut parts)?));
-        let mut dbf = self.attributes(&mut parts, u64::MAX)?;
-        let slots: Vec<_> = dbf.fields.iter().map(|own| rows.slot(own.name())).collect();
-        let mut shapes = (rows.wants_geometry())
-            .then(|| Shapes::open(&mut parts, dbf.count))
-            .transpose()?;
-        for number in 1..=dbf.count {
-            let is_live = dbf.advance().map_err(|cause| located("its .dbf", cause))?;
-            if let Some(shapes) = &mut shapes {
-                shapes
-                    .advance()
-                    .map_err(|cause| located("its .shx", cause))?;
-            }
-            if !is_live {
-                continue;
-            }
-            rows.add(format_args!("record {number}"), |rows| {
-                if let Some(shapes) = &mut shapes
-                    && let Some(geometry) = shapes.geometry()?
-                {
-                    rows.set_geometry(&geometry)?;
-                }
-                dbf.fill(&slots, rows)
-            })?;
-        }
-        rows.flush()
+        let slots = Slots::new(output, geometry_field(GEOMETRY, crs(&mut parts)?));
+        let (dbf, part) = self.attributes(&mut parts, u64::MAX)?;
+        let columns: Vec<_> = dbf
+            .fields
+            .iter()
+            .map(|own| slots.find(own.name()))
+            .collect();
+        let shapes = (slots.wants_geometry()).then(|| Shapes::open(&mut parts, dbf.count));
+        let mut records = Records::new(file, &dbf, part, shapes.transpose()?);
+        let decode = |piece: &Piece, rows: &mut Rows| {
+            piece.records().try_for_each(|(number, attributes, shape)| {
+                rows.add(format_args!("record {number}"), |rows| {
+                    if slots.wants_geometry()
+                        && !rows
+                            .try_write_wkb(|out| shapes::copy(shape, PlainWkb(out)).is_some())?
+                        && let Some(geometry) = shapes::read(shape)?
+                    {
+                        rows.set_geometry(&geometry)?;
+                    }
+                    dbf.fill(attributes, &columns, rows)
+                })
+            })
+        };
+        let bytes = file.size() + u64::from(dbf.count) * dbf.record_bytes as u64;
+        slots.read_in_pieces(
+            file,
+            threads_for(file, bytes),
+            || Ok(Piece::new(file)),
+            |piece| records.refill(piece),
+            decode,
+            output.send,
+        )
     }
 }
 

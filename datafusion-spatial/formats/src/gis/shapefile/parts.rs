@@ -10,9 +10,9 @@ use crate::cause::{Outcome, fail, located};
 use crate::gis::choose_layer;
 use crate::read::file::{Cursor, File, read_record};
 
-pub trait Input: Read + Seek {}
+pub trait Input: Read + Seek + Send {}
 
-impl<T: Read + Seek> Input for T {}
+impl<T: Read + Seek + Send> Input for T {}
 
 /// One of the files.
 pub struct Part {

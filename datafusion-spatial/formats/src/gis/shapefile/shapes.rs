@@ -1,81 +1,46 @@
-//! The shapes of a shapefile. They are found through the `.shx`, since an edit leaves the old
-//! version of a shape in the `.shp`.
+//! The geometry in one record of a `.shp`.
 
-use std::io::{Cursor, Seek, SeekFrom};
+use std::io::Cursor;
 
-use datafusion_spatial_geometry::{Coord, Dims, Geometry, Shape};
-use shapefile::header::Header;
+use datafusion_spatial_geometry::{Coord, Dims, Geometry, GeometryType, Shape};
 use shapefile::record::polygon::GenericPolygon;
 use shapefile::record::polyline::GenericPolyline;
 use shapefile::{Point, PointM, PointZ, ReadableShape, Shape as Stored};
 
-use super::parts::{Part, Parts};
 use super::rings;
 use crate::cause::{Outcome, fail, located};
-use crate::read::file::read_record;
-
-const HEADER_BYTES: u64 = 100;
-
-/// Of an entry of the `.shx`, and of what stands before each shape in the `.shp`.
-const ENTRY_BYTES: u64 = 8;
+use crate::gis::plain_wkb::{PlainWkb, vertices};
 
 /// A measure below this means that there is none.
 const NO_MEASURE: f64 = -1e38;
 
-pub struct Shapes {
-    shp: Part,
-    shx: Part,
-    /// Where the current shape is.
-    offset: u64,
-    record: Vec<u8>,
+pub fn read(record: &[u8]) -> Outcome<Option<Geometry>> {
+    check_counts(record)?;
+    let stored = Stored::read_from(&mut Cursor::new(record), record.len().try_into()?);
+    convert(stored.map_err(|cause| located("the shape is damaged", cause.into()))?)
 }
 
-impl Shapes {
-    pub fn open(parts: &mut Parts, records: u32) -> Outcome<Self> {
-        let mut open = |extension| -> Outcome<_> {
-            let (mut part, mut head) = (parts.require(extension, u64::MAX)?, Vec::new());
-            let header = read_record(&mut part.input, HEADER_BYTES, &mut head, &part.memory)
-                .and_then(|()| Ok(Header::read_from(&mut head.as_slice())?))
-                .map_err(|cause| located(format_args!("its .{extension}"), cause))?;
-            Ok((part, 2 * header.file_length as u64))
-        };
-        let ((shp, _), (shx, shx_bytes)) = (open("shp")?, open("shx")?);
-        let count = shx_bytes.saturating_sub(HEADER_BYTES) / ENTRY_BYTES;
-        if count != u64::from(records) {
-            fail!("its .shx lists {count} shapes, but its .dbf has {records} records");
+/// Writes 2D points, one line or one closed ring as WKB by copying the vertices. What it declines is
+/// left to [`read`].
+pub fn copy(record: &[u8], mut out: PlainWkb) -> Option<()> {
+    let word = |index: usize| Some(u32::from_le_bytes(*record.as_chunks().0.get(index)?) as usize);
+    // After the type and a box come the count of points, or that of parts, of points and their starts.
+    let counted = |count: usize, first_word: usize| {
+        vertices(record.get(4 * first_word..)?).filter(|all| Some(all.len()) == word(count))
+    };
+    let only_part = || counted(10, 12).filter(|_| (word(9), word(11)) == (Some(1), Some(0)));
+    match word(0)? {
+        1 => out.point(record[4..].try_into().ok()?),
+        3 => only_part().map(|line| out.line(line)),
+        5 => {
+            let ring = only_part().filter(|ring| ring.first() == ring.last())?;
+            out.begin(GeometryType::Polygon, 1);
+            out.ring(ring);
+            Some(())
         }
-        Ok(Self {
-            shp,
-            shx,
-            offset: 0,
-            record: Vec::new(),
-        })
+        8 => out.points(counted(9, 10)?),
+        _ => None,
     }
-
-    /// Moves to the next shape.
-    pub fn advance(&mut self) -> Outcome {
-        (self.offset, _) = read_entry(&mut self.shx, &mut self.record)?;
-        Ok(())
-    }
-
-    pub fn geometry(&mut self) -> Outcome<Option<Geometry>> {
-        if self.offset < HEADER_BYTES {
-            fail!("the .shx places it inside the header of the .shp");
-        }
-        self.shp.input.seek(SeekFrom::Start(self.offset))?;
-        let (_, len) = read_entry(&mut self.shp, &mut self.record)?;
-        read_record(&mut self.shp.input, len, &mut self.record, &self.shp.memory)?;
-        check_counts(&self.record)?;
-        let stored = Stored::read_from(&mut Cursor::new(&self.record), len.try_into()?);
-        convert(stored.map_err(|cause| located("the shape is damaged", cause.into()))?)
-    }
-}
-
-/// Reads two numbers of 16-bit words, and gives them in bytes.
-fn read_entry(part: &mut Part, scratch: &mut Vec<u8>) -> Outcome<(u64, u64)> {
-    read_record(&mut part.input, ENTRY_BYTES, scratch, &part.memory)?;
-    let both = u64::from_be_bytes(scratch[..].try_into()?);
-    Ok((2 * (both >> 32), 2 * (both & u64::from(u32::MAX))))
 }
 
 /// The `shapefile` crate reserves room for as many parts and points as a record claims.

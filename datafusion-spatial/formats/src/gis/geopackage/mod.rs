@@ -1,12 +1,12 @@
 //! GeoPackage: tables in a SQLite file, whose geometries are WKB behind a small header.
 
+mod rtree;
+mod scan;
+
 use arrow_schema::{DataType, Field};
-use datafusion_spatial_geometry::Wkb;
 use datafusion_spatial_types::Crs;
-use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
-use super::rows::{Cell, Rows};
 use super::{TIMESTAMP, choose_layer, geometry_field};
 use crate::cause::{Outcome, fail, located};
 use crate::read::file::File;
@@ -28,12 +28,7 @@ struct Layer {
 
 impl GeoPackage {
     fn open(&self, file: &File) -> Outcome<Layer> {
-        let Some(path) = file.local_path()? else {
-            fail!("a GeoPackage can only be read from a local disk; download it first");
-        };
-        let database = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        // A layer may be a view, which is SQL of the file's own.
-        database.pragma_update(None, "trusted_schema", false)?;
+        let database = connect(file)?;
         let mut layers: Vec<(String, String, i64)> = database
             .prepare("SELECT table_name, column_name, srs_id FROM gpkg_geometry_columns ORDER BY 1")
             .map_err(|cause| located("it is not a GeoPackage with features", cause.into()))?
@@ -73,47 +68,29 @@ impl Reader for GeoPackage {
         Ok(self.open(file)?.columns)
     }
 
-    fn read(&self, file: &File, output: &Output) -> Outcome {
-        let layer = self.open(file)?;
-        let mut rows = Rows::new(file, output, layer.geometry.clone());
-        let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
-        let mut selected = vec![if rows.wants_geometry() {
-            quoted(layer.geometry.name())
-        } else {
-            "NULL".to_owned()
-        }];
-        let mut slots = Vec::new();
-        for column in layer.columns.iter().filter(|own| **own != layer.geometry) {
-            if let Some(slot) = rows.slot(column.name()) {
-                selected.push(quoted(column.name()));
-                slots.push(slot);
-            }
-        }
-
-        let query = format!(
-            "SELECT {} FROM {}",
-            selected.join(", "),
-            quoted(&layer.table)
-        );
-        let mut query = layer.database.prepare(&query)?;
-        let (mut found, mut number) = (query.query([])?, 0_u64);
-        while let Some(row) = found.next()? {
-            number += 1;
-            rows.add(format_args!("row {number}"), |rows| {
-                if let Some(wkb) = wkb(row.get_ref(0)?)? {
-                    match wkb.check() {
-                        Ok(true) => rows.set_wkb(wkb)?,
-                        _ => rows.set_geometry(&wkb.to_geometry()?)?,
-                    }
-                }
-                for (slot, index) in slots.iter().zip(1..) {
-                    rows.set(*slot, cell(row.get_ref(index)?)?)?;
-                }
-                Ok(())
-            })?;
-        }
-        rows.flush()
+    fn has_index(&self) -> bool {
+        true
     }
+
+    fn read(&self, file: &File, output: &Output) -> Outcome {
+        scan::read(file, &self.open(file)?, output)
+    }
+}
+
+fn connect(file: &File) -> Outcome<Connection> {
+    let Some(path) = file.local_path()? else {
+        fail!("a GeoPackage can only be read from a local disk; download it first");
+    };
+    // A connection stays on one thread.
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let database = Connection::open_with_flags(path, flags)?;
+    // A layer may be a view, which is SQL of the file's own.
+    database.pragma_update(None, "trusted_schema", false)?;
+    Ok(database)
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
 }
 
 fn crs(database: &Connection, srs_id: i64) -> Outcome<Crs> {
@@ -147,32 +124,4 @@ fn data_type(declared: &str) -> DataType {
         "DATETIME" => TIMESTAMP,
         _ => DataType::Utf8View,
     }
-}
-
-fn cell(value: ValueRef<'_>) -> Outcome<Cell<'_>> {
-    Ok(match value {
-        ValueRef::Null => Cell::Null,
-        ValueRef::Integer(value) => Cell::Integer(value),
-        ValueRef::Real(value) => Cell::Float(value),
-        ValueRef::Text(bytes) => Cell::Text(str::from_utf8(bytes)?),
-        ValueRef::Blob(bytes) => Cell::Bytes(bytes),
-    })
-}
-
-/// The header is `GP`, a version, flags, an SRS and an envelope whose size the flags give.
-fn wkb(value: ValueRef<'_>) -> Outcome<Option<Wkb<'_>>> {
-    const ENVELOPE_BYTES: [usize; 5] = [0, 32, 48, 48, 64];
-    const IS_EXTENDED: u8 = 1 << 5;
-    let bytes = match value {
-        ValueRef::Null => return Ok(None),
-        ValueRef::Blob([b'G', b'P', 0, flags, _, _, _, _, rest @ ..])
-            if flags & IS_EXTENDED == 0 =>
-        {
-            let envelope = ENVELOPE_BYTES.get(usize::from(flags >> 1 & 7));
-            envelope.and_then(|len| rest.get(*len..))
-        }
-        _ => None,
-    };
-    let bytes = bytes.ok_or("the geometry is not in the standard form of GeoPackage")?;
-    Ok(Some(Wkb::new(bytes)))
 }
