@@ -53,24 +53,57 @@ impl Log {
         &self,
         known: Option<&Arc<Snapshot>>,
         operation: DeltaOperation,
+        files: NewFiles,
+        prepare: impl Fn(Option<&Snapshot>) -> Result<Vec<Action>>,
+    ) -> Result<()> {
+        self.commit_after(known, false, operation, files, prepare)
+            .await
+    }
+
+    /// As [`Self::commit`], for new files alone. One append after another does not read the log, so
+    /// `check` may get a version that lacks the files of the earlier ones.
+    pub async fn append(
+        &self,
+        known: &Arc<Snapshot>,
+        operation: DeltaOperation,
+        files: NewFiles,
+        check: impl Fn(Option<&Snapshot>) -> Result<()>,
+    ) -> Result<()> {
+        let prepare = |latest: Option<&Snapshot>| check(latest).map(|()| Vec::new());
+        self.commit_after(Some(known), true, operation, files, prepare)
+            .await
+    }
+
+    async fn commit_after(
+        &self,
+        known: Option<&Arc<Snapshot>>,
+        only_adds: bool,
+        operation: DeltaOperation,
         mut files: NewFiles,
         prepare: impl Fn(Option<&Snapshot>) -> Result<Vec<Action>>,
     ) -> Result<()> {
         let attempts = async {
             for _ in 0..COMMIT_ATTEMPTS {
-                let latest = self.latest(known).await?;
+                let (latest, version) = if let Some(known) = known.filter(|_| only_adds)
+                    && let Some(last) = self.latest_append(known).await?
+                {
+                    (Some(Arc::clone(known)), last + 1)
+                } else {
+                    let latest = self.latest(known).await?;
+                    let version = latest.as_ref().map_or(0, |own| own.version() + 1);
+                    (latest, version)
+                };
                 let mut actions = prepare(latest.as_deref())?;
                 actions.extend(files.added.iter().cloned().map(Action::Add));
                 if let Some(latest) = &latest {
                     (PROTOCOL.can_commit(&latest.state, &actions, &operation))
                         .map_err(DeltaTableError::from)?;
                 }
-                let version = latest.as_ref().map_or(0, |own| own.version() + 1);
                 let text = commit_text(actions, operation.clone())?;
                 // Set first, since the statement may be cancelled while it waits for the answer.
                 files.may_be_committed = true;
                 match self.write_version(version, text).await {
-                    Outcome::Written => return Ok(latest),
+                    Outcome::Written => return Ok((latest, version)),
                     Outcome::Lost => files.may_be_committed = false,
                     Outcome::Refused(cause) => {
                         files.may_be_committed = false;
@@ -92,8 +125,17 @@ impl Log {
         };
         match attempts.await {
             // The commit stands, even if its checkpoint or the clearing of the log fails.
-            Ok(Some(before)) => drop(catch_in_future("tidying", self.tidy(&before)).await),
-            Ok(None) => {}
+            Ok((Some(before), version)) => {
+                drop(catch_in_future("tidying", self.tidy(&before, version)).await);
+                // A checkpoint is quick to read, and the next one is made from what was read.
+                if only_adds
+                    && !is_checkpoint_due(&before, version)
+                    && let Ok(Some(commit_file)) = self.commit_file(version).await
+                {
+                    *before.last_append() = Some((version, commit_file));
+                }
+            }
+            Ok((None, _)) => {}
             Err(error) => {
                 files.discard().await;
                 return Err(error);
@@ -127,12 +169,16 @@ impl Log {
         outcome
     }
 
-    /// Writes a checkpoint and clears the log, if that is due at the version after `before`.
-    async fn tidy(&self, before: &Snapshot) -> Result<()> {
-        let (version, properties) = (before.version() + 1, before.state.table_properties());
-        let checkpoints = (version + 1).is_multiple_of(properties.checkpoint_interval().get());
-        let clears = before.version().is_multiple_of(COMMITS_PER_CLEARING)
-            && properties.enable_expired_log_cleanup();
+    /// Writes a checkpoint and clears the log, if that is due at this version. `before` is an earlier one.
+    async fn tidy(&self, before: &Snapshot, version: u64) -> Result<()> {
+        let checkpoints = is_checkpoint_due(before, version);
+        // Only what an up-to-date state does not need can be cleared.
+        let is_clearing_due = match before.version() + 1 == version {
+            true => before.version().is_multiple_of(COMMITS_PER_CLEARING),
+            false => checkpoints,
+        };
+        let clears =
+            is_clearing_due && before.state.table_properties().enable_expired_log_cleanup();
         let mut table = deltalake_core::DeltaTable::new(Arc::clone(&self.store));
         table.state = Some(before.table_state());
         if checkpoints {
@@ -144,6 +190,11 @@ impl Log {
         }
         Ok(())
     }
+}
+
+fn is_checkpoint_due(before: &Snapshot, version: u64) -> bool {
+    let interval = before.state.table_properties().checkpoint_interval();
+    (version + 1).is_multiple_of(interval.get())
 }
 
 /// No two commits have the same text. The path of a `remove` is written as it is given.

@@ -33,7 +33,10 @@ pub(super) async fn plan(
         InsertOp::Overwrite => SaveMode::Overwrite,
         InsertOp::Replace => return not_impl_err!("a Delta table has no key to REPLACE rows by"),
     };
-    let read = table.current_to_write().await?;
+    let read = match mode {
+        SaveMode::Append => table.current_to_append().await?,
+        _ => table.current_to_write().await?,
+    };
     check_rules(&read, mode)?;
     let sink = DeltaSink {
         read,
@@ -133,17 +136,15 @@ impl DataSink for DeltaSink {
             partition_by: Some(self.columns.partitioned_by.clone()),
             predicate: None,
         };
-        let prepare = |latest: Option<&Snapshot>| {
-            check_rules(read.same_table(latest)?, mode)?;
-            match mode {
-                SaveMode::Overwrite => clearing(read, latest),
-                _ => Ok(Vec::new()),
-            }
-        };
-        (read
-            .log
-            .commit(Some(read), operation, writer.finish(), prepare))
-        .await?;
+        let check = |latest: Option<&Snapshot>| check_rules(read.same_table(latest)?, mode);
+        let (log, files) = (&read.log, writer.finish());
+        if mode == SaveMode::Append {
+            log.append(read, operation, files, check).await?;
+        } else {
+            let prepare =
+                |latest: Option<&Snapshot>| check(latest).and_then(|()| clearing(read, latest));
+            log.commit(Some(read), operation, files, prepare).await?;
+        }
         Ok(count)
     }
 }

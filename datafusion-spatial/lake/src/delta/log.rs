@@ -17,6 +17,7 @@ use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use url::Url;
 
 use super::Snapshot;
+use super::log_store::FewAtATime;
 
 /// A location as the URL of a folder. No character in it is a wildcard.
 pub(crate) fn folder_url(location: &str) -> Result<ListingTableUrl> {
@@ -50,6 +51,7 @@ impl Log {
         let root = runtime.object_store(&url)?;
         let folder = Arc::new(PrefixStore::new(Arc::clone(&root), url.prefix().clone()));
         let store = default_logstore(folder, root, url.get_url(), &StorageConfig::default());
+        let store = Arc::new(FewAtATime(store));
         Ok(Self { url, store })
     }
 
@@ -60,10 +62,9 @@ impl Log {
 
     /// The latest version, if there is a table. It is `known` itself unless that is out of date.
     pub async fn latest(&self, known: Option<&Arc<Snapshot>>) -> Result<Option<Arc<Snapshot>>> {
-        // The same number may be that of another table, made anew in the same place.
-        if let Some(known) = known.filter(|known| known.commit_file.is_some())
-            && self.commit_file(known.version() + 1).await?.is_none()
-            && self.commit_file(known.version()).await? == known.commit_file
+        if let Some(known) = known
+            && let Some(commit_file) = &known.commit_file
+            && self.is_latest(known.version(), commit_file).await?
         {
             return Ok(Some(Arc::clone(known)));
         }
@@ -90,7 +91,23 @@ impl Log {
         }
     }
 
-    async fn commit_file(&self, version: u64) -> Result<Option<ObjectMeta>> {
+    /// The latest version, if all that came after `known` are appends of this process.
+    ///
+    /// `known` then lacks their files, but says all else that a further append needs.
+    pub async fn latest_append(&self, known: &Snapshot) -> Result<Option<u64>> {
+        let Some((version, commit_file)) = known.last_append().clone() else {
+            return Ok(None);
+        };
+        Ok((self.is_latest(version, &commit_file).await?).then_some(version))
+    }
+
+    /// The same number may be that of another table, made anew in the same place.
+    async fn is_latest(&self, version: u64, commit_file: &ObjectMeta) -> Result<bool> {
+        Ok(self.commit_file(version + 1).await?.is_none()
+            && self.commit_file(version).await?.as_ref() == Some(commit_file))
+    }
+
+    pub(super) async fn commit_file(&self, version: u64) -> Result<Option<ObjectMeta>> {
         self.head(&commit_uri_from_version(Some(version))).await
     }
 

@@ -13,6 +13,7 @@ pub(crate) mod file_set;
 mod insert;
 pub(crate) mod local;
 mod log;
+mod log_store;
 mod new_files;
 pub(crate) mod own_files;
 mod snapshot;

@@ -1,7 +1,7 @@
 //! One version of a table.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -34,6 +34,9 @@ pub(crate) struct Snapshot {
     pub files: Vec<DataFile>,
     /// A row for each file, with the structs `min`, `max` and `null_count`.
     pub statistics: Option<RecordBatch>,
+    /// The last of the versions after this one, with its commit, if this process has made them all
+    /// and they only add files.
+    last_append: Mutex<Option<(u64, ObjectMeta)>>,
 }
 
 pub(crate) struct DataFile {
@@ -95,6 +98,7 @@ impl Snapshot {
             columns: Columns::of_log(&state.schema(), state.metadata().partition_columns())?,
             files: files.collect(),
             statistics: None,
+            last_append: Mutex::default(),
             log,
             state,
             commit_file,
@@ -113,6 +117,12 @@ impl Snapshot {
 
     pub fn version(&self) -> u64 {
         self.state.version()
+    }
+
+    pub fn last_append(&self) -> MutexGuard<'_, Option<(u64, ObjectMeta)>> {
+        self.last_append
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The same for two versions with the same rows in the same files.

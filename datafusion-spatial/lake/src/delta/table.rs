@@ -81,7 +81,10 @@ impl DeltaTable {
 
     /// As [`Self::current`], if files of these columns may be added to it.
     pub(crate) async fn current_to_write(&self) -> Result<Arc<Snapshot>> {
-        let latest = self.current().await?;
+        self.check_writable(self.current().await?)
+    }
+
+    fn check_writable(&self, latest: Arc<Snapshot>) -> Result<Arc<Snapshot>> {
         latest.check_protocol_for_writing()?;
         if latest.maps_columns() {
             return not_impl_err!("{} has column mapping, and can only be read", self.log.url);
@@ -90,6 +93,15 @@ impl DeltaTable {
             return self.outdated();
         }
         Ok(latest)
+    }
+
+    /// As [`Self::current_to_write`], but it may lack the files that this process has appended.
+    pub(super) async fn current_to_append(&self) -> Result<Arc<Snapshot>> {
+        let known = self.known();
+        match self.log.latest_append(&known).await? {
+            Some(_) => self.check_writable(known),
+            None => self.current_to_write().await,
+        }
     }
 
     fn outdated<T>(&self) -> Result<T> {

@@ -17,7 +17,7 @@ const IDS: &str = "SELECT id FROM t ORDER BY id";
 const STREAM: &str = "CREATE OR REFRESH STREAMING TABLE s AS
     SELECT * FROM STREAM read_files('faulty://store/in/', format => 'csv')";
 
-async fn faulty_lake() -> (Lake, Arc<FaultyStore>) {
+pub(super) async fn faulty_lake() -> (Lake, Arc<FaultyStore>) {
     let (lake, store) = (Lake::new().await, Arc::new(FaultyStore::default()));
     let url = ObjectStoreUrl::parse("faulty://store").unwrap();
     lake.ctx.register_object_store(url.as_ref(), store.clone());

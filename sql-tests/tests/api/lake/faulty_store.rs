@@ -47,6 +47,8 @@ pub struct FaultyStore {
     pub hangs: Notify,
     /// Of the files in the folder `in`.
     pub inbox_reads: AtomicUsize,
+    /// Of the files in any Delta log.
+    pub log_reads: AtomicUsize,
 }
 
 fn timeout() -> Error {
@@ -108,6 +110,8 @@ impl ObjectStore for FaultyStore {
         }
         let is_read = path.as_ref().starts_with("in/") && !options.head;
         self.inbox_reads.fetch_add(is_read.into(), Ordering::SeqCst);
+        let is_of_log = path.as_ref().contains("_delta_log/") && !options.head;
+        self.log_reads.fetch_add(is_of_log.into(), Ordering::SeqCst);
         self.inner.get_opts(path, options).await
     }
 

@@ -7,6 +7,7 @@ mod deleting;
 mod faulty_store;
 mod foreign;
 mod index_property;
+mod inserts;
 mod log;
 mod metrics_property;
 mod optimize;
