@@ -4,10 +4,12 @@
 
 pub mod columns;
 pub mod explain_note;
+pub mod idle_cores;
 mod options;
 pub mod panics;
 pub mod position;
 pub mod spill;
 pub mod sql_text;
+pub mod tasks;
 
 pub use options::{JoinMode, SpatialOptions};

@@ -197,6 +197,19 @@ impl ResultMemory {
         self.pool.as_ref().map_or(usize::MAX, |(_, limit)| *limit)
     }
 
+    /// Into how many pieces a batch may be cut. The first bytes of each result are not counted.
+    pub(crate) fn most_pieces(&self) -> usize {
+        self.unreserved / STEP_BYTES
+    }
+
+    /// For one of so many pieces of a batch, each of which has a result of its own.
+    pub(crate) fn for_one_of(self, pieces: usize) -> Self {
+        Self {
+            unreserved: self.unreserved / pieces,
+            ..self
+        }
+    }
+
     /// Runs `build`. What it reserves stays reserved for as long as the bytes of its result live.
     pub(crate) fn spend_on(&self, build: impl FnOnce() -> Result<ArrayRef>) -> Result<ArrayRef> {
         // A kernel's errors are plain text, so the pool's own is kept aside.

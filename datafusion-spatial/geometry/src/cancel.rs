@@ -26,6 +26,10 @@ pub struct Switch {
 pub struct Cancelled;
 
 impl Switch {
+    pub fn of_this_thread() -> Option<Self> {
+        SWITCH.with(|own| own.get().cloned())
+    }
+
     /// A thread keeps the first switch that it is given.
     pub fn govern_this_thread(&self) {
         SWITCH.with(|own| drop(own.set(self.clone())));

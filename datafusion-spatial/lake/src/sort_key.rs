@@ -3,19 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, AsArray, RecordBatch};
-use datafusion::arrow::buffer::NullBuffer;
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Field, Float64Type, Schema};
+use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::common::{Result, plan_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::Expr;
-use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_spatial_common::columns::column_named;
-use datafusion_spatial_formats::curve_sort::{CurveSort, sort_by_columns};
+use datafusion_spatial_formats::curve_sort::{CurveSort, Places, sort_by_columns};
 use datafusion_spatial_metrics::Subject;
-use datafusion_spatial_types::{Crs, Kind, Points, SpatialType};
-use futures::{StreamExt, TryStreamExt};
+use datafusion_spatial_types::SpatialType;
 use serde::{Deserialize, Serialize};
 
 /// Its JSON is part of the stored formats.
@@ -92,46 +87,16 @@ impl Key {
         let schema = rows.schema();
         let columns = self.columns().iter().map(|name| schema.index_of(name));
         let columns = columns.collect::<Result<Vec<_>, _>>()?;
-        let by_shapes = |schema: &Schema, column: usize| CurveSort {
-            column,
-            field: Arc::clone(&schema.fields()[column]),
-            within: Vec::new(),
-        };
-        match self {
-            Self::Columns(_) => sort_by_columns(rows, &columns, context).await,
-            Self::Geometry(_) => by_shapes(&schema, columns[0]).sort(rows, context).await,
-            Self::Point(_) => {
-                let (rows, point) = (with_points(rows, columns), schema.fields().len());
-                let sorted = by_shapes(&rows.schema(), point).sort(rows, context).await?;
-                let sorted = sorted.map_ok(move |mut batch| {
-                    batch.remove_column(point);
-                    batch
-                });
-                Ok(Box::pin(RecordBatchStreamAdapter::new(schema, sorted)))
+        let places = match self {
+            Self::Columns(_) => return sort_by_columns(rows, &columns, context).await,
+            Self::Geometry(_) => {
+                Places::Shapes(columns[0], Arc::clone(&schema.fields()[columns[0]]))
             }
-        }
-    }
-}
-
-/// Adds a last column with the points whose x and y are in two others.
-fn with_points(rows: SendableRecordBatchStream, axes: Vec<usize>) -> SendableRecordBatchStream {
-    let point = SpatialType::new(Kind::Geometry, Crs::Unknown).field("ST_Point");
-    let fields = [&rows.schema().fields()[..], &[Arc::new(point)]].concat();
-    let schema = Arc::new(Schema::new(fields));
-    let widened = Arc::clone(&schema);
-    let rows = rows.map(move |batch| {
-        let batch = batch?;
-        let [x, y] = [0, 1].map(|axis| cast(batch.column(axes[axis]), &DataType::Float64));
-        let (x, y) = (x?, y?);
-        let points = Points {
-            x: x.as_primitive::<Float64Type>().values().clone(),
-            y: y.as_primitive::<Float64Type>().values().clone(),
-            nulls: NullBuffer::union(x.nulls(), y.nulls()),
+            Self::Point(_) => Places::Points([columns[0], columns[1]]),
         };
-        let columns = [batch.columns(), &[Arc::new(points.to_wkb())]].concat();
-        Ok(RecordBatch::try_new(Arc::clone(&widened), columns)?)
-    });
-    Box::pin(RecordBatchStreamAdapter::new(schema, rows))
+        let within = Vec::new();
+        CurveSort { places, within }.sort(rows, context).await
+    }
 }
 
 impl fmt::Display for Key {

@@ -28,4 +28,5 @@ mod repeated_values;
 mod secrets;
 mod session;
 mod shortcuts;
+mod threads;
 mod writing;

@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex};
 
 use datafusion::common::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion_spatial_common::spill::memory_limit;
 use futures::{StreamExt, TryStreamExt, future, stream};
 
-use super::{BATCHES_IN_POOL, Keyed, compact, memory_limit};
+use super::compact;
+use super::spilling::{BATCHES_IN_POOL, Keyed};
 
 /// Ascending, with NULLs last.
 pub async fn sort_by_columns(

@@ -12,6 +12,11 @@ use datafusion::common::Result;
 
 /// How many of a batch's rows, and at least one, take up about this many bytes.
 pub fn rows_within(batch: &RecordBatch, bytes: usize) -> Result<usize> {
+    Ok((bytes / bytes_used(batch)?.div_ceil(batch.num_rows()).max(1)).max(1))
+}
+
+/// The size of a batch's own rows, whatever else its buffers hold.
+pub fn bytes_used(batch: &RecordBatch) -> Result<usize> {
     let mut total = 0;
     for column in batch.columns() {
         let views = column.len() * size_of::<u128>();
@@ -21,7 +26,7 @@ pub fn rows_within(batch: &RecordBatch, bytes: usize) -> Result<usize> {
             _ => column.to_data().get_slice_memory_size()?,
         };
     }
-    Ok((bytes / total.div_ceil(batch.num_rows()).max(1)).max(1))
+    Ok(total)
 }
 
 pub fn pieces(batch: &RecordBatch, rows: usize) -> impl Iterator<Item = Result<RecordBatch>> {

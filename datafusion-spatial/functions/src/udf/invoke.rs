@@ -34,7 +34,7 @@ impl Binding {
         let columns = self.columns(args)?;
         let memory = ResultMemory::new(self.function.name, config);
         let result = memory.spend_on(|| match self.repeats(&columns, rows) {
-            None => self.run_all(&columns, rows, cache, &memory, config),
+            None => self.run_in_pieces(&columns, rows, cache, &memory, config),
             Some(repeats) => {
                 let setting = self.overload().reads_settings.then(|| {
                     let folder = SpatialOptions::of(config).grid_folder;
@@ -52,7 +52,7 @@ impl Binding {
                         varying
                             .zip(arrays)
                             .for_each(|(column, array)| column.array = array);
-                        self.run_all(&columns, rows, cache, &memory, config)
+                        self.run_in_pieces(&columns, rows, cache, &memory, config)
                     },
                 )
             }
@@ -75,7 +75,7 @@ impl Binding {
         (!is_about_pairs).then(|| Repeats::find(varying().map(|column| &column.array), rows))?
     }
 
-    fn run_all(
+    pub(super) fn run_all(
         &self,
         columns: &[Column],
         rows: usize,

@@ -7,6 +7,7 @@ mod binding;
 mod invoke;
 pub(crate) mod once;
 mod overloads;
+mod pieces;
 mod srid_groups;
 mod unbound;
 

@@ -77,16 +77,40 @@ impl FittedCurve {
 
 /// How many cells the curve visits before this one, in a square of `2^bits` cells a side.
 #[inline]
-fn position(mut column: u32, mut row: u32, bits: u32) -> u64 {
-    (0..bits).rev().fold(0, |position, bit| {
-        let (right, upper) = (column >> bit & 1, row >> bit & 1);
-        // The curve is transposed in both lower quarters, and also reversed in the right one.
-        let is_lower = upper.wrapping_sub(1);
-        let turn = (column ^ row ^ right.wrapping_neg()) & is_lower;
-        (column, row) = (column ^ turn, row ^ turn);
-        position << 2 | u64::from((3 * right) ^ upper)
-    })
+fn position(column: u32, row: u32, bits: u32) -> u64 {
+    let (column, row) = (column << (u32::BITS - bits), row << (u32::BITS - bits));
+    let (mut position, mut turn) = (0, 0);
+    for shift in [28, 24, 20, 16, 12, 8, 4, 0] {
+        let step = FOUR_LEVELS[turn | ((column >> shift & 15) << 4 | row >> shift & 15) as usize];
+        position = position << 8 | u64::from(step & 0xFF);
+        turn = usize::from(step & 0x300);
+    }
+    position >> (2 * (u32::BITS - bits))
 }
+
+/// From a turn and four bits each of column and row, to the next turn and eight bits of position.
+/// A turn has a bit for being transposed and one for being reversed.
+static FOUR_LEVELS: [u16; 1024] = {
+    let mut table = [0; 1024];
+    let mut index = 0;
+    while index < 1024 {
+        let (mut is_transposed, mut is_reversed) = (index >> 8 & 1, index >> 9);
+        let (mut position, mut level) = (0, 4);
+        while level > 0 {
+            level -= 1;
+            let (x, y) = (index >> (4 + level) & 1, index >> level & 1);
+            let change = is_reversed ^ (is_transposed & (x ^ y));
+            let (right, upper) = (x ^ change, y ^ change);
+            position = position << 2 | (3 * right) ^ upper;
+            // The curve is transposed in both lower quarters, and also reversed in the right one.
+            is_transposed ^= 1 - upper;
+            is_reversed ^= right & (1 - upper);
+        }
+        table[index] = (is_reversed << 9 | is_transposed << 8 | position) as u16;
+        index += 1;
+    }
+    table
+};
 
 #[cfg(test)]
 mod tests {
@@ -99,6 +123,27 @@ mod tests {
         for (index, [from, to]) in cells.array_windows().enumerate() {
             assert_eq!(position(from.0, from.1, 5), index as u64);
             assert_eq!(from.0.abs_diff(to.0) + from.1.abs_diff(to.1), 1);
+        }
+    }
+
+    #[test]
+    fn the_table_agrees_with_turning_the_square_level_by_level() {
+        let plain = |mut column: u32, mut row: u32, bits: u32| {
+            (0..bits).rev().fold(0, |position, bit| {
+                let (right, upper) = (column >> bit & 1, row >> bit & 1);
+                (column, row) = match (upper, right) {
+                    (0, 0) => (row, column),
+                    (0, _) => (!row, !column),
+                    _ => (column, row),
+                };
+                position << 2 | u64::from((3 * right) ^ upper)
+            })
+        };
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let bits = rng.u32(1..=32);
+            let [column, row] = [(); 2].map(|()| rng.u32(..) >> (32 - bits));
+            assert_eq!(position(column, row, bits), plain(column, row, bits));
         }
     }
 

@@ -114,3 +114,24 @@ async fn more_than_fits_in_the_pool_is_written() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_sort_in_memory_gives_the_order_of_the_one_that_spills() {
+    let (ctx, folder) = (context(), TempDir::new().unwrap());
+    run(&ctx, "SET datafusion.execution.target_partitions = 1").await;
+    let source = format!("SELECT *, 1 AS part FROM ({})", city(140_000));
+    let mut orders = Vec::new();
+    // A sort within partitions is DataFusion's.
+    for (name, clause) in [("a/", ""), ("b/", "PARTITIONED BY (part)")] {
+        let path = path_in(&folder, name);
+        let options = format!("STORED AS PARQUET {clause} OPTIONS (cluster_by 'g')");
+        run(&ctx, &format!("COPY ({source}) TO '{path}' {options}")).await;
+        assert_same_rows(&ctx, &source, &path).await;
+        let digest = format!(
+            "SELECT sum(place * (ST_Hilbert(g) % 1000003))
+             FROM (SELECT g, CAST(row_number() OVER () AS BIGINT) AS place FROM '{path}')"
+        );
+        orders.push(rows(&ctx, &digest).await);
+    }
+    assert_eq!(orders[0], orders[1]);
+}

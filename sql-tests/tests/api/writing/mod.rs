@@ -279,3 +279,31 @@ fn a_base_crs_has_the_axes_that_proj_requires() {
         assert_eq!(first_axis["direction"], "north", "{crs}");
     }
 }
+
+#[tokio::test]
+async fn a_quicker_codec_is_taken_only_where_it_keeps_the_file_small() {
+    let noise = "SELECT ST_MakeLine([ST_Point(sin(value), cos(value)), ST_Point(tan(value), ln(value + 2))]) AS g";
+    // Each border is there twice, far apart.
+    let borders =
+        "SELECT ST_Buffer(ST_Point(sin(value % 300), value % 300), 1 + value % 300, 25) AS g";
+    for (select, count) in [(noise, 20_000), (borders, 600)] {
+        let query = format!("{select} FROM range({count})");
+        let size = async |options| {
+            let footer = written(&query, options).await;
+            footer
+                .row_groups()
+                .iter()
+                .map(|own| own.compressed_size())
+                .sum::<i64>()
+        };
+        let asked = size("OPTIONS (compression 'zstd(3)', dictionary_enabled false)").await;
+        assert!(size("OPTIONS (dictionary_enabled false)").await <= asked * 11 / 10);
+    }
+    let asked = written(
+        &format!("{noise} FROM range(20000)"),
+        "OPTIONS (compression 'gzip(1)')",
+    )
+    .await;
+    let mut columns = asked.row_group(0).columns().iter();
+    assert!(columns.all(|own| own.compression().to_string().starts_with("GZIP")));
+}

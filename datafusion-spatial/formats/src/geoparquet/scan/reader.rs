@@ -26,7 +26,7 @@ use super::CachedFooter;
 use super::box_filter::BoxFilter;
 use super::boxes::{FileBoxes, Span};
 use super::metrics::{ScanMetrics, tally};
-use super::shares::start_of;
+use super::shares::{WHOLE, share_of, start_of};
 use datafusion_spatial_pruning::{Constraint, Criteria, LoggedBoxes};
 
 type Batches = BoxStream<'static, Result<RecordBatch>>;
@@ -41,6 +41,8 @@ pub struct Scan {
     pub uses_page_index: bool,
     /// Whether rows may come in any order, and from any partition that reads their file.
     pub may_reorder: bool,
+    /// Whether the ranges of a file cover it, so that they may share the rows of a row group.
+    pub shares_rows: bool,
     pub size_hint: Option<usize>,
     pub partition: usize,
     pub metrics: ScanMetrics,
@@ -67,23 +69,34 @@ impl Scan {
         Ok(self.reader(file)?.get_metadata(Some(&options)).await?)
     }
 
-    /// The row groups that fall to a file's range of bytes.
+    /// The rows that fall to a file's range of bytes, by row group.
     ///
     /// A range gets as many as begin in it, but from all over the file. In a clustered file the
     /// matches lie together, and one thread would otherwise read them all.
-    fn row_groups_of(&self, file: &PartitionedFile, footer: &ParquetMetaData) -> Vec<usize> {
+    fn row_groups_of(
+        &self,
+        file: &PartitionedFile,
+        footer: &ParquetMetaData,
+    ) -> BTreeMap<usize, Range<usize>> {
         const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
         let mut groups: Vec<_> = (0..footer.num_row_groups()).collect();
-        let Some(range) = &file.range else {
-            return groups;
-        };
-        if self.may_reorder {
+        if self.may_reorder && file.range.is_some() {
             groups.sort_unstable_by_key(|&group| (group as u64).wrapping_mul(GOLDEN_RATIO));
         }
-        let mut places = footer.row_groups().iter().map(start_of);
-        groups.retain(|_| places.next().is_some_and(|offset| range.contains(offset)));
-        groups.sort_unstable();
-        groups
+        let share = |place: usize| match &file.range {
+            Some(range) if !self.shares_rows => range
+                .contains(start_of(footer.row_group(place)))
+                .then_some(WHOLE),
+            _ => share_of(file, footer, place),
+        };
+        let rows = groups.into_iter().enumerate().filter_map(|(place, group)| {
+            let (share, rows) = (share(place)?, footer.row_group(group).num_rows() as f64);
+            Some((
+                group,
+                (share.start * rows) as usize..(share.end * rows) as usize,
+            ))
+        });
+        rows.collect()
     }
 }
 
@@ -134,7 +147,7 @@ impl FileReader {
 
         let groups = scan.row_groups_of(&file, &footer);
         let mut spans: Vec<_> = groups
-            .iter()
+            .keys()
             .map(|&group| boxes.span(&footer, group))
             .collect();
         spans.retain(|span| !span.rows.is_empty() && constraint.admits(&span.extents));
@@ -153,6 +166,11 @@ impl FileReader {
                 .flat_map(|span| boxes.pages_of(&footer, span))
                 .collect();
         }
+        spans.retain_mut(|span| {
+            let own = &groups[&span.group];
+            span.rows = span.rows.start.max(own.start)..span.rows.end.min(own.end);
+            !span.rows.is_empty()
+        });
         if is_nearest_first {
             // The bits of numbers that are not negative are in the order of the numbers.
             spans.sort_by_cached_key(|span| scan.criteria.remoteness(&span.extents).to_bits());

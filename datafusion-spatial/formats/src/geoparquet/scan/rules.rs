@@ -12,10 +12,12 @@ use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig, FileSourc
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_spatial_common::SpatialOptions;
+use datafusion_spatial_types::SpatialType;
 
 use super::CachedFooter;
 use super::boxes::FileBoxes;
 use super::metrics::ScanMetrics;
+use super::shares::splits_a_row_group;
 use super::source::PruningSource;
 use datafusion_spatial_pruning::{Criteria, Hint, HintSearch, LoggedBoxes};
 
@@ -40,12 +42,16 @@ impl PhysicalOptimizerRule for Pruning {
         let (Self::Files(search) | Self::Scans(search)) = self;
         search.with_hints(plan, config, |exec, hints| {
             let (scan, parquet) = exec.downcast_to_file_source::<ParquetSource>()?;
+            let is_spatial = is_spatial(scan, hints);
             let hints = hints_on_table(parquet, hints);
+            let is_shared =
+                || is_spatial && files(scan).any(splits_a_row_group) && reads_whole_files(scan);
             let is_prunable = || is_prunable(scan, parquet);
             // A Delta table has chosen the rows that are not deleted, and its files may still go.
             let has_log = || files(scan).all(|file| file.extension::<LoggedBoxes>().is_some());
             let scan = match self {
-                _ if hints.is_empty() => return None,
+                Self::Files(_) if hints.is_empty() => return None,
+                Self::Scans(_) if hints.is_empty() && !is_shared() => return None,
                 Self::Files(_) if is_prunable() || has_log() => without_files(scan, &hints)?,
                 Self::Scans(_) if is_prunable() => with_pruning(scan, parquet, hints, config),
                 _ => return None,
@@ -137,14 +143,22 @@ fn with_pruning(
 ) -> FileScanConfig {
     hints.iter().for_each(Hint::request);
     let is_ordered = scan.preserve_order || !scan.output_ordering.is_empty();
+    let is_whole = reads_whole_files(scan);
     let mut pruned = scan.clone();
     pruned.file_source = Arc::new(PruningSource {
         parquet: parquet.clone(),
         hints,
-        may_reorder: !is_ordered && scan.output_partitioning.is_none() && reads_whole_files(scan),
+        may_reorder: !is_ordered && scan.output_partitioning.is_none() && is_whole,
+        shares_rows: is_whole,
         batch_size: config.execution.batch_size.get(),
     });
     pruned
+}
+
+/// Whether a scan has a spatial column or a spatial condition.
+pub(super) fn is_spatial(scan: &FileScanConfig, hints: &[Hint]) -> bool {
+    let mut columns = scan.file_schema().fields().iter();
+    columns.any(|column| SpatialType::is_spatial(column)) || hints.iter().any(Hint::is_spatial)
 }
 
 /// A host may give a scan only a part of a file.

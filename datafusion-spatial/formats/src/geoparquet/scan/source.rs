@@ -33,6 +33,8 @@ pub struct PruningSource {
     pub hints: Vec<Hint>,
     /// See [`Scan::may_reorder`].
     pub may_reorder: bool,
+    /// See [`Scan::shares_rows`].
+    pub shares_rows: bool,
     pub batch_size: usize,
 }
 
@@ -90,6 +92,7 @@ impl FileSource for PruningSource {
             file_schema: Arc::clone(config.file_schema()),
             uses_page_index: options.enable_page_index,
             may_reorder: self.may_reorder,
+            shares_rows: self.shares_rows,
             size_hint: options.metadata_size_hint,
             partition,
             metrics: ScanMetrics::new(self.metrics(), partition),

@@ -1,130 +1,136 @@
 //! Rows in, the bytes of one file out.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use arrow_schema::SchemaRef;
-use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
-use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::{DataFusionError, Result};
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::Result;
 use datafusion_spatial_types::Kind;
-use parquet::arrow::arrow_writer::{
-    ArrowColumnWriter, ArrowLeafColumn, ArrowRowGroupWriterFactory, compute_leaves,
-};
-use parquet::file::properties::WriterPropertiesPtr;
+use futures::future::BoxFuture;
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::SchemaDescriptor;
 
-use super::columns::{Column, FileColumns};
+use super::columns::Column;
 use super::footer;
 use super::options::Version;
+use super::row_group::{Encoded, RowGroup, Size, Template};
 use super::shapes::Summary;
-use crate::covering;
+use crate::curve_sort::bytes_used;
 use crate::geoparquet::geo_key;
 
-/// A row group starts with this many rows, to learn their size.
-const PROBE_ROWS: usize = 64;
-
-/// Fewer rows are not worth a task for each column.
-const PARALLEL_ROWS: usize = 1024;
-
-/// What all files of a write have in common.
-pub struct Template {
-    pub layout: FileColumns,
-    pub schema: SchemaRef,
-    pub parquet_schema: SchemaDescriptor,
-    pub properties: WriterPropertiesPtr,
-    pub embeds_schema: bool,
-    pub is_parallel: bool,
-}
+/// Four floats.
+const COVERING_BYTES: usize = 16;
 
 pub struct Encoder {
     template: Arc<Template>,
     file: SerializedFileWriter<Vec<u8>>,
-    factory: ArrowRowGroupWriterFactory,
-    group: Option<RowGroup>,
-    /// For each geometry column, over the row groups that have ended.
+    open: Option<RowGroup>,
+    /// The row groups that have all their rows, but are not yet in the file.
+    ended: VecDeque<(BoxFuture<'static, Result<Encoded>>, Size)>,
+    /// For each geometry column, over the row groups in the file.
     summaries: Vec<Summary>,
     pub rows: usize,
 }
 
-struct RowGroup {
-    leaves: Vec<ArrowColumnWriter>,
-    summaries: Vec<Summary>,
-    rows: usize,
-}
-
-impl RowGroup {
-    /// Too high, as open pages and dictionaries are not compressed yet.
-    fn estimated_bytes(&self) -> usize {
-        let leaves = self.leaves.iter();
-        leaves.map(|leaf| leaf.get_estimated_total_bytes()).sum()
-    }
-}
-
 impl Encoder {
     pub fn new(template: &Arc<Template>) -> Result<Self> {
-        let root = template.parquet_schema.root_schema_ptr();
-        let file = SerializedFileWriter::new(Vec::new(), root, Arc::clone(&template.properties))?;
         Ok(Self {
             template: Arc::clone(template),
-            factory: ArrowRowGroupWriterFactory::new(&file, Arc::clone(&template.schema)),
-            file,
-            group: None,
+            file: template.file(Arc::clone(&template.properties))?,
+            open: None,
+            ended: VecDeque::new(),
             summaries: vec![Summary::EMPTY; template.layout.shapes.len()],
             rows: 0,
         })
     }
 
     /// Writes the first rows of a batch, and says how many. It ends a row group that is full, or
-    /// that would bring the file to `file_bytes`.
+    /// that brings the file to `file_bytes`.
     pub async fn write_some(&mut self, batch: &RecordBatch, file_bytes: usize) -> Result<usize> {
-        let properties = &self.template.properties;
+        let template = Arc::clone(&self.template);
+        let properties = &template.properties;
         let max_rows = properties.max_row_group_row_count().unwrap_or(usize::MAX);
-        let max_bytes = (properties.max_row_group_bytes().unwrap_or(usize::MAX))
-            .min(file_bytes.saturating_sub(self.ended_bytes()));
-        let mut group = match self.group.take() {
+        let max_bytes = properties.max_row_group_bytes().unwrap_or(usize::MAX);
+        let raw_bytes = |rows: &RecordBatch| -> Result<usize> {
+            Ok(bytes_used(rows)? + COVERING_BYTES * template.layout.shapes.len() * rows.num_rows())
+        };
+        let room = file_bytes.saturating_sub(self.ended_bytes() + self.size().in_file);
+        let mut group = match self.open.take() {
             Some(group) => group,
-            None => RowGroup {
-                leaves: (self.factory)
-                    .create_column_writers(self.file.flushed_row_groups().len())?,
-                summaries: vec![Summary::EMPTY; self.summaries.len()],
-                rows: 0,
-            },
-        };
-        let bytes = group.estimated_bytes();
-        let fitting = match bytes.checked_div(group.rows) {
-            Some(row_bytes) => max_bytes.saturating_sub(bytes) / (row_bytes + 1) + 1,
-            None => PROBE_ROWS,
-        };
-        let rows = batch.num_rows().min(fitting).min(max_rows - group.rows);
-
-        let values = leaf_values(&self.template, &batch.slice(0, rows), &mut group.summaries)?;
-        if self.template.is_parallel && rows >= PARALLEL_ROWS {
-            group.leaves = write_in_parallel(group.leaves, values).await?;
-        } else {
-            for (leaf, values) in group.leaves.iter_mut().zip(&values) {
-                leaf.write(values)?;
+            None => {
+                let number = self.file.flushed_row_groups().len() + self.ended.len();
+                RowGroup::new(&template, number)?
             }
+        };
+        let offered = raw_bytes(batch)?;
+        let row_bytes = offered.div_ceil(batch.num_rows());
+        let fitting = room.min(max_bytes.saturating_sub(group.raw_bytes)) / row_bytes.max(1) + 1;
+        let rows = batch.slice(0, batch.num_rows().min(fitting).min(max_rows - group.rows));
+        let count = rows.num_rows();
+        let bytes = match count == batch.num_rows() {
+            true => offered,
+            false => raw_bytes(&rows)?,
+        };
+        self.rows += count;
+        group = group.push(&template, rows, bytes).await?;
+        let mut is_full = group.rows >= max_rows || group.raw_bytes >= max_bytes;
+        self.open = Some(group);
+
+        // Only near the end of a file does its true size matter.
+        let is_near_end =
+            |own: &Self| own.ended_bytes() + own.size().in_file >= file_bytes - file_bytes / 64;
+        if is_near_end(self) {
+            self.catch_up().await?;
+            is_full |= is_near_end(self);
         }
-        group.rows += rows;
-        self.rows += rows;
-        let is_full = group.rows >= max_rows || group.estimated_bytes() >= max_bytes;
-        self.group = Some(group);
         if is_full {
-            self.end_row_group()?;
+            self.end_open();
+            let busy = if is_near_end(self) {
+                0
+            } else {
+                template.threads - 1
+            };
+            self.append_all_but(busy).await?;
         }
-        Ok(rows)
+        Ok(count)
     }
 
-    /// Says whether there was one.
-    pub fn end_row_group(&mut self) -> Result<bool> {
-        let Some(group) = self.group.take() else {
-            return Ok(false);
-        };
+    /// Waits until no row is left to encode.
+    pub async fn catch_up(&mut self) -> Result<()> {
+        self.append_all_but(0).await?;
+        if let Some(group) = self.open.take() {
+            self.open = Some(group.catch_up().await?);
+        }
+        Ok(())
+    }
+
+    /// Puts all rows so far into the file. Says whether a row group was open.
+    pub async fn end_row_group(&mut self) -> Result<bool> {
+        let was_open = self.open.is_some();
+        self.end_open();
+        self.append_all_but(0).await?;
+        Ok(was_open)
+    }
+
+    fn end_open(&mut self) {
+        if let Some(group) = self.open.take() {
+            let size = group.size;
+            self.ended.push_back((group.finish(), size));
+        }
+    }
+
+    async fn append_all_but(&mut self, count: usize) -> Result<()> {
+        while self.ended.len() > count
+            && let Some((group, _)) = self.ended.pop_front()
+        {
+            self.append(group.await?)?;
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, group: Encoded) -> Result<()> {
         let layout = &self.template.layout;
         let mut writer = self.file.next_row_group()?;
-        for (index, leaf) in group.leaves.into_iter().enumerate() {
-            let mut chunk = leaf.close()?;
+        for (index, mut chunk) in group.chunks.into_iter().enumerate() {
             let root = self.template.parquet_schema.get_column_root_idx(index);
             if let Column::Shapes(shapes) = layout.columns[root]
                 && layout.version == Version::Two
@@ -141,18 +147,22 @@ impl Encoder {
         for (whole, own) in self.summaries.iter_mut().zip(&group.summaries) {
             whole.add(own);
         }
-        Ok(true)
+        Ok(())
     }
 
-    /// The size of the file without its open row group.
+    /// The size of the file without the row groups that are not yet in it.
     pub fn ended_bytes(&self) -> usize {
         self.file.bytes_written()
     }
 
-    /// What the open row group holds.
-    pub fn memory_size(&self) -> usize {
-        let leaves = self.group.iter().flat_map(|group| &group.leaves);
-        leaves.map(ArrowColumnWriter::memory_size).sum()
+    /// Of the row groups that are not yet in the file.
+    pub fn size(&self) -> Size {
+        let sizes = self.ended.iter().map(|(_, size)| size);
+        let sizes = sizes.chain(self.open.iter().map(|group| &group.size));
+        sizes.fold(Size::default(), |sum, own| Size {
+            in_file: sum.in_file + own.in_file,
+            in_memory: sum.in_memory + own.in_memory,
+        })
     }
 
     /// The next bytes of the file.
@@ -161,8 +171,8 @@ impl Encoder {
     }
 
     /// The last bytes of the file.
-    pub fn finish(mut self) -> Result<Vec<u8>> {
-        self.end_row_group()?;
+    pub async fn finish(mut self) -> Result<Vec<u8>> {
+        self.end_row_group().await?;
         let template = &self.template;
         let stamp = geo_key::stamp(
             template.properties.created_by(),
@@ -178,46 +188,4 @@ impl Encoder {
         }
         Ok(self.file.into_inner()?)
     }
-}
-
-fn leaf_values(
-    template: &Template,
-    batch: &RecordBatch,
-    summaries: &mut [Summary],
-) -> Result<Vec<ArrowLeafColumn>> {
-    let layout = &template.layout;
-    let shapes = layout.shapes.iter().map(|column| column.read(batch));
-    let shapes = shapes.collect::<Result<Vec<_>>>()?;
-    for (summary, own) in summaries.iter_mut().zip(&shapes) {
-        summary.add(&own.summary);
-    }
-    let mut leaves = Vec::new();
-    for (column, field) in layout.columns.iter().zip(template.schema.fields()) {
-        let array: ArrayRef = match *column {
-            Column::Copied(input, _) => Arc::clone(batch.column(input)),
-            Column::Shapes(index) => Arc::new(shapes[index].values.clone()),
-            Column::Covering(index, _) => {
-                let own = &shapes[index];
-                covering::array(field, &own.boxes, own.values.nulls().cloned())?
-            }
-        };
-        leaves.extend(compute_leaves(field, &array)?);
-    }
-    Ok(leaves)
-}
-
-async fn write_in_parallel(
-    leaves: Vec<ArrowColumnWriter>,
-    values: Vec<ArrowLeafColumn>,
-) -> Result<Vec<ArrowColumnWriter>> {
-    let spawn = |(mut leaf, values): (ArrowColumnWriter, ArrowLeafColumn)| {
-        SpawnedTask::spawn(async move { leaf.write(&values).map(|()| leaf) })
-    };
-    let tasks: Vec<_> = leaves.into_iter().zip(values).map(spawn).collect();
-    let mut leaves = Vec::with_capacity(tasks.len());
-    for task in tasks {
-        let joined = task.join().await;
-        leaves.push(joined.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))??);
-    }
-    Ok(leaves)
 }

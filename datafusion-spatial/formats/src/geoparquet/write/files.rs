@@ -9,7 +9,8 @@ use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use object_store::path::Path;
 
-use super::encoder::{Encoder, Template};
+use super::encoder::Encoder;
+use super::row_group::Template;
 use super::uploads::Uploads;
 use crate::write::Target;
 use datafusion_spatial_common::spill::memory_limit;
@@ -128,10 +129,11 @@ impl<'a> Files<'a> {
 
     /// Lets go of whatever holds the most, until the rest fits in the pool.
     pub async fn fit_memory(&mut self) -> Result<()> {
+        let mut has_caught_up = false;
         loop {
             let (mut total, mut largest) = (0, None);
             for (folder, OpenFile { path, encoder }) in &self.open {
-                let bytes = encoder.memory_size() + self.uploads.unsent_bytes(path);
+                let bytes = encoder.size().in_memory + self.uploads.unsent_bytes(path);
                 total += bytes;
                 largest = largest.max(Some((bytes, folder)));
             }
@@ -139,7 +141,13 @@ impl<'a> Files<'a> {
                 return Ok(());
             };
             let folder = folder.clone();
-            if !self.shrink(&folder).await? {
+            // Rows take less once they are encoded.
+            if !std::mem::replace(&mut has_caught_up, true) {
+                for OpenFile { path, encoder } in self.open.values_mut() {
+                    encoder.catch_up().await?;
+                    self.uploads.append(path, encoder.take_bytes()).await?;
+                }
+            } else if !self.shrink(&folder).await? {
                 // One part of an upload is the least that a file can do with.
                 return self.allowance.reservation.try_resize(total);
             }
@@ -149,7 +157,7 @@ impl<'a> Files<'a> {
     /// Ends a file's row group or else, if another can follow, the file.
     async fn shrink(&mut self, folder: &Path) -> Result<bool> {
         if let Some(OpenFile { path, encoder }) = self.open.get_mut(folder)
-            && encoder.end_row_group()?
+            && encoder.end_row_group().await?
         {
             self.uploads.append(path, encoder.take_bytes()).await?;
         } else if self.rollover.is_some() {
@@ -164,9 +172,9 @@ impl<'a> Files<'a> {
         let Some(OpenFile { path, mut encoder }) = self.open.remove(folder) else {
             return Ok(());
         };
-        encoder.end_row_group()?;
+        encoder.end_row_group().await?;
         self.closed_bytes += encoder.ended_bytes();
-        self.uploads.close(&path, encoder.finish()?).await
+        self.uploads.close(&path, encoder.finish().await?).await
     }
 
     pub async fn close_all(&mut self) -> Result<()> {

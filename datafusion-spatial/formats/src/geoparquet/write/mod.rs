@@ -1,8 +1,10 @@
 //! Writing GeoParquet.
 //!
 //! [`columns`] decides what columns a file has, and [`sink`] brings the rows into order. [`files`]
-//! routes them to an [`encoder`] for each folder, whose bytes go out through [`uploads`].
+//! routes them to an [`encoder`] for each folder, whose bytes go out through [`uploads`]. Each
+//! [`row_group`] is encoded on a thread of its own, with the [`codecs`] that suit its columns.
 
+mod codecs;
 pub(crate) mod columns;
 mod coverings;
 mod encoder;
@@ -10,6 +12,7 @@ mod files;
 mod footer;
 mod options;
 pub mod remote;
+mod row_group;
 mod shapes;
 mod sink;
 mod uploads;

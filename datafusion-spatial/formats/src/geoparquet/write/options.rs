@@ -16,7 +16,7 @@ const VERSION: &str = "geoparquet_version";
 const FILE_SIZE: &str = "target_file_size";
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
-const ROW_GROUP_BYTES: usize = 64 << 20;
+const ROW_GROUP_BYTES: usize = 32 << 20;
 const CLUSTERED_PAGE_ROWS: usize = 1 << 12;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +34,7 @@ pub struct WriteOptions {
     pub target_file_size: Option<usize>,
     pub(super) sets_row_group_rows: bool,
     pub(super) sets_page_rows: bool,
+    pub(super) sets_compression: bool,
     pub mode: Option<Mode>,
 }
 
@@ -54,6 +55,7 @@ impl WriteOptions {
             target_file_size: take(FILE_SIZE).as_deref().map(parse_size).transpose()?,
             sets_row_group_rows: options.contains_key("format.max_row_group_size"),
             sets_page_rows: options.contains_key("format.data_page_row_count_limit"),
+            sets_compression: options.contains_key("format.compression"),
             mode,
         })
     }
@@ -63,6 +65,14 @@ impl WriteOptions {
         (self.cluster_by.as_ref().map(|_| CLUSTER_BY))
             .or(self.version.map(|_| VERSION))
             .or(self.target_file_size.map(|_| FILE_SIZE))
+    }
+
+    /// Whether nobody has asked for a compression.
+    pub fn may_choose_codecs(&self, parquet: &TableParquetOptions) -> bool {
+        let mut columns = parquet.column_specific_options.values();
+        !self.sets_compression
+            && parquet.global.compression == ParquetOptions::default().compression
+            && columns.all(|column| column.compression.is_none())
     }
 
     pub fn properties(&self, parquet: &TableParquetOptions) -> Result<WriterPropertiesBuilder> {

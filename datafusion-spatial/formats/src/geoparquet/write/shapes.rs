@@ -7,7 +7,7 @@ use datafusion::arrow::array::{Array, BinaryViewArray, RecordBatch};
 use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 use datafusion_spatial_geometry::io::wkb::Header;
 use datafusion_spatial_geometry::{
-    self as geometry, Dims, GeometryType, Rect, Wkb, geography, refuse,
+    self as geometry, Dims, GeometryType, Rect, Wkb, Xy, geography, refuse,
 };
 use datafusion_spatial_types::{Crs, Kind, SpatialType, WkbBuilder, to_wkb_array};
 
@@ -101,6 +101,14 @@ impl ShapeColumn {
             let Some(wkb) = value.map(Wkb::new) else {
                 continue;
             };
+            let is_ordinary =
+                |point: &Xy| !(self.has_srid_per_value || (point.x + point.y).is_nan());
+            if let Some(point) = wkb.as_plain_point().filter(is_ordinary) {
+                summary.has_type[0][GeometryType::Point as usize - 1] = true;
+                summary.bounds.add(point);
+                own[..4].copy_from_slice(&[point.x, point.y, point.x, point.y]);
+                continue;
+            }
             let header = wkb.header()?;
             if self.has_srid_per_value && crs_of(header) != self.stored.crs {
                 refuse!(

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow_schema::Schema;
 use async_trait::async_trait;
+use datafusion::arrow::array::RecordBatch;
 use datafusion::common::config::TableParquetOptions;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::physical_plan::FileSinkConfig;
@@ -20,13 +21,14 @@ use parquet::file::metadata::SortingColumn;
 use parquet::file::properties::WriterPropertiesBuilder;
 use parquet::schema::types::SchemaDescriptor;
 
+use super::codecs;
 use super::columns::{Column, FileColumns, is_shapes};
-use super::encoder::Template;
 use super::files::{Allowance, Files, Rollover};
 use super::footer;
 use super::options::WriteOptions;
+use super::row_group::Template;
 use super::uploads::Uploads;
-use crate::curve_sort::CurveSort;
+use crate::curve_sort::{CurveSort, Places};
 use crate::write::partitions::Partitions;
 use crate::write::{Target, Writer};
 use datafusion_spatial_common::spill::{SpillSpace, memory_limit};
@@ -84,32 +86,50 @@ impl GeoParquetSink {
         })
     }
 
-    fn template(&self, layout: FileColumns) -> Result<Template> {
+    fn template(
+        &self,
+        layout: FileColumns,
+        first: Option<&RecordBatch>,
+        threads: usize,
+    ) -> Result<Template> {
         let schema = footer::physical_schema(&layout);
         let parquet_schema = ArrowSchemaConverter::new().convert(&schema)?;
         let sorting = self.sorting_columns(&layout, &parquet_schema);
         let mut properties = (self.properties.clone())
             .set_sorting_columns(Some(sorting).filter(|sorting| !sorting.is_empty()));
-        // To read one page of a column, a reader must read all of its dictionary.
+        // To read one page of a column, a reader must read all of its dictionary. And shapes
+        // that seldom repeat would only fill one.
         for (index, leaf) in parquet_schema.columns().iter().enumerate() {
-            let is_read_by_page = match layout.columns[parquet_schema.get_column_root_idx(index)] {
+            let is_plain = match layout.columns[parquet_schema.get_column_root_idx(index)] {
                 Column::Covering(..) => true,
-                Column::Shapes(_) => self.curve_sort.is_some(),
+                Column::Shapes(index) => {
+                    self.curve_sort.is_some()
+                        || first
+                            .is_some_and(|rows| codecs::seldom_repeat(&layout.shapes[index], rows))
+                }
                 Column::Copied(..) => false,
             };
             let own = (self.parquet.column_specific_options).get(&leaf.path().string());
-            if is_read_by_page && own.is_none_or(|own| own.dictionary_enabled.is_none()) {
+            if is_plain && own.is_none_or(|own| own.dictionary_enabled.is_none()) {
                 properties = properties.set_column_dictionary_enabled(leaf.path().clone(), false);
             }
         }
-        Ok(Template {
+        let mut template = Template {
             layout,
             schema: Arc::new(schema),
             parquet_schema,
             properties: Arc::new(properties.build()),
             embeds_schema: !self.parquet.global.skip_arrow_metadata,
-            is_parallel: self.parquet.global.allow_single_file_parallelism,
-        })
+            threads: if self.parquet.global.allow_single_file_parallelism {
+                threads
+            } else {
+                1
+            },
+        };
+        if let Some(first) = first.filter(|_| self.options.may_choose_codecs(&self.parquet)) {
+            template.properties = Arc::new(codecs::fitted(&template, first)?);
+        }
+        Ok(template)
     }
 
     /// The order of the rows, as far as it goes by flat columns that are stored as they come.
@@ -151,8 +171,7 @@ fn clustering_by(name: &str, schema: &Schema, partitions: &Partitions) -> Result
         );
     };
     Ok(CurveSort {
-        column,
-        field: Arc::clone(field),
+        places: Places::Shapes(column, Arc::clone(field)),
         within: partitions.columns.clone(),
     })
 }
@@ -207,7 +226,11 @@ impl Writer for GeoParquetSink {
         let part_bytes =
             (execution.objectstore_writer_buffer_size).min(affordable.max(LEAST_PART_BYTES));
         let uploads = Uploads::new(store, part_bytes);
-        let mut files = Files::new(self.template(layout)?, rollover, target, uploads, allowance);
+        let mut input = input.fuse();
+        let first = input.try_next().await?;
+        let template = self.template(layout, first.as_ref(), execution.target_partitions.max(1))?;
+        let mut input = futures::stream::iter(first.map(Ok)).chain(input);
+        let mut files = Files::new(template, rollover, target, uploads, allowance);
         let root = target.root();
         if self.file_bytes.is_none() {
             files.start(root)?;
@@ -244,8 +267,8 @@ impl Writer for GeoParquetSink {
 impl DisplayAs for GeoParquetSink {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "GeoParquetSink(path={}", self.path)?;
-        if let Some(curve_sort) = &self.curve_sort {
-            write!(f, ", cluster_by={}", curve_sort.field.name())?;
+        if let Some(Places::Shapes(_, field)) = self.curve_sort.as_ref().map(|own| &own.places) {
+            write!(f, ", cluster_by={}", field.name())?;
         }
         f.write_str(")")
     }

@@ -36,7 +36,11 @@ impl Uploads {
             return Ok(());
         }
         let upload = self.open.entry(path.clone()).or_default();
-        upload.unsent.extend(bytes);
+        if upload.unsent.is_empty() {
+            upload.unsent = bytes;
+        } else {
+            upload.unsent.extend(bytes);
+        }
         if upload.unsent.len() < self.part_bytes {
             return Ok(());
         }
