@@ -17,6 +17,9 @@ use super::shapes::Summary;
 use crate::curve_sort::bytes_used;
 use crate::geoparquet::geo_key;
 
+/// What the parquet crate may still hold of the row group before.
+const BUFFERED_BYTES: usize = 8 << 10;
+
 /// Four floats.
 const COVERING_BYTES: usize = 16;
 
@@ -129,6 +132,10 @@ impl Encoder {
 
     fn append(&mut self, group: Encoded) -> Result<()> {
         let layout = &self.template.layout;
+        let sizes = group.chunks.iter().map(|own| own.close().bytes_written);
+        self.file
+            .inner_mut()
+            .reserve(sizes.sum::<u64>() as usize + BUFFERED_BYTES);
         let mut writer = self.file.next_row_group()?;
         for (index, mut chunk) in group.chunks.into_iter().enumerate() {
             let root = self.template.parquet_schema.get_column_root_idx(index);

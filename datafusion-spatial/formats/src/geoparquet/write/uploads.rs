@@ -8,7 +8,7 @@ use bytes::Bytes;
 use datafusion::common::Result;
 use futures::future::try_join_all;
 use object_store::path::Path;
-use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt};
+use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutPayload};
 
 pub struct Uploads {
     store: Arc<dyn ObjectStore>,
@@ -36,12 +36,8 @@ impl Uploads {
             return Ok(());
         }
         let upload = self.open.entry(path.clone()).or_default();
-        if upload.unsent.is_empty() {
-            upload.unsent = bytes;
-        } else {
+        if upload.unsent.len() + bytes.len() < self.part_bytes {
             upload.unsent.extend(bytes);
-        }
-        if upload.unsent.len() < self.part_bytes {
             return Ok(());
         }
         let multipart = match &mut upload.multipart {
@@ -49,11 +45,13 @@ impl Uploads {
             none => none.insert(self.store.put_multipart(path).await?),
         };
         // Some stores want all parts but the last to be of one size.
-        let (mut unsent, mut parts) = (Bytes::from(take(&mut upload.unsent)), Vec::new());
-        while unsent.len() >= self.part_bytes {
-            parts.push(multipart.put_part(unsent.split_to(self.part_bytes).into()));
+        let (earlier, mut rest) = (Bytes::from(take(&mut upload.unsent)), Bytes::from(bytes));
+        let completion = rest.split_to(self.part_bytes - earlier.len());
+        let mut parts = vec![multipart.put_part(PutPayload::from_iter([earlier, completion]))];
+        while rest.len() >= self.part_bytes {
+            parts.push(multipart.put_part(rest.split_to(self.part_bytes).into()));
         }
-        upload.unsent = unsent.to_vec();
+        upload.unsent = rest.to_vec();
         try_join_all(parts).await?;
         Ok(())
     }
