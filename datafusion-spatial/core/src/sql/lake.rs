@@ -9,8 +9,8 @@ use datafusion::sql::parser::Statement;
 use datafusion_spatial_lake::sql as lake;
 
 use super::parse::{Parsed, parse};
-use super::plan::typed_plan;
 use super::tables;
+use super::typed_plan::typed_plan;
 use crate::mends;
 
 pub struct QueryPlanner;

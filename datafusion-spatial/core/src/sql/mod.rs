@@ -31,6 +31,7 @@ mod plan;
 mod rewrite;
 pub(crate) mod secrets;
 mod tables;
+mod typed_plan;
 
 #[doc(hidden)]
 pub use datafusion_spatial_common::sql_text::offset;

@@ -2,17 +2,12 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::Result;
 use datafusion::dataframe::DataFrame;
-use datafusion::execution::SessionState;
-use datafusion::logical_expr::planner::TypePlanner;
 use datafusion::logical_expr::{self, DdlStatement, LogicalPlan};
 use datafusion::prelude::SessionContext;
-use datafusion::sql::parser;
-use datafusion::sql::sqlparser::ast;
 use datafusion_spatial_common::panics::catch_in_future;
-use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
 #[cfg(feature = "lake")]
 use datafusion_spatial_lake::sql as lake;
 
@@ -20,7 +15,8 @@ use datafusion_spatial_lake::sql as lake;
 use super::lake::QueryPlanner;
 use super::parse::{Parsed, Statement};
 use super::tables::{self, views};
-use super::{describe, rewrite, secrets};
+use super::typed_plan::typed_plan;
+use super::{describe, secrets};
 use crate::mends::{NewTable, long_chains};
 
 /// A statement that is planned, but has had no effect yet.
@@ -49,32 +45,6 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
         }))
     };
     catch_in_future("planning", long_chains::with_room_to_plan(planned)).await
-}
-
-/// The `state` is the one that [`tables::find`] gave for the statement.
-pub(super) async fn typed_plan(
-    state: SessionState,
-    statement: parser::Statement,
-) -> Result<LogicalPlan> {
-    let (statement, describes_query) = describe::unwrap_query(statement);
-    let declared = declared_columns(&statement)?;
-    let plan = match rewrite::plan(state, statement).await? {
-        LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(mut table)) => {
-            table.input = Arc::new(assign_columns(
-                Arc::unwrap_or_clone(table.input),
-                &declared,
-            )?);
-            type_plan(LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)))?
-        }
-        // DataFusion types these itself, and shows each step.
-        plan @ (LogicalPlan::Explain(_) | LogicalPlan::Statement(_)) => plan,
-        plan => type_plan(plan)?,
-    };
-    if describes_query {
-        describe::of_query(&plan)
-    } else {
-        Ok(secrets::hide_in_definition(plan))
-    }
 }
 
 impl Plan {
@@ -174,31 +144,4 @@ async fn result_schema(ctx: &SessionContext, plan: &LogicalPlan) -> Result<Schem
     let state = ctx.state();
     let query = (state.analyzer()).execute_and_check(query, state.config_options(), |_, _| {})?;
     Ok(Arc::clone(query.schema().inner()))
-}
-
-/// The columns of `CREATE TABLE t (..) AS`, whose spatial types DataFusion's plan has lost.
-fn declared_columns(statement: &parser::Statement) -> Result<Vec<FieldRef>> {
-    let parser::Statement::Statement(statement) = statement else {
-        return Ok(Vec::new());
-    };
-    let ast::Statement::CreateTable(ast::CreateTable {
-        columns,
-        query: Some(_),
-        ..
-    }) = statement.as_ref()
-    else {
-        return Ok(Vec::new());
-    };
-    let declared = |column: &ast::ColumnDef| {
-        let field = SpatialTypePlanner::default().plan_type_field(&column.data_type)?;
-        Ok(Arc::new(
-            field
-                .map_or_else(
-                    || Field::new("", DataType::Null, true),
-                    Arc::unwrap_or_clone,
-                )
-                .with_name(&column.name.value),
-        ))
-    };
-    columns.iter().map(declared).collect()
 }

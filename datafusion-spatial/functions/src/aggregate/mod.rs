@@ -32,6 +32,8 @@ pub struct Aggregate {
     pub summary: &'static str,
     /// A whole query.
     pub example: Example,
+    /// Whether a scalar function has its name, and takes a list.
+    pub has_scalar_form: bool,
     /// `None` for either.
     pub kind: Option<Kind>,
     /// Appends the result in the stored form, or nothing for NULL.
@@ -156,7 +158,8 @@ impl AggregateUDFImpl for SpatialUdaf {
         let operand = &args[0];
         if !SpatialType::is_spatial(operand)
             && item_of(operand.data_type()).is_some()
-            && crate::scalar_udf(&self.name).is_some()
+            && self.aggregate.has_scalar_form
+            && self.name.eq_ignore_ascii_case(self.aggregate.name)
         {
             return plan_err!(
                 "{0} with one argument is taken for the aggregate, but got a list; write {0}_array",

@@ -14,6 +14,7 @@ const PLANAR: Option<Kind> = Some(Kind::Geometry);
 pub static AGGREGATES: &[Aggregate] = &[
     Aggregate {
         name: "ST_Collect",
+        has_scalar_form: true,
         aliases: &["ST_Collect_Agg", "ST_Collect_Aggr"],
         summary: "The values of a group as one multi-geometry, or a GEOMETRYCOLLECTION if their \
             types differ. Nothing is dissolved.",
@@ -29,6 +30,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     },
     Aggregate {
         name: "ST_MakeLine",
+        has_scalar_form: true,
         aliases: &["ST_MakeLine_Agg"],
         summary: "The line through the points and lines of a group. Other types are passed over.",
         example: Example {
@@ -43,6 +45,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     },
     Aggregate {
         name: "ST_Extent",
+        has_scalar_form: false,
         aliases: &["ST_Extent_Agg", "ST_Envelope_Agg", "ST_Envelope_Aggr"],
         summary: "The 2D box around a group, as a polygon, or a point or line if it has no area. \
             NULL if all values are empty.",
@@ -58,6 +61,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     },
     Aggregate {
         name: "ST_Union",
+        has_scalar_form: true,
         aliases: &[
             "ST_Union_Agg",
             "ST_Union_Aggr",
@@ -79,6 +83,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     },
     Aggregate {
         name: "ST_Intersection_Agg",
+        has_scalar_form: false,
         aliases: &["ST_Intersection_Aggr"],
         summary: "What every value of a group covers.",
         example: Example {
@@ -93,6 +98,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     },
     Aggregate {
         name: "ST_ConvexHull_Agg",
+        has_scalar_form: false,
         aliases: &[],
         summary: "The convex hull of a group, in 2D.",
         example: Example {
@@ -107,6 +113,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     },
     Aggregate {
         name: "ST_Polygonize",
+        has_scalar_form: true,
         aliases: &["ST_Polygonize_Agg"],
         summary: "A GEOMETRYCOLLECTION of the polygons that the lines of a group enclose.",
         example: Example {

@@ -17,7 +17,7 @@ use datafusion::sql::parser::Statement;
 
 use super::{Names, find};
 use crate::sql::parse::{Parsed, parse};
-use crate::sql::plan::typed_plan;
+use crate::sql::typed_plan::typed_plan;
 
 /// Stands for a view until its definition can be planned again.
 #[derive(Debug)]
