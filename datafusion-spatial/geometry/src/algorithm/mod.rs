@@ -1,7 +1,7 @@
 //! Algorithms in the plane, a file or folder for each kind.
 
 pub mod access;
-pub(crate) mod box_tree;
+pub mod box_tree;
 pub mod buffer;
 pub mod construct;
 pub mod convex_hull;

@@ -149,10 +149,14 @@ impl Build {
         reservation.try_grow(input.counter.count_batch(&rows))?;
         drop((input.batches, input.values));
         let ties = Ties::new(&self.search.ties, &rows)?;
+        let threads = match self.search.uses_index {
+            true => self.context.session_config().target_partitions().max(1),
+            false => 0,
+        };
         let groups = drafts.into_iter().map(|(key, mut draft)| {
             let placed = &mut draft.placed;
             placed.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| ties.compare(a.1, b.1)));
-            let index = NearestIndex::new(metric, draft.sites, placed, self.search.uses_index);
+            let index = NearestIndex::new(metric, draft.sites, placed, threads);
             (key, Group::new(index, draft.blanks, &ties))
         });
         let groups: HashMap<_, _> = groups.collect();

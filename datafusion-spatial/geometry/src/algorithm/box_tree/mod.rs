@@ -1,28 +1,55 @@
-//! A static, packed R-tree.
+//! A static, packed [R-tree](https://en.wikipedia.org/wiki/R-tree), in the plane or in space.
+//!
+//! A node holds the boxes of its eight children axis by axis, so that they are tested side by side.
+//! It needs no pointers: the children of the node at place `n` of a level are at the places from
+//! `8 * n` of the level below.
 
+mod arrange;
+mod nearest;
+mod search;
 #[cfg(test)]
 mod tests;
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
-use std::ops::{ControlFlow, Range};
+pub use nearest::Frontier;
+pub(crate) use nearest::Ranks;
+pub use search::Meetings;
 
-use crate::cancel::checkpoint;
-use crate::{Rect, Xy};
+use crate::Rect;
 
 const FANOUT: usize = 8;
+
+/// Enough for `u32::MAX` items.
+const MAX_LEVELS: usize = 11;
 
 /// An R-tree over at most `u32::MAX` boxes that never change.
 ///
 /// An item is known by its position in the constructor's input. Empty boxes are never found.
-#[derive(Debug, Clone, Default)]
-pub struct BoxTree {
-    /// The leaves, then each level above them. The root is last.
-    boxes: Vec<Rect>,
-    /// Where each level lies in `boxes`, leaves first.
-    levels: Vec<Range<usize>>,
-    /// The item of each leaf.
+#[derive(Debug, Clone)]
+pub struct BoxTree<const AXES: usize = 2> {
+    bounds: Extent<AXES>,
+    /// The nodes of level 0, whose children are items, then each level above. The root is last.
+    nodes: Vec<Node<AXES>>,
+    /// Where each level starts in `nodes`.
+    starts: [u32; MAX_LEVELS],
+    /// The level of the root.
+    top: usize,
+    /// The item in each slot of level 0.
     items: Vec<u32>,
+}
+
+/// A box with any number of axes.
+#[derive(Debug, Clone, Copy)]
+pub struct Extent<const AXES: usize> {
+    pub min: [f64; AXES],
+    pub max: [f64; AXES],
+}
+
+/// Spare slots hold NaN, which meets nothing.
+#[derive(Debug, Clone)]
+#[repr(align(16))]
+struct Node<const AXES: usize> {
+    min: [[f64; FANOUT]; AXES],
+    max: [[f64; FANOUT]; AXES],
 }
 
 impl BoxTree {
@@ -31,33 +58,49 @@ impl BoxTree {
         Self::pack(boxes, non_empty(boxes).collect())
     }
 
-    /// Groups nearby boxes. Splits are at medians, so stray boxes do not spoil the others' nodes.
+    /// Groups nearby boxes.
     pub fn sorted(boxes: &[Rect]) -> Self {
-        let mut centers: Vec<_> = non_empty(boxes)
-            .map(|item| (boxes[item as usize].center(), item))
-            .collect();
-        arrange(&mut centers);
-        Self::pack(boxes, centers.iter().map(|&(_, item)| item).collect())
+        Self::sorted_on(1, boxes)
     }
 
-    fn pack(input: &[Rect], items: Vec<u32>) -> Self {
-        let mut boxes = Vec::with_capacity(node_count(items.len()));
-        boxes.extend(items.iter().map(|&item| input[item as usize]));
-        let mut levels = Vec::new();
-        let mut level = 0..boxes.len();
-        while level.len() > 1 {
+    pub fn bounds(&self) -> Rect {
+        self.bounds.into()
+    }
+
+    /// Bytes on the heap of a tree of `len` boxes.
+    pub fn memory_size_for(len: usize) -> usize {
+        node_count(len) * size_of::<Node<2>>() + len * size_of::<u32>()
+    }
+}
+
+impl<const AXES: usize> BoxTree<AXES> {
+    /// Groups nearby boxes, on up to so many `threads` if there are many boxes.
+    pub fn sorted_on(threads: usize, boxes: &[impl Into<Extent<AXES>> + Copy]) -> Self {
+        Self::pack(boxes, arrange::order(boxes, threads))
+    }
+
+    fn pack(boxes: &[impl Into<Extent<AXES>> + Copy], items: Vec<u32>) -> Self {
+        let mut nodes = Vec::with_capacity(node_count(items.len()));
+        nodes.extend(
+            items
+                .chunks(FANOUT)
+                .map(|group| Node::new(group.iter().map(|&item| boxes[item as usize].into()))),
+        );
+        let (mut starts, mut top) = ([0; MAX_LEVELS], 0);
+        while nodes.len() - starts[top] as usize > 1 {
+            let level = starts[top] as usize..nodes.len();
             for first in level.clone().step_by(FANOUT) {
-                let children = &boxes[first..level.end.min(first + FANOUT)];
-                let parent = children.iter().fold(Rect::EMPTY, |all, one| all.union(one));
-                boxes.push(parent);
+                let children = &nodes[first..level.end.min(first + FANOUT)];
+                nodes.push(Node::new(children.iter().map(Node::bounds)));
             }
-            levels.push(level.clone());
-            level = level.end..boxes.len();
+            top += 1;
+            starts[top] = level.end as u32;
         }
-        levels.push(level);
         Self {
-            boxes,
-            levels,
+            bounds: nodes.last().map_or(Extent::EMPTY, Node::bounds),
+            nodes,
+            starts,
+            top,
             items,
         }
     }
@@ -71,169 +114,106 @@ impl BoxTree {
         self.items.is_empty()
     }
 
-    pub fn bounds(&self) -> Rect {
-        self.boxes.last().copied().unwrap_or(Rect::EMPTY)
-    }
-
     /// Bytes on the heap.
     pub fn memory_size(&self) -> usize {
-        Self::memory_size_for(self.len())
+        node_count(self.len()) * size_of::<Node<AXES>>() + size_of_val(&*self.items)
     }
 
-    /// Bytes on the heap of a tree of `len` boxes.
-    pub fn memory_size_for(len: usize) -> usize {
-        node_count(len) * size_of::<Rect>()
-            + len * size_of::<u32>()
-            + 2 * level_lengths(len).count() * size_of::<Range<usize>>()
-    }
-
-    /// Visits each item whose box meets `window`, until `visit` breaks.
     #[inline]
-    pub fn search<B>(
-        &self,
-        window: &Rect,
-        mut visit: impl FnMut(usize) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        self.descend(|rect| rect.intersects(window), |item, _| visit(item))
+    fn node(&self, level: usize, place: usize) -> &Node<AXES> {
+        &self.nodes[self.starts[level] as usize + place]
     }
 
-    /// Visits each item whose box passes `test`, as do the boxes of all the nodes above it.
+    /// How many slots of a node are in use.
     #[inline]
-    pub fn descend<B>(
-        &self,
-        mut test: impl FnMut(&Rect) -> bool,
-        mut visit: impl FnMut(usize, &Rect) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        checkpoint();
-        if self.is_empty() {
-            return ControlFlow::Continue(());
-        }
-        let top = self.levels.len() - 1;
-        self.descend_into(top, self.levels[top].clone(), &mut test, &mut visit)
+    fn child_count(&self, level: usize, place: usize) -> usize {
+        let last_below = (self.len() - 1) >> (FANOUT.ilog2() as usize * level);
+        (last_below + 1 - place * FANOUT).min(FANOUT)
     }
+}
 
-    fn descend_into<B>(
-        &self,
-        level: usize,
-        nodes: Range<usize>,
-        test: &mut impl FnMut(&Rect) -> bool,
-        visit: &mut impl FnMut(usize, &Rect) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        // Testing all the siblings first leaves no branch to mispredict for each of them.
-        let mut passed = 0_u32;
-        for (bit, rect) in self.boxes[nodes.clone()].iter().enumerate() {
-            passed |= u32::from(test(rect)) << bit;
-        }
-        while passed != 0 {
-            let node = nodes.start + passed.trailing_zeros() as usize;
-            passed &= passed - 1;
-            if level == 0 {
-                visit(self.items[node] as usize, &self.boxes[node])?;
-            } else {
-                self.descend_into(level - 1, self.children(level, node), test, visit)?;
+impl Default for BoxTree {
+    fn default() -> Self {
+        Self::in_order(&[])
+    }
+}
+
+impl<const AXES: usize> Node<AXES> {
+    #[inline]
+    fn new(children: impl Iterator<Item = Extent<AXES>>) -> Self {
+        let spare = [[f64::NAN; FANOUT]; AXES];
+        let (mut min, mut max) = (spare, spare);
+        for (slot, child) in (0..FANOUT).zip(children) {
+            for axis in 0..AXES {
+                (min[axis][slot], max[axis][slot]) = (child.min[axis], child.max[axis]);
             }
         }
-        ControlFlow::Continue(())
+        Self { min, max }
     }
 
-    /// Yields each item with the `lower_bound` of its box, smallest first.
-    ///
-    /// A box's bound must not exceed that of any box inside it.
-    pub fn nearest(
-        &self,
-        mut lower_bound: impl FnMut(&Rect) -> f64,
-    ) -> impl Iterator<Item = (usize, f64)> {
-        let mut queue = BinaryHeap::with_capacity(FANOUT * self.levels.len());
-        if let Some(root) = self.boxes.last() {
-            queue.push(Queued {
-                bound: lower_bound(root),
-                level: self.levels.len() - 1,
-                node: self.boxes.len() - 1,
-            });
+    #[inline]
+    fn child(&self, slot: usize) -> Extent<AXES> {
+        Extent {
+            min: std::array::from_fn(|axis| self.min[axis][slot]),
+            max: std::array::from_fn(|axis| self.max[axis][slot]),
         }
-        std::iter::from_fn(move || {
-            checkpoint();
-            loop {
-                let Queued { bound, level, node } = queue.pop()?;
-                if level == 0 {
-                    return Some((self.items[node] as usize, bound));
-                }
-                for node in self.children(level, node) {
-                    queue.push(Queued {
-                        bound: lower_bound(&self.boxes[node]),
-                        level: level - 1,
-                        node,
-                    });
-                }
-            }
+    }
+
+    #[inline]
+    fn bounds(&self) -> Extent<AXES> {
+        Extent::around((0..FANOUT).map(|slot| self.child(slot)))
+    }
+}
+
+impl<const AXES: usize> Extent<AXES> {
+    pub const EMPTY: Self = Self {
+        min: [f64::INFINITY; AXES],
+        max: [f64::NEG_INFINITY; AXES],
+    };
+
+    #[inline]
+    fn is_empty(&self) -> bool {
+        !(0..AXES).all(|axis| self.min[axis] <= self.max[axis])
+    }
+
+    /// NaN never widens it.
+    #[inline]
+    fn around(extents: impl Iterator<Item = Self>) -> Self {
+        // One instruction each, which `f64::min` is not.
+        let lower = |own: f64, new: f64| if new < own { new } else { own };
+        let higher = |own: f64, new: f64| if new > own { new } else { own };
+        extents.fold(Self::EMPTY, |all, one| Self {
+            min: std::array::from_fn(|axis| lower(all.min[axis], one.min[axis])),
+            max: std::array::from_fn(|axis| higher(all.max[axis], one.max[axis])),
         })
     }
+}
 
+impl From<Rect> for Extent<2> {
     #[inline]
-    fn children(&self, level: usize, node: usize) -> Range<usize> {
-        let below = &self.levels[level - 1];
-        let first = below.start + (node - below.end) * FANOUT;
-        first..below.end.min(first + FANOUT)
+    fn from(Rect { min, max }: Rect) -> Self {
+        Self {
+            min: [min.x, min.y],
+            max: [max.x, max.y],
+        }
     }
 }
 
-fn non_empty(boxes: &[Rect]) -> impl Iterator<Item = u32> {
+impl From<Extent<2>> for Rect {
+    #[inline]
+    fn from(Extent { min, max }: Extent<2>) -> Self {
+        Self::new(min[0], min[1], max[0], max[1])
+    }
+}
+
+fn non_empty<const AXES: usize>(
+    boxes: &[impl Into<Extent<AXES>> + Copy],
+) -> impl Iterator<Item = u32> {
     let len = u32::try_from(boxes.len()).expect("a tree holds at most u32::MAX boxes");
-    (0..len).filter(|&item| !boxes[item as usize].is_empty())
+    (0..len).filter(|&item| !boxes[item as usize].into().is_empty())
 }
 
-fn level_lengths(leaves: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(leaves), |&len| (len > 1).then(|| len.div_ceil(FANOUT)))
+fn node_count(items: usize) -> usize {
+    let above = |&nodes: &usize| (nodes > 1).then(|| nodes.div_ceil(FANOUT));
+    std::iter::successors(Some(items.div_ceil(FANOUT)), above).sum()
 }
-
-fn node_count(leaves: usize) -> usize {
-    level_lengths(leaves).sum()
-}
-
-/// Halves the items along their longer side, again and again, never through the middle of a node.
-fn arrange(centers: &mut [(Xy, u32)]) {
-    if centers.len() <= FANOUT {
-        return;
-    }
-    checkpoint();
-    let per_child = FANOUT.pow((centers.len() - 1).ilog(FANOUT));
-    let middle = centers.len().div_ceil(per_child) / 2 * per_child;
-    let extent = Rect::around(centers.iter().map(|&(center, _)| center));
-    if extent.width() > extent.height() {
-        centers.select_nth_unstable_by(middle, |a, b| a.0.x.total_cmp(&b.0.x));
-    } else {
-        centers.select_nth_unstable_by(middle, |a, b| a.0.y.total_cmp(&b.0.y));
-    }
-    let (low, high) = centers.split_at_mut(middle);
-    arrange(low);
-    arrange(high);
-}
-
-/// A node that waits its turn. The greatest has the least bound and, among equals, is lowest.
-struct Queued {
-    bound: f64,
-    level: usize,
-    node: usize,
-}
-
-impl Ord for Queued {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        (other.bound.total_cmp(&self.bound)).then(other.level.cmp(&self.level))
-    }
-}
-
-impl PartialOrd for Queued {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Queued {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Queued {}

@@ -2,6 +2,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use fastrand::Rng;
 
+use super::Meetings;
 use crate::{BoxTree, Rect, box_distance};
 
 fn random_box(rng: &mut Rng) -> Rect {
@@ -71,4 +72,26 @@ fn stray_boxes_do_not_slow_a_search() {
         let _ = tree.descend::<()>(test, |_, _| Continue(()));
     }
     assert!(tests < 100 * 60, "{tests}");
+}
+
+#[test]
+fn a_search_for_many_windows_finds_what_one_for_each_does() {
+    let (mut rng, mut found) = (Rng::with_seed(3), Meetings::default());
+    let everywhere = Rect::new(-f64::INFINITY, -f64::INFINITY, f64::INFINITY, f64::INFINITY);
+    for len in [0, 1, 9, 600, 20_000] {
+        let boxes: Vec<_> = (0..len).map(|_| random_box(&mut rng)).collect();
+        let mut windows: Vec<_> = (0..20).map(|_| random_box(&mut rng)).collect();
+        windows.extend([Rect::EMPTY, everywhere]);
+        let mut expected = Vec::new();
+        for (number, window) in (0..).zip(&windows) {
+            let meeting = (0..len).filter(|&item| boxes[item as usize].intersects(window));
+            expected.extend(meeting.map(|item| [number, item]));
+        }
+        let tree = BoxTree::sorted_on(3, &boxes);
+        assert_eq!(tree.search_all(&windows, 0, &mut found), len == 0);
+        assert!(tree.search_all(&windows, usize::MAX, &mut found));
+        assert!(found.pairs().is_sorted_by_key(|&[window, _]| window));
+        found.pairs().sort_unstable();
+        assert_eq!(found.pairs(), expected);
+    }
 }

@@ -1,6 +1,6 @@
 //! How distances are measured, and the boxes that bound them.
 
-use super::tree::Extent;
+use crate::algorithm::box_tree::Extent;
 use crate::geography::{self, PreparedGeography, Surface};
 use crate::{Prepared, Result, Wkb, Xy, distance};
 
@@ -29,13 +29,6 @@ impl Metric {
             Self::Plane => Form::Plane(Prepared::from_wkb(wkb)?),
             Self::Globe(_) => Form::Globe(PreparedGeography::from_wkb(wkb)?),
         }))
-    }
-
-    pub(super) fn axes(self) -> usize {
-        match self {
-            Self::Plane => 2,
-            Self::Globe(_) => 3,
-        }
     }
 
     #[inline]
@@ -79,8 +72,9 @@ impl Site {
         size_of::<Self>() + heap
     }
 
+    /// In the plane, the third axis is 0.
     #[inline]
-    pub(super) fn extent(&self) -> Option<Extent> {
+    pub(super) fn extent(&self) -> Option<Extent<3>> {
         match &self.0 {
             Form::Plane(shape) => {
                 let (bounds, flat) = (shape.bounds(), |corner: Xy| [corner.x, corner.y, 0.0]);

@@ -31,7 +31,7 @@ fn rows(sites: usize) -> Vec<(u32, u32)> {
 
 fn index(metric: Metric, shapes: &[Shape], with_tree: bool) -> NearestIndex {
     let sites = shapes.iter().map(|shape| site(metric, shape)).collect();
-    NearestIndex::new(metric, sites, &rows(shapes.len()), with_tree)
+    NearestIndex::new(metric, sites, &rows(shapes.len()), with_tree.into())
 }
 
 fn assert_same_as_sorting(metric: Metric, shapes: &[Shape], queries: &[Shape]) {
@@ -110,5 +110,23 @@ fn few_sites_are_measured() {
             index.nearest(&site(metric, query), 5, f64::INFINITY, &ties, &mut search);
         }
         assert!(search.measured < 500, "{}", search.measured);
+    }
+}
+
+#[test]
+fn few_sites_are_measured_among_overlapping_polygons() {
+    let mut rng = fastrand::Rng::with_seed(4);
+    let mut square = |_| {
+        let (x, y) = (rng.f64() * 2.0, rng.f64() * 2.0);
+        Shape::Polygon(vec![crate::Rect::new(x, y, x + 1.0, y + 1.0).to_ring()])
+    };
+    let squares: Vec<_> = (0..1020).map(&mut square).collect();
+    for metric in [Metric::Plane, Metric::Globe(Surface::Sphere)] {
+        assert_same_as_sorting(metric, &squares[20..120], &squares[..5]);
+        let (index, mut search) = (index(metric, &squares[20..], true), Search::default());
+        for query in &squares[..20] {
+            index.nearest(&site(metric, query), 3, f64::INFINITY, &ties, &mut search);
+        }
+        assert!(search.measured < 20 * 40, "{}", search.measured);
     }
 }
