@@ -125,7 +125,7 @@ fn box_trees(criterion: &mut Criterion) {
             let mut count = 0;
             for window in windows {
                 let query = Rect::around([window.min]).into();
-                ours.visit_nearest(&query, f64::INFINITY, &mut frontier, |_| {
+                ours.visit_nearest(&query, f64::INFINITY, &mut frontier, |_, _| {
                     count += 1;
                     (count % NEIGHBOURS > 0).then_some(f64::INFINITY)
                 });

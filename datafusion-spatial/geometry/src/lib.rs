@@ -6,7 +6,8 @@
 //!
 //! - [`Wkb`] walks the stored bytes in place and allocates nothing.
 //! - [`Geometry`] is an owned tree that keeps Z and M, for building and editing.
-//! - [`Prepared`] is a flat 2D copy with an edge index, for predicates and distances.
+//! - [`Prepared`] is for predicates and distances: a flat 2D copy with an edge index, or a small
+//!   value left in its bytes.
 
 pub mod algorithm;
 pub mod cancel;
@@ -26,7 +27,7 @@ pub use algorithm::distance::{
     is_within_distance_of_point, point_distance,
 };
 pub use algorithm::predicate::Predicate;
-pub use algorithm::prepared::{Location, Prepared};
+pub use algorithm::prepared::{Location, Page, Prepared};
 pub use algorithm::relate::{Matrix, Pattern, relate};
 pub use error::{Error, Result};
 pub use io::wkb::Wkb;

@@ -66,6 +66,9 @@ impl Predicate {
             return self == Self::Disjoint
                 || (self == Self::Equals && a.is_empty() && b.is_empty());
         }
+        if let Some(holds) = self.settle_in_place(a, b) {
+            return holds;
+        }
         let interiors_meet = |m: &Matrix| m.get(Interior, Interior).is_some();
         let a_escapes = |m: &Matrix| m.get(Interior, Exterior).is_some();
         let b_escapes = |m: &Matrix| m.get(Exterior, Interior).is_some();
@@ -103,6 +106,26 @@ impl Predicate {
                 a.dimension() == b.dimension()
                     && ever(&|m| m.get(Interior, Interior) >= least && a_escapes(m) && b_escapes(m))
             }
+        }
+    }
+
+    /// The answer for shapes that are more than points, if one is small and it takes no matrix.
+    #[inline]
+    fn settle_in_place(self, a: &Prepared, b: &Prepared) -> Option<bool> {
+        let intersect = || match b.small() {
+            Some(small) => Some(small.intersects(a)),
+            None => Some(a.small()?.intersects(b)),
+        };
+        match self {
+            Self::Intersects => intersect(),
+            Self::Disjoint => Some(!intersect()?),
+            Self::Touches | Self::Crosses | Self::Overlaps => intersect().filter(|meet| !meet),
+            Self::Contains | Self::ContainsProperly | Self::Covers
+                if a.bounds().covers(&b.bounds()) =>
+            {
+                b.small()?.is_clearly_inside(a)
+            }
+            _ => None,
         }
     }
 

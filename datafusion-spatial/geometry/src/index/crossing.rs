@@ -1,4 +1,5 @@
-//! Point in polygon from the edges in one cell alone.
+//! Point in polygon from the edges in one cell alone: a variant of the grid method of Haines,
+//! [Point in polygon strategies](https://erich.realtimerendering.com/ptinpoly/).
 //!
 //! A point is inside a polygon if an odd number of its edges cross the ray to the point's left.
 //! The edges that miss a cell cross that ray in the same way all over the cell, except that their
@@ -80,7 +81,7 @@ struct Vertex {
     row: i32,
 }
 
-/// A scan conversion of one part at a time.
+/// A [scan conversion](https://en.wikipedia.org/wiki/Scanline_rendering) of one part at a time.
 struct Scan<'a> {
     node: &'a mut NodeBuilder,
     /// The row, and the column from which on its cells have one more unlisted edge to their left.

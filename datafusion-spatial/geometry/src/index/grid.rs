@@ -1,5 +1,8 @@
 //! The hierarchical cell grid: looking points up in it, and growing it where they fall.
 //!
+//! Cells inside a polygon give matches with no test. That is the "true hit filtering" of Kipf and
+//! others, [Adaptive geospatial joins for modern hardware](https://arxiv.org/abs/1802.09488).
+//!
 //! A node never changes once it is published, and a leaf gets its child at most once, from the
 //! thread whose test pays the last of its price. So no thread ever waits: until a child is there,
 //! the others go on testing against the leaf.
@@ -12,7 +15,6 @@ use super::frame::{Frame, Lattice, MAX_ORDINATE, MIN_SHIFT, Position, magnitude}
 use super::leaf_test::{fit_strip, has_strips, test, warm_cache};
 use super::node::{Leaf, Node, NodeBuilder, Purchase, Run, Slot, TooLarge};
 use super::selection::{CHUNK, Selection};
-use super::shapes::Part;
 use super::{Chunk, Condition, Matches, Reserve, Shapes, crossing, reach};
 use crate::{Rect, Xy};
 
@@ -22,6 +24,10 @@ const MIN_CELLS: usize = 64;
 
 /// The grid may take this much, and twice the size of the shapes.
 const BASE_BYTES: usize = 32 << 20;
+
+/// The probes that pay for each small shape beyond those that the root's cells can tell apart. The
+/// R-tree answers for small shapes quickly, and a grid does better only after several levels.
+const PRICE_OF_CROWDING: usize = 256;
 
 /// A part this many times farther out than the typical one would use up the frame's precision.
 const STRAY_FACTOR: f64 = 1e6;
@@ -74,7 +80,10 @@ impl Grid {
         if self.root().is_some() {
             return;
         }
-        let price = 256 + shapes.parts.len() / 2 + (shapes.vertices + root_cells(shapes)) / 64;
+        let price = 256
+            + shapes.tree.len() / 2
+            + (shapes.vertices + root_cells(shapes)) / 64
+            + shapes.small.saturating_sub(MAX_CELLS / 32) * PRICE_OF_CROWDING;
         let before = self.probes.fetch_add(points, Relaxed);
         if (before..before + points).contains(&price)
             && let Some(root) = self.build_root(shapes)
@@ -192,7 +201,7 @@ impl Grid {
         if let Condition::Distance(distance) = shapes.condition {
             let cell = lattice(1);
             let width = cell.corner(1, 0).x - cell.corner(0, 0).x;
-            if !reach::is_worth_dividing(&shapes.parts, runs, distance, width) {
+            if !reach::is_worth_dividing(shapes.parts(), runs, distance, width) {
                 return;
             }
         }
@@ -203,8 +212,8 @@ impl Grid {
     }
 
     fn build_root(&self, shapes: &Shapes) -> Option<Root> {
-        let reach_of = |part: &Part| shapes.condition.reach(part.bounds);
-        let boxes = || shapes.parts.iter().map(reach_of);
+        let reach_of = |part: &Rect| shapes.condition.reach(*part);
+        let boxes = || shapes.parts().iter().map(reach_of);
         let cutoff = stray_cutoff(boxes().map(magnitude).collect())?.min(MAX_ORDINATE);
         let union = |all: Rect, one: Rect| all.union(&one);
         let near = boxes().filter(|bounds| magnitude(*bounds) <= cutoff);
@@ -212,7 +221,7 @@ impl Grid {
         let coarsest = frame.divide(1);
         let overhang = Rect::around([coarsest.corner(0, 0), coarsest.corner(1, 1)]);
         let mut runs = shapes.runs();
-        runs.retain(|run| reach_of(&shapes.parts[run.part as usize]).intersects(&overhang));
+        runs.retain(|run| reach_of(&shapes.parts()[run.part as usize]).intersects(&overhang));
         let lattice = |cells| frame.divide(cells);
         let node = self.divide(shapes, &runs, shapes.vertices, root_cells(shapes), lattice)?;
         let has_strays = boxes().any(|bounds| magnitude(bounds) > cutoff);
@@ -242,9 +251,7 @@ impl Grid {
                 affordable.min(proportionate)
             };
             let mut node = NodeBuilder::new(lattice(cells), allowance);
-            let Shapes {
-                prepared, parts, ..
-            } = shapes;
+            let (prepared, parts) = (&shapes.prepared, shapes.parts());
             let outcome = match shapes.condition {
                 Condition::Distance(d) => reach::divide(&mut node, prepared, parts, runs, d),
                 _ => crossing::divide(&mut node, prepared, runs, shapes.condition.holds_inside()),

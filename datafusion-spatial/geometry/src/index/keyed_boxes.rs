@@ -33,14 +33,15 @@ struct Group {
 }
 
 impl KeyedBoxes {
-    pub fn new(mut boxes: Vec<KeyedBox>) -> Self {
+    /// So many `threads` may build the tree of a large group.
+    pub fn new(mut boxes: Vec<KeyedBox>, threads: usize) -> Self {
         boxes.sort_unstable_by_key(|entry| entry.key);
         boxes.shrink_to_fit();
         let mut end = 0;
         let groups = boxes.chunk_by(|a, b| a.key == b.key).map(|group| {
             let tree = (group.len() > MAX_SCANNED).then(|| {
                 let rects: Vec<_> = group.iter().map(|entry| entry.rect).collect();
-                Box::new(BoxTree::sorted(&rects))
+                Box::new(BoxTree::sorted_on(threads, &rects))
             });
             end += group.len();
             let boxes = end - group.len()..end;
@@ -117,7 +118,7 @@ mod tests {
             }
         };
         let boxes: Vec<_> = (0..600).map(&mut entry).collect();
-        let index = KeyedBoxes::new(boxes.clone());
+        let index = KeyedBoxes::new(boxes.clone(), 1);
         for KeyedBox { key, rect, .. } in (0..300).map(entry) {
             let mut found = Vec::new();
             let _ = index.search(key, &rect, |row| {

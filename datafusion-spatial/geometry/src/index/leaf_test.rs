@@ -57,7 +57,11 @@ pub(super) fn warm_cache(shapes: &Shapes, node: &Node, slot: Slot) {
     black_box(node.covering(leaf).first().copied());
     if let (Some(first), Some(last)) = (runs.first(), runs.last()) {
         for run in [first, last] {
-            black_box(shapes.prepared[run.shape as usize].vertices()[run.first as usize].x);
+            let shape = &shapes.prepared[run.shape as usize];
+            black_box(match shape.small() {
+                Some(small) if !has_strips(shapes) => small.vertex(0).x,
+                _ => shape.vertices()[run.first as usize].x,
+            });
         }
     }
 }

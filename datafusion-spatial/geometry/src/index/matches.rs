@@ -1,3 +1,5 @@
+use crate::algorithm::box_tree::Meetings;
+
 /// Pairs of a probe and an indexed shape that meet the condition, and the work that found them.
 #[derive(Debug, Default)]
 pub struct Matches {
@@ -9,6 +11,7 @@ pub struct Matches {
     pub exact_tests: usize,
     /// Scratch space for searching the R-tree.
     pub(super) nearby: Vec<u32>,
+    pub(super) meetings: Meetings,
 }
 
 #[derive(Clone, Copy)]

@@ -7,6 +7,8 @@
 //! **Cost.** Building sorts the boxes of the shapes' parts into an R-tree. Point probes then pay
 //! for a cell grid, a piece at a time, in which most of them are answered by reading one or two
 //! numbers. The grid takes at most 32 MB and twice the size of the shapes.
+//!
+//! `docs/join-index.md` explains it with pictures.
 
 mod candidates;
 mod condition;
@@ -28,12 +30,14 @@ mod shapes;
 mod strip;
 #[cfg(test)]
 mod tests;
+mod visiting_order;
 
 pub use condition::Condition;
 pub use filter::PointFilter;
 pub use keyed_boxes::{KeyedBox, KeyedBoxes};
 pub use matches::Matches;
 pub use pair_test::{Figure, PairTest};
+pub use visiting_order::visiting_order;
 
 use crate::{Prepared, Result, Xy};
 use grid::Grid;
@@ -101,7 +105,17 @@ impl ShapeIndex {
         condition: Condition,
         reserve: Reserve,
     ) -> Result<Self> {
-        let shapes = Shapes::new(shapes, condition)?;
+        Self::new_on(1, shapes, condition, reserve)
+    }
+
+    /// As [`Self::new`], on up to so many `threads`.
+    pub fn new_on(
+        threads: usize,
+        shapes: Vec<Option<Prepared>>,
+        condition: Condition,
+        reserve: Reserve,
+    ) -> Result<Self> {
+        let shapes = Shapes::new(shapes, condition, threads)?;
         let grid = Grid::new(shapes.memory_size(), reserve);
         Ok(Self { shapes, grid })
     }
@@ -167,18 +181,18 @@ impl ShapeIndex {
         if root.is_some_and(|root| !root.has_strays) && shapes.empties.is_empty() {
             return true;
         }
-        for (probe, (&x, &y)) in (points.first..).zip(points.xs.iter().zip(points.ys)) {
-            let point = Xy { x, y };
-            if !(x.is_finite() && y.is_finite()) {
-                matches.accept_all(probe, &shapes.empties);
-            } else if !root.is_some_and(|root| root.holds(point)) {
-                shapes.search_point(point, probe, |_| true, matches);
-            }
+        let xys = points.xs.iter().zip(points.ys).map(|(&x, &y)| Xy { x, y });
+        let all = (points.first..).zip(xys);
+        let is_finite = |point: Xy| point.x.is_finite() && point.y.is_finite();
+        for (probe, _) in all.clone().filter(|&(_, point)| !is_finite(point)) {
+            matches.accept_all(probe, &shapes.empties);
             if matches.candidates > points.max_candidates {
                 return false;
             }
         }
-        true
+        let rest = all.filter(|&(_, at)| is_finite(at) && !root.is_some_and(|root| root.holds(at)));
+        let max_pairs = points.max_candidates.saturating_sub(matches.candidates);
+        shapes.search_points(rest, max_pairs, matches)
     }
 }
 

@@ -2,7 +2,9 @@
 
 use super::reach;
 use crate::geography::{self, Bounds, PreparedGeography, Surface};
-use crate::{Pattern, Predicate, Prepared, Rect, Result, Wkb, Xy, is_within_distance, relate};
+use crate::{
+    Page, Pattern, Predicate, Prepared, Rect, Result, Wkb, Xy, is_within_distance, relate,
+};
 
 /// A test of a pair. If it holds, one of the [`Self::boxes`] of each value meet.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,6 +34,14 @@ pub enum Figure {
 }
 
 impl Figure {
+    #[inline]
+    pub fn as_plane(&self) -> Option<&Prepared> {
+        match self {
+            Self::Plane(shape) => Some(shape),
+            _ => None,
+        }
+    }
+
     pub fn memory_size(&self) -> usize {
         size_of::<Self>()
             + match self {
@@ -63,15 +73,16 @@ impl PairTest {
         })
     }
 
+    /// See [`Prepared::from_wkb_in`] for the `page`.
     #[inline]
-    pub fn read(self, wkb: Wkb) -> Result<Figure> {
+    pub fn read<'p>(self, wkb: Wkb, page: impl FnOnce() -> Option<&'p Page>) -> Result<Figure> {
         if let Some(point) = wkb.as_plain_point() {
             return self.read_point(point);
         }
         match self {
             Self::PlaneBoxes | Self::GlobeBoxes => self.read_outline(wkb),
             _ if self.is_on_globe() => PreparedGeography::from_wkb(wkb).map(Figure::Globe),
-            _ => Prepared::from_wkb(wkb).map(Figure::Plane),
+            _ => Prepared::from_wkb_in(wkb, page).map(Figure::Plane),
         }
     }
 

@@ -1,7 +1,6 @@
 //! Cells for "within a distance": which parts are surely near, and which may be.
 
 use super::node::{NodeBuilder, Run, TooLarge};
-use super::shapes::Part;
 use crate::{Prepared, Rect, Xy, point_distance};
 
 /// Far more than the relative error of a computed distance.
@@ -23,9 +22,9 @@ fn reach(bounds: Rect, distance: f64) -> f64 {
 
 /// Whether cells of this `width` are still coarse beside one of the parts. Cells know only a
 /// part's box and one of its vertices, so finer ones would decide little more.
-pub(super) fn is_worth_dividing(parts: &[Part], runs: &[Run], distance: f64, width: f64) -> bool {
+pub(super) fn is_worth_dividing(parts: &[Rect], runs: &[Run], distance: f64, width: f64) -> bool {
     runs.iter().any(|run| {
-        let bounds = parts[run.part as usize].bounds;
+        let bounds = parts[run.part as usize];
         width * 8.0 > bounds.width().min(bounds.height()) + distance / 8.0
     })
 }
@@ -34,13 +33,13 @@ pub(super) fn is_worth_dividing(parts: &[Part], runs: &[Run], distance: f64, wid
 pub(super) fn divide(
     node: &mut NodeBuilder,
     shapes: &[Prepared],
-    parts: &[Part],
+    parts: &[Rect],
     runs: &[Run],
     distance: f64,
 ) -> Result<(), TooLarge> {
     let lattice = node.lattice;
     for run in runs {
-        let bounds = parts[run.part as usize].bounds;
+        let bounds = parts[run.part as usize];
         let vertex = shapes[run.shape as usize].vertices()[run.first as usize];
         let beyond = reach(bounds, distance);
         let within = distance - (beyond - distance);

@@ -6,15 +6,24 @@ use fastrand::Rng;
 use super::frame::{Frame, MIN_SHIFT};
 use super::*;
 use crate::testing::{Lattice, prepare};
-use crate::{Coord, Predicate, Rect, Shape};
+use crate::{Coord, Geometry, Predicate, Rect, Shape, Wkb};
 
 const CONTAINS: Condition = Condition::ShapeFirst(Predicate::Contains);
 
 type Pairs = Vec<(u32, u32)>;
 
 fn index_of(shapes: &[Shape], condition: Condition) -> ShapeIndex {
-    let shapes = shapes.iter().map(|shape| Some(prepare(shape))).collect();
-    ShapeIndex::new(shapes, condition, Box::new(|_| true)).unwrap()
+    // Small shapes are then tested in place, and their twins in `every_pair` are not.
+    let read = |shape: &Shape| {
+        let bytes = Geometry::flat(shape.clone()).to_wkb();
+        Some(Prepared::from_wkb(Wkb::new(&bytes)).unwrap())
+    };
+    ShapeIndex::new(
+        shapes.iter().map(read).collect(),
+        condition,
+        Box::new(|_| true),
+    )
+    .unwrap()
 }
 
 fn sorted(matches: &Matches) -> Pairs {
@@ -247,6 +256,7 @@ fn shapes_match_as_in_a_nested_loop() {
         let others = (0..20).map(|_| prepare(&lattice.shape()));
         let probes: Vec<_> = others.chain(shapes[..10].iter().map(prepare)).collect();
         let (index, mut matches) = (index_of(&shapes, condition), Matches::default());
+        let mut candidates = Vec::new();
         for (probe, shape) in (0..).zip(&probes) {
             let mut nearby = std::collections::BTreeSet::new();
             let _ = index.search_candidates(shape, |candidate| {
@@ -254,6 +264,7 @@ fn shapes_match_as_in_a_nested_loop() {
                 std::ops::ControlFlow::<()>::Continue(())
             });
             for candidate in nearby {
+                candidates.push([probe, candidate]);
                 matches.record_test(probe, candidate, index.holds(candidate, shape));
             }
         }
@@ -262,6 +273,11 @@ fn shapes_match_as_in_a_nested_loop() {
             every_pair(&shapes, &probes, condition),
             "{condition:?}"
         );
+        let windows: Vec<_> = probes.iter().map(|probe| index.window(probe)).collect();
+        match index.search_windows(&windows, &mut Default::default()) {
+            Some(pairs) => assert_eq!(pairs, candidates),
+            None => assert_eq!(condition.predicate(), Some(Predicate::Equals)),
+        }
     }
 }
 

@@ -6,17 +6,21 @@ use datafusion::arrow::array::{ArrayRef, RecordBatch};
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::common::Result;
 use datafusion::execution::TaskContext;
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use futures::{StreamExt, TryStreamExt};
 
 use super::build::IndexedSide;
 use super::metrics::ProbeMetrics;
 use super::probe::{OwnPairs, ProbeBatch, Prober};
+use super::probe_order::nearby_together;
 use super::probe_slices::SharedInput;
 use super::sink::Sink;
 use crate::plan::JoinPlan;
 use crate::plan::condition::{INDEXED, PROBE};
 use crate::plan::output::Singles;
+
+/// Against an index of more rows than this, sorting the probes pays.
+const MAX_ROWS_IN_CACHE: usize = 1 << 15;
 
 pub(crate) struct Worker {
     pub plan: Arc<JoinPlan>,
@@ -42,17 +46,31 @@ impl Worker {
         if indexed.index.is_none() && matches!(singles, None | Some(Singles::Matched)) {
             return Ok(());
         }
-        let mut input = match shared {
+        let input = match shared {
             Some(shared) => shared.reader(),
             None => self
                 .probe
                 .execute(self.number, Arc::clone(&self.context))?
                 .boxed(),
         };
-        while !self.is_settled(indexed)
-            && let Some(batch) = input.try_next().await?
+        let working_rows =
+            |batch: Result<RecordBatch>| self.timed(|| self.plan.working_rows(PROBE, &batch?));
+        let mut input = input.map(working_rows).boxed();
+        if indexed.len > MAX_ROWS_IN_CACHE
+            && shared.is_none()
+            && !self.probe.boundedness().is_unbounded()
         {
-            let rows = self.timed(|| self.plan.working_rows(PROBE, &batch))?;
+            let time = self.metrics.baseline.elapsed_compute().clone();
+            input = nearby_together(
+                input,
+                self.plan.layouts[PROBE].operand(),
+                &self.context,
+                time,
+            );
+        }
+        while !self.is_settled(indexed)
+            && let Some(rows) = input.try_next().await?
+        {
             let matched = self.join_batch(indexed, None, &rows, sink).await?;
             self.output_singles(PROBE, rows.columns(), matched, sink)
                 .await?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{BinaryViewArray, RecordBatch, UInt64Array};
+use datafusion::arrow::array::{ArrayRef, BinaryViewArray, RecordBatch, UInt64Array};
 use datafusion::arrow::compute::concat_batches;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
@@ -19,9 +19,10 @@ use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use super::NearestSearch;
 use super::neighbours::{Group, Neighbours, Ties};
 use super::pairs::NO_ROW;
-use crate::exec::build::joined;
+use crate::exec::build::{count_columns, joined};
 use crate::exec::metrics::BuildMetrics;
 use crate::exec::sink::Pace;
+use crate::plan::pages::Pages;
 
 /// While building: a row's hash, and its entries in the table of distinct values and in the lists.
 const BYTES_PER_ROW: usize = 96;
@@ -41,8 +42,8 @@ pub(super) struct Build {
 
 struct Input {
     batches: Vec<RecordBatch>,
-    /// The shapes of each batch, and the hashes of its keys.
-    values: Vec<(BinaryViewArray, UInt64Array)>,
+    /// The shapes of each batch, their pages, and the hashes of its keys.
+    values: Vec<(BinaryViewArray, Pages, UInt64Array)>,
     systems: Vec<Crs>,
     counter: RecordBatchMemoryCounter,
     reservation: MemoryReservation,
@@ -88,7 +89,8 @@ impl Build {
             if len >= NO_ROW as usize {
                 return Err(search.error(format!("there must be fewer than {NO_ROW} neighbours")));
             }
-            let (column, systems) = search.evaluate(&search.neighbour, &batch)?;
+            let shapes = search.neighbour.evaluate(&batch)?;
+            let (column, systems) = search.read(&search.neighbour, &shapes)?;
             for crs in systems {
                 if !input.systems.contains(&crs) {
                     input.systems.push(crs);
@@ -99,7 +101,7 @@ impl Build {
             let bytes = input.counter.count_batch(&batch) + input.counter.count_batch(&operand);
             (input.reservation).try_grow(bytes + batch.num_rows() * BYTES_PER_ROW)?;
             let hashes = search.neighbour_keys.hashes(&batch)?;
-            input.values.push((column, hashes));
+            input.values.push((column, Pages::default(), hashes));
             input.batches.push(batch);
         }
         self.metrics.indexed_rows.add(len);
@@ -108,13 +110,14 @@ impl Build {
 
     /// Equal values share a site, or a query would measure each of a million rows at one address.
     async fn find_sites(&self, metric: Metric, input: &Input) -> Result<HashMap<u64, Draft>> {
-        let (mut drafts, mut known) = (HashMap::<u64, Draft>::new(), HashMap::new());
+        let len = input.batches.iter().map(RecordBatch::num_rows).sum();
+        let (mut drafts, mut known) = (HashMap::<u64, Draft>::new(), HashMap::with_capacity(len));
         let (mut pace, mut rows) = (Pace::start(), 0..);
-        for (column, hashes) in &input.values {
+        for (column, pages, hashes) in &input.values {
             pace.keep().await;
             let _timer = self.metrics.build_time.timer();
             let (mut bytes, groups) = (0, drafts.len());
-            for ((value, key), row) in column.iter().zip(hashes).zip(&mut rows) {
+            for (at, ((value, key), row)) in column.iter().zip(hashes).zip(&mut rows).enumerate() {
                 let Some(key) = key else {
                     continue;
                 };
@@ -122,7 +125,7 @@ impl Build {
                 let next = draft.sites.len() as u32;
                 let site = value.map(|wkb| *known.entry((key, wkb)).or_insert(next));
                 if let Some(wkb) = value.filter(|_| site == Some(next)) {
-                    let new = metric.read(Wkb::new(wkb));
+                    let new = metric.read_in(Wkb::new(wkb), || pages.get(column, at));
                     let new = new.map_err(|cause| self.search.error(cause))?;
                     bytes += new.memory_size() + NearestIndex::BUILD_BYTES_PER_SITE;
                     draft.sites.push(new);
@@ -147,7 +150,14 @@ impl Build {
         let rows = concat_batches(&self.input.schema(), &input.batches)?;
         let reservation = input.reservation;
         reservation.try_grow(input.counter.count_batch(&rows))?;
-        drop((input.batches, input.values));
+        drop(input.batches);
+        let lent = input
+            .values
+            .into_iter()
+            .filter(|(_, pages, _)| pages.are_lent());
+        let lent: Vec<ArrayRef> = lent
+            .map(|(column, ..)| Arc::new(column) as ArrayRef)
+            .collect();
         let ties = Ties::new(&self.search.ties, &rows)?;
         let threads = match self.search.uses_index {
             true => self.context.session_config().target_partitions().max(1),
@@ -161,7 +171,9 @@ impl Build {
         });
         let groups: HashMap<_, _> = groups.collect();
         let index_bytes: usize = groups.values().map(Group::memory_size).sum();
-        reservation.try_resize(index_bytes + RecordBatchMemoryCounter::new().count_batch(&rows))?;
+        let columns = rows.columns().iter().chain(&lent);
+        let row_bytes = count_columns(&mut RecordBatchMemoryCounter::new(), columns)?;
+        reservation.try_resize(index_bytes + row_bytes)?;
         self.metrics.index_bytes.set_max(reservation.size());
         Ok(Neighbours {
             rows,

@@ -59,13 +59,15 @@ impl Scratch {
 }
 
 impl<'a> Queries<'a> {
+    /// The last column of `rows` has the shapes to search from.
     pub fn new(
         search: &'a NearestSearch,
         neighbours: &'a Neighbours,
         rows: &'a RecordBatch,
         ranks: Range<usize>,
     ) -> Result<Self> {
-        let (column, systems) = search.evaluate(&search.query, rows)?;
+        let shapes = rows.column(rows.num_columns() - 1);
+        let (column, systems) = search.read(&search.query, shapes)?;
         for own in systems {
             for other in &neighbours.systems {
                 own.common(other).map_err(|cause| search.error(cause))?;

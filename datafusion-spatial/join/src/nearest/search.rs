@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{DataType, Schema};
 use datafusion::common::{
     DataFusionError, JoinSide, JoinType, Result, ScalarValue, exec_datafusion_err, internal_err,
@@ -130,13 +130,8 @@ impl NearestSearch {
     }
 
     /// The values of an operand, and each CRS that they have.
-    pub fn evaluate(
-        &self,
-        operand: &Operand,
-        rows: &RecordBatch,
-    ) -> Result<(GeometryColumn, Vec<Crs>)> {
-        let values = operand.expr.evaluate(rows)?.into_array(rows.num_rows())?;
-        let column = GeometryColumn::try_new(&values)?;
+    pub fn read(&self, operand: &Operand, values: &ArrayRef) -> Result<(GeometryColumn, Vec<Crs>)> {
+        let column = GeometryColumn::try_new(values)?;
         let systems = operand
             .systems(&column)
             .map_err(|cause| self.error(cause))?;

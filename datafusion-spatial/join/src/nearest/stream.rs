@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext, async_try_stream};
@@ -10,14 +11,19 @@ use datafusion::physical_plan::metrics::RecordOutput;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion_spatial_common::panics::catch_in_stream;
-use futures::TryStreamExt;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 
 use super::NearestSearch;
 use super::build::SharedNeighbours;
 use super::pairs::Source;
 use super::probe::{Queries, Scratch};
 use crate::exec::metrics::ProbeMetrics;
+use crate::exec::probe_order::nearby_together;
 use crate::exec::sink::Sink;
+
+/// Among more neighbours than this, sorting the queries pays.
+const MAX_ROWS_IN_CACHE: usize = 2048;
 
 pub(super) struct Worker {
     pub search: Arc<NearestSearch>,
@@ -48,6 +54,36 @@ impl Worker {
         self.context.session_config().batch_size().max(1)
     }
 
+    /// The rows of this partition, each with the shape to search from in a last column.
+    fn read_queries(&self, neighbours: usize) -> Result<BoxStream<'_, Result<RecordBatch>>> {
+        let (time, schema) = (
+            self.metrics.baseline.elapsed_compute(),
+            self.queries.schema(),
+        );
+        let operand = schema.fields().len();
+        let shapes = Field::new("", self.search.query.expr.data_type(&schema)?, true);
+        let fields = schema
+            .fields()
+            .iter()
+            .map(|field| Field::clone(field).with_nullable(true));
+        let schema = Arc::new(Schema::new(Vec::from_iter(fields.chain([shapes]))));
+        let input = (self.queries).execute(self.number, Arc::clone(&self.context))?;
+        let input = input.map(move |rows| {
+            let (rows, _timer) = (rows?, time.timer());
+            let columns = [rows.columns(), &[self.search.query.evaluate(&rows)?]].concat();
+            Ok(RecordBatch::try_new(Arc::clone(&schema), columns)?)
+        });
+        if neighbours <= MAX_ROWS_IN_CACHE || self.queries.boundedness().is_unbounded() {
+            return Ok(input.boxed());
+        }
+        Ok(nearby_together(
+            input.boxed(),
+            operand,
+            &self.context,
+            time.clone(),
+        ))
+    }
+
     async fn run(&self, neighbours: SharedNeighbours, sink: &mut Sink) -> Result<()> {
         let ranks = self.search.ranks()?;
         let neighbours = neighbours.await.map_err(DataFusionError::Shared)?;
@@ -55,7 +91,7 @@ impl Worker {
             .register(self.context.memory_pool());
         let (batch_size, time) = (self.batch_size(), self.metrics.baseline.elapsed_compute());
         let mut scratch = Scratch::default();
-        let mut input = (self.queries).execute(self.number, Arc::clone(&self.context))?;
+        let mut input = self.read_queries(neighbours.rows.num_rows())?;
         while let Some(rows) = input.try_next().await? {
             self.metrics.probe_rows.add(rows.num_rows());
             let timer = time.timer();

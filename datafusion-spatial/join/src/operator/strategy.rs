@@ -117,7 +117,9 @@ impl Build {
         }
         self.probe_region.update(|| loader.region());
         let max_grid_bytes = max_bytes - loader.reservation.size();
-        let indexed = loader.finish(max_grid_bytes, &self.metrics).await?;
+        let indexed = loader
+            .finish(max_grid_bytes, threads, &self.metrics)
+            .await?;
         Ok(Strategy::Broadcast(indexed))
     }
 

@@ -78,7 +78,7 @@ impl Partitions {
                 if loader.is_empty() {
                     break;
                 }
-                let block = loader.finish(self.share / 2, &self.metrics).await?;
+                let block = loader.finish(self.share / 2, 1, &self.metrics).await?;
                 self.join_block(worker, partition, &block, &probe, sink)
                     .await?;
             }

@@ -3,21 +3,23 @@
 pub(crate) mod condition;
 pub(crate) mod operand;
 pub(crate) mod output;
+pub(crate) mod pages;
 
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, NullArray, RecordBatch};
+use datafusion::arrow::array::{ArrayRef, BinaryViewArray, NullArray, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::Result;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::expressions::Column;
-use datafusion_spatial_geometry::index::{Figure, PairTest};
+use datafusion_spatial_geometry::index::Figure;
 use datafusion_spatial_geometry::{Rect, Wkb};
 use datafusion_spatial_types::{Crs, GeometryColumn};
 
 use condition::{INDEXED, PROBE, SpatialCondition, Term};
 use output::Output;
+use pages::Pages;
 
 #[derive(Debug)]
 pub(crate) struct JoinPlan {
@@ -48,6 +50,7 @@ pub(crate) struct Values {
 
 pub(crate) struct TermValues {
     pub column: GeometryColumn,
+    pub pages: Pages,
     /// Empty unless the term has a limit that goes with this side. NaN matches nothing.
     pub limits: Vec<f64>,
 }
@@ -89,6 +92,7 @@ impl JoinPlan {
                 .map(|(limit, column)| term.limits(limit.form, rows.column(column), operand));
             Ok(TermValues {
                 column: GeometryColumn::try_new(operand)?,
+                pages: Pages::default(),
                 limits: limits.transpose()?.unwrap_or_default(),
             })
         });
@@ -168,9 +172,25 @@ impl Layout {
             keys,
         })
     }
+
+    /// The column of the first term's operand.
+    pub fn operand(&self) -> usize {
+        self.terms[0].0
+    }
 }
 
 impl Values {
+    /// The operands whose buffers the figures read so far may keep in memory.
+    pub fn lent_columns(&self) -> Vec<ArrayRef> {
+        let lent = self.terms.iter().filter_map(|own| match &own.column {
+            GeometryColumn::Wkb(values) if own.pages.are_lent() => {
+                Some(Arc::new(values.clone()) as ArrayRef)
+            }
+            _ => None,
+        });
+        lent.collect()
+    }
+
     #[inline]
     pub fn key(&self, row: usize) -> u64 {
         self.key_hashes.get(row).copied().unwrap_or(0)
@@ -180,7 +200,9 @@ impl Values {
     pub fn envelope(&self, terms: &[Term], row: usize) -> Result<Rect> {
         let mut envelope = Rect::EMPTY;
         for (term, own) in terms.iter().zip(&self.terms) {
-            let outline = own.read(term, row, PairTest::read_outline)?;
+            let outline = own.read(term, row, |values| {
+                term.test.read_outline(Wkb::new(values.value(row)))
+            })?;
             let [first, second] = own.boxes(term, self.side, row, &outline);
             envelope = envelope.union(&first).union(&second);
         }
@@ -191,7 +213,9 @@ impl Values {
 impl TermValues {
     #[inline]
     pub fn figure(&self, term: &Term, row: usize) -> Result<Figure> {
-        self.read(term, row, PairTest::read)
+        self.read(term, row, |values| {
+            (term.test).read(Wkb::new(values.value(row)), || self.pages.get(values, row))
+        })
     }
 
     #[inline]
@@ -199,7 +223,7 @@ impl TermValues {
         &self,
         term: &Term,
         row: usize,
-        read: impl Fn(PairTest, Wkb) -> datafusion_spatial_geometry::Result<Figure>,
+        read: impl Fn(&BinaryViewArray) -> datafusion_spatial_geometry::Result<Figure>,
     ) -> Result<Figure> {
         let is_null = self.column.nulls().is_some_and(|nulls| nulls.is_null(row));
         match &self.column {
@@ -207,9 +231,7 @@ impl TermValues {
             GeometryColumn::Points(points) => {
                 (term.test.read_point(points.get(row))).map_err(|cause| term.error(cause))
             }
-            GeometryColumn::Wkb(values) => {
-                read(term.test, Wkb::new(values.value(row))).map_err(|cause| term.error(cause))
-            }
+            GeometryColumn::Wkb(values) => read(values).map_err(|cause| term.error(cause)),
         }
     }
 

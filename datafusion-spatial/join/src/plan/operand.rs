@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::common::Result;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion_spatial_geometry::{self as geometry, Wkb};
 use datafusion_spatial_types::{Crs, GeometryColumn};
@@ -15,6 +17,10 @@ pub(crate) struct Operand {
 }
 
 impl Operand {
+    pub fn evaluate(&self, rows: &RecordBatch) -> Result<ArrayRef> {
+        self.expr.evaluate(rows)?.into_array(rows.num_rows())
+    }
+
     /// Each CRS that a value in `column` has, once.
     pub fn systems(&self, column: &GeometryColumn) -> geometry::Result<Vec<Crs>> {
         Ok(match (&self.crs, column) {

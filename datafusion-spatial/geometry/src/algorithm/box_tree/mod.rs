@@ -105,6 +105,13 @@ impl<const AXES: usize> BoxTree<AXES> {
         }
     }
 
+    /// Gives each item another number, which need not be its alone.
+    pub fn renumber(&mut self, numbers: &[u32]) {
+        for item in &mut self.items {
+            *item = numbers[*item as usize];
+        }
+    }
+
     /// The number of boxes that are not empty.
     pub fn len(&self) -> usize {
         self.items.len()

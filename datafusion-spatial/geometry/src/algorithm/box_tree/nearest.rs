@@ -29,14 +29,15 @@ pub(crate) struct Ranks(Vec<[u32; FANOUT]>);
 
 impl<const AXES: usize> BoxTree<AXES> {
     /// Visits the items whose squared gap to `query` is at most `limit`, nearest first but for the
-    /// last bits. `visit` returns the limit from then on, or `None` to stop. Boxes must be finite.
+    /// last bits. `visit` gets that square too, and returns the limit from then on, or `None` to stop.
+    /// Boxes must be finite.
     #[inline]
     pub fn visit_nearest(
         &self,
         query: &Extent<AXES>,
         limit: f64,
         frontier: &mut Frontier,
-        mut visit: impl FnMut(usize) -> Option<f64>,
+        mut visit: impl FnMut(usize, f64) -> Option<f64>,
     ) {
         // The bits of a square order as the number does.
         let keys = |level, place| {
@@ -44,8 +45,8 @@ impl<const AXES: usize> BoxTree<AXES> {
                 .squared_gaps(query)
                 .map(f64::to_bits)
         };
-        self.visit_best(keys, limit.to_bits(), frontier, |item| {
-            visit(item).map(f64::to_bits)
+        self.visit_best(keys, limit.to_bits(), frontier, |item, key| {
+            visit(item, f64::from_bits(key)).map(f64::to_bits)
         });
     }
 
@@ -62,12 +63,11 @@ impl<const AXES: usize> BoxTree<AXES> {
         Ranks(ranks)
     }
 
-    /// Visits the items whose squared gap to `query` is at most `limit`, by rising rank, for as
+    /// Visits the items for which [`Self::visit_nearest`] gives a gap of 0, by rising rank, for as
     /// long as `visit` returns true.
     pub(crate) fn visit_by_rank(
         &self,
         query: &Extent<AXES>,
-        limit: f64,
         ranks: &Ranks,
         frontier: &mut Frontier,
         mut visit: impl FnMut(usize) -> bool,
@@ -76,13 +76,13 @@ impl<const AXES: usize> BoxTree<AXES> {
         let keys = |level: usize, place| {
             let gaps = self.node(level, place).squared_gaps(query);
             let ranks = &ranks.0[self.starts[level] as usize + place];
-            std::array::from_fn(|slot| match gaps[slot] <= limit {
+            std::array::from_fn(|slot| match gaps[slot].to_bits() <= SLOT {
                 true => key(ranks[slot]),
                 false => SPENT,
             })
         };
         let any = key(u32::MAX);
-        self.visit_best(keys, any, frontier, |item| visit(item).then_some(any));
+        self.visit_best(keys, any, frontier, |item, _| visit(item).then_some(any));
     }
 
     #[inline]
@@ -91,7 +91,7 @@ impl<const AXES: usize> BoxTree<AXES> {
         keys_of: impl Fn(usize, usize) -> [Key; FANOUT],
         mut limit: Key,
         frontier: &mut Frontier,
-        mut visit: impl FnMut(usize) -> Option<Key>,
+        mut visit: impl FnMut(usize, Key) -> Option<Key>,
     ) -> Option<()> {
         frontier.opened.clear();
         frontier.queue.clear();
@@ -107,8 +107,8 @@ impl<const AXES: usize> BoxTree<AXES> {
             frontier.opened.push((level, place, keys));
             next = loop {
                 match frontier.take_best(limit)? {
-                    (0, child) => limit = visit(self.items[child] as usize)?,
-                    (level, child) => break (level - 1, child),
+                    (0, child, key) => limit = visit(self.items[child] as usize, key)?,
+                    (level, child, _) => break (level - 1, child),
                 }
             };
         }
@@ -173,10 +173,10 @@ impl<const AXES: usize> Node<AXES> {
 }
 
 impl Frontier {
-    /// The best child that is not yet taken, if it is within `limit`: its parent's level, and its
-    /// own place.
+    /// The best child that is not yet taken, if it is within `limit`: its parent's level, its own
+    /// place, and its key without the slot.
     #[inline]
-    fn take_best(&mut self, limit: Key) -> Option<(usize, usize)> {
+    fn take_best(&mut self, limit: Key) -> Option<(usize, usize, Key)> {
         let mut top = self.queue.peek_mut()?;
         let (key, position) = ((top.0 >> 64) as Key, top.0 as usize);
         if key & !SLOT > limit {
@@ -186,7 +186,7 @@ impl Frontier {
         let slot = (key & SLOT) as usize;
         keys[slot] = SPENT;
         *top = entry(keys, position);
-        Some((*level, *place * FANOUT + slot))
+        Some((*level, *place * FANOUT + slot, key & !SLOT))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use wide::{CmpLe, f64x2};
+
 use super::{BoxTree, FANOUT, Node};
 use crate::Rect;
 use crate::cancel::checkpoint;
@@ -34,6 +36,16 @@ impl Meetings {
     /// The number of a window and an item whose box meets it, in the order of the windows.
     pub fn pairs(&mut self) -> &mut [[u32; 2]] {
         &mut self.pairs[..self.len]
+    }
+
+    /// Sorts the items of each window, and keeps one of each.
+    pub fn remove_repeats(&mut self) {
+        self.pairs.truncate(self.len);
+        for own in self.pairs.chunk_by_mut(|a, b| a[0] == b[0]) {
+            own.sort_unstable_by_key(|&[_, item]| item);
+        }
+        self.pairs.dedup();
+        self.len = self.pairs.len();
     }
 }
 
@@ -151,10 +163,16 @@ impl Node<2> {
     /// A bit for each slot whose box meets `window`.
     #[inline]
     fn meeting(&self, window: &Rect) -> u8 {
-        // With a word for each slot, the compiler tests several slots in one instruction.
-        let bits: [u64; FANOUT] = std::array::from_fn(|slot| {
-            u64::from(Rect::from(self.child(slot)).intersects(window)).wrapping_neg() & 1 << slot
-        });
-        bits.into_iter().fold(0, |set, bit| set | bit) as u8
+        let slots =
+            |ordinates: &[f64; FANOUT], at: usize| f64x2::new([ordinates[at], ordinates[at + 1]]);
+        let meets = |axis: usize, at, low: f64, high: f64| {
+            slots(&self.min[axis], at).simd_le(f64x2::splat(high))
+                & f64x2::splat(low).simd_le(slots(&self.max[axis], at))
+        };
+        let Rect { min, max } = *window;
+        [0, 2, 4, 6].into_iter().fold(0, |set, at| {
+            let two = meets(0, at, min.x, max.x) & meets(1, at, min.y, max.y);
+            set | two.to_bitmask() << at
+        }) as u8
     }
 }

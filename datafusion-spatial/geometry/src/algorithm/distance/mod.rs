@@ -4,6 +4,7 @@
 //! Even after rounding, no edge is nearer than its box. So skipping boxes never changes a result,
 //! and each `is_within_*` function agrees with its distance to the last bit, in either order.
 
+mod small;
 #[cfg(test)]
 mod tests;
 
@@ -153,6 +154,12 @@ fn approaches(
 
 /// `None` if either shape is empty.
 pub fn distance(a: &Prepared, b: &Prepared) -> Option<f64> {
+    if let (Some(small), Some(_)) = (a.small(), b.small())
+        && small.bounds.intersects(&b.bounds())
+        && small.intersects(b)
+    {
+        return Some(0.0);
+    }
     closest(a, b).map(|(distance, _)| distance)
 }
 
@@ -170,14 +177,16 @@ pub fn closest_points(a: &Prepared, b: &Prepared) -> Option<(Xy, Xy)> {
 #[inline]
 fn closest_to_point(shape: &Prepared, point: Xy) -> Option<(f64, Xy)> {
     let point = Prepared::from_point(point).as_point()?;
-    let Some(body) = shape.body() else {
-        return shape
-            .as_point()
-            .map(|own| (point_distance(own, point), own));
-    };
+    if let Some(own) = shape.as_point() {
+        return Some((point_distance(own, point), own));
+    }
     if shape.locate(point) != Location::Exterior {
         return Some((0.0, point));
     }
+    if let Some(shape) = shape.small() {
+        return Some(small::approach_edges(shape, point));
+    }
+    let body = shape.body()?;
     // Any vertex will do if every distance overflows.
     let mut found = shape.paths().next()?.1[0];
     let lower_bound = |bounds: &Rect| box_distance(bounds, &point.bounds());
@@ -260,16 +269,23 @@ fn upper_bound(small: &Prepared, large: &Prepared) -> f64 {
 
 /// Whether `distance(a, b) <= limit`. False if either shape is empty.
 pub fn is_within_distance(a: &Prepared, b: &Prepared, limit: f64) -> bool {
-    let (small, large) = match (a.body(), b.body()) {
-        (Some(first), Some(second)) => first.by_size(second),
-        (None, _) => return is_within_distance_of_point(b, a.bounds().min, limit),
-        (_, None) => return is_within_distance_of_point(a, b.bounds().min, limit),
-    };
+    for (shape, other) in [(b, a), (a, b)] {
+        if other.is_empty() || other.as_point().is_some() {
+            return is_within_distance_of_point(shape, other.bounds().min, limit);
+        }
+    }
     let are_near = |a: &Rect, b: &Rect| box_distance(a, b) <= limit;
     let (a_bounds, b_bounds) = (a.bounds(), b.bounds());
     if !are_near(&a_bounds, &b_bounds) {
         return false;
     }
+    if let (Some(first), Some(second)) = (a.small(), b.small()) {
+        return small::have_near_edges(first, second, limit)
+            || (a_bounds.intersects(&b_bounds) && first.intersects(b));
+    }
+    let Some((small, large)) = a.body().zip(b.body()).map(|(a, b)| a.by_size(b)) else {
+        return false;
+    };
     let near_edges = small.find_runs(
         |bounds| are_near(bounds, &a_bounds) && are_near(bounds, &b_bounds),
         |run, run_bounds| {
@@ -290,6 +306,9 @@ pub fn is_within_distance(a: &Prepared, b: &Prepared, limit: f64) -> bool {
 pub fn is_within_distance_of_point(shape: &Prepared, point: Xy, limit: f64) -> bool {
     if Prepared::from_point(point).is_empty() {
         return false;
+    }
+    if let Some(shape) = shape.small() {
+        return limit >= 0.0 && small::is_near_point(shape, point, limit);
     }
     let Some(body) = shape.body() else {
         let own = shape.as_point();

@@ -1,8 +1,8 @@
-//! Copies a value into a [`Prepared`].
+//! Reads a value into a [`Prepared`].
 
 use std::sync::OnceLock;
 
-use super::{Body, LazyIndex, Path, Polygon, Prepared};
+use super::{Body, Form, LazyIndex, Page, Path, Polygon, Prepared, Stored};
 use crate::cancel::checkpoint;
 use crate::limits::MAX_ORDINATE;
 use crate::{GeometryType, Rect, Result, Role, Shape, Wkb, Xy, refuse};
@@ -12,14 +12,24 @@ impl Prepared {
     #[inline]
     pub fn from_point(point: Xy) -> Self {
         let bounds = Rect::around(is_finite(point).then_some(point));
-        Self { bounds, body: None }
+        let form = Form::Bounds;
+        Self { bounds, form }
     }
 
     pub fn from_wkb(wkb: Wkb<'_>) -> Result<Self> {
+        Self::from_wkb_in(wkb, || None)
+    }
+
+    /// A small value is not copied if it lies in the `page`, which is asked for only then.
+    pub fn from_wkb_in<'p>(wkb: Wkb<'_>, page: impl FnOnce() -> Option<&'p Page>) -> Result<Self> {
         if let Some(point) = wkb.as_plain_point() {
             return Ok(Self::from_point(point));
         }
         checkpoint();
+        if let Some((stored, bounds)) = Stored::read(wkb, page)? {
+            let form = Form::Small(stored);
+            return Ok(Self { bounds, form });
+        }
         let header = wkb.header()?;
         let mut builder = Builder::new(wkb.bytes().len() / (8 * header.dims.count()));
         wkb.for_each_path(|role, path| builder.add(role, path.xys()))?;
@@ -33,6 +43,22 @@ impl Prepared {
         let mut builder = Builder::new(shape.vertex_count());
         shape.for_each_path(&mut |role, path| builder.add(role, path.iter().map(|c| c.xy())));
         builder.finish(shape.geometry_type())
+    }
+}
+
+impl Body {
+    /// For a path of several vertices that are in range.
+    pub(super) fn of_path(role: Role, vertices: impl ExactSizeIterator<Item = Xy>) -> Self {
+        let mut builder = Builder::new(vertices.len());
+        builder.add(role, vertices);
+        builder.body
+    }
+
+    /// The most bytes that [`Self::of_path`] takes for so many vertices.
+    pub(super) fn size_of_path(vertices: usize) -> usize {
+        size_of::<(Self, Path, Polygon)>()
+            + vertices * size_of::<Xy>()
+            + LazyIndex::size_for_path(vertices)
     }
 }
 
@@ -103,6 +129,9 @@ impl Builder {
     fn record(&mut self, role: Role, start: usize, bounds: Rect) {
         let body = &mut self.body;
         let position = body.paths.len();
+        if role == Role::Shell && body.polygons.is_empty() {
+            body.polygons.reserve_exact(1);
+        }
         match (role, body.polygons.last_mut()) {
             (Role::Shell, _) => body.polygons.push(Polygon {
                 rings: position..position + 1,
@@ -140,9 +169,10 @@ impl Builder {
         body.polygons_may_overlap = kind == GeometryType::Collection && body.polygons.len() > 1;
         let bounds = (body.point_bounds.union(&body.line_bounds)).union(&body.area_bounds);
         let has_extent = !bounds.is_empty() && bounds.min != bounds.max;
-        Ok(Prepared {
-            bounds,
-            body: has_extent.then(|| Box::new(body)),
-        })
+        let form = match has_extent {
+            true => Form::Body(Box::new(body)),
+            false => Form::Bounds,
+        };
+        Ok(Prepared { bounds, form })
     }
 }

@@ -28,7 +28,23 @@ pub(super) struct Index {
     /// The path of each run, and the position in that path of its first vertex.
     runs: Vec<(u32, u32)>,
     run_tree: BoxTree,
+    /// Empty unless there are several polygons.
     pub polygon_tree: BoxTree,
+}
+
+impl LazyIndex {
+    pub fn size_for_path(vertices: usize) -> usize {
+        usize::from(vertices > SMALL_SHAPE) * Index::size_for(vertices.div_ceil(EDGES_PER_RUN), 1)
+    }
+}
+
+impl Index {
+    fn size_for(runs: usize, polygons: usize) -> usize {
+        size_of::<Self>()
+            + runs * size_of::<(u32, u32)>()
+            + BoxTree::memory_size_for(runs)
+            + usize::from(polygons > 1) * BoxTree::memory_size_for(polygons)
+    }
 }
 
 /// A few consecutive edges of one path. A point is one edge of no length.
@@ -151,7 +167,8 @@ impl Body {
                     boxes.push(run.bounds());
                 }
             }
-            let polygons: Vec<_> = self.polygons.iter().map(|polygon| polygon.bounds).collect();
+            let polygons = self.polygons.iter().filter(|_| self.polygons.len() > 1);
+            let polygons: Vec<_> = polygons.map(|polygon| polygon.bounds).collect();
             Box::new(Index {
                 runs,
                 run_tree: if self.paths.len() <= FEW_PATHS {
@@ -168,11 +185,7 @@ impl Body {
         if self.vertices.len() <= SMALL_SHAPE && self.index.index.get().is_none() {
             return 0;
         }
-        let runs = self.run_count();
-        size_of::<Index>()
-            + runs * size_of::<(u32, u32)>()
-            + BoxTree::memory_size_for(runs)
-            + BoxTree::memory_size_for(self.polygons.len())
+        Index::size_for(self.run_count(), self.polygons.len())
     }
 
     fn run_count(&self) -> usize {
@@ -212,6 +225,29 @@ impl Body {
             let visit_item = |item, bounds: &Rect| visit(self.run(index, item), bounds);
             return index.run_tree.descend(test, visit_item);
         }
+        self.scan_runs(test, visit)
+    }
+
+    /// Visits each run whose box meets `window`.
+    #[inline]
+    pub fn find_runs_in<'a, B>(
+        &'a self,
+        window: &Rect,
+        mut visit: impl FnMut(Run<'a>, &Rect) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        if let Some(index) = self.index() {
+            let visit_item = |item, bounds: &Rect| visit(self.run(index, item), bounds);
+            return index.run_tree.search_boxes(window, visit_item);
+        }
+        self.scan_runs(|bounds| bounds.intersects(window), visit)
+    }
+
+    #[inline]
+    fn scan_runs<'a, B>(
+        &'a self,
+        test: impl Fn(&Rect) -> bool,
+        mut visit: impl FnMut(Run<'a>, &Rect) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
         checkpoint();
         for path in self.paths.iter().filter(|path| test(&path.bounds)) {
             for run in self.runs_of(path) {
@@ -264,15 +300,12 @@ impl Body {
         if self.paths.len() <= FEW_PATHS {
             return self.paths.iter().try_for_each(visit_ends);
         }
-        self.find_runs(
-            |bounds| bounds.intersects(window),
-            |run, _| {
-                if run.start == 0 || run.start + EDGES_PER_RUN + 1 >= run.vertices.len() {
-                    visit_ends(run.path)?;
-                }
-                Continue(())
-            },
-        )
+        self.find_runs_in(window, |run, _| {
+            if run.start == 0 || run.start + EDGES_PER_RUN + 1 >= run.vertices.len() {
+                visit_ends(run.path)?;
+            }
+            Continue(())
+        })
     }
 
     /// Visits the pairs of an edge of each shape that meet in `window`, and perhaps others that meet.
@@ -283,15 +316,11 @@ impl Body {
         mut visit: impl FnMut(Edge<'a>, Edge<'a>, Contact) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let (small, large) = self.by_size(other);
-        small.find_runs(
-            |bounds| bounds.intersects(window),
-            |run, run_bounds| {
-                large.find_runs(
-                    |bounds| bounds.intersects(run_bounds),
-                    |near, near_bounds| run.contacts(near, near_bounds, &mut visit),
-                )
-            },
-        )
+        small.find_runs_in(window, |run, run_bounds| {
+            large.find_runs_in(run_bounds, |near, near_bounds| {
+                run.contacts(near, near_bounds, &mut visit)
+            })
+        })
     }
 
     /// The shape with fewer vertices, then the other.

@@ -1,9 +1,12 @@
 //! Locates a point in a shape, by counting the edges that a ray to its right crosses.
+//!
+//! This is the [even-odd rule](https://en.wikipedia.org/wiki/Point_in_polygon#Ray_casting_algorithm),
+//! with exact orientation tests.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::edges::Index;
-use super::{Body, Edge, Location, Prepared, Site, Star};
+use super::{Body, Edge, Form, Location, Prepared, Site, Star};
 use crate::algorithm::segment::Segment;
 use crate::{Role, Xy};
 
@@ -14,8 +17,11 @@ impl Prepared {
         if !self.bounds.covers_point(point) {
             return Location::Exterior;
         }
-        self.body()
-            .map_or(Location::Interior, |body| body.locate(point))
+        match &self.form {
+            Form::Bounds => Location::Interior,
+            Form::Small(stored) => stored.view(&self.bounds).locate(point),
+            Form::Body(body) => body.locate(point),
+        }
     }
 }
 
@@ -51,14 +57,11 @@ impl Body {
     #[inline]
     pub(super) fn for_each_edge_at<'a>(&'a self, site: impl Site, mut visit: impl FnMut(Edge<'a>)) {
         let window = site.bounds();
-        let _ = self.find_runs::<()>(
-            |bounds| bounds.intersects(&window),
-            |run, _| {
-                let through = run.edges().filter(|edge| site.is_on(edge.segment));
-                through.for_each(&mut visit);
-                Continue(())
-            },
-        );
+        let _ = self.find_runs_in::<()>(&window, |run, _| {
+            let through = run.edges().filter(|edge| site.is_on(edge.segment));
+            through.for_each(&mut visit);
+            Continue(())
+        });
     }
 
     /// Visits each polygon whose box may hold the site.
@@ -111,7 +114,11 @@ impl Body {
 
 /// Flips `inside` for each edge that crosses the ray, and breaks if the site is on one.
 #[inline]
-fn count_crossings(vertices: &[Xy], site: impl Site, inside: &mut bool) -> ControlFlow<()> {
+pub(super) fn count_crossings(
+    vertices: &[Xy],
+    site: impl Site,
+    inside: &mut bool,
+) -> ControlFlow<()> {
     let (low, high) = (site.bounds().min.y, site.bounds().max.y);
     for &[from, to] in vertices.array_windows() {
         if ((from.y > high) & (to.y > high)) | ((from.y < low) & (to.y < low)) {

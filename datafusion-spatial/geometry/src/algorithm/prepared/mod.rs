@@ -1,14 +1,16 @@
-//! A flat 2D copy of a value, for predicates and distances.
+//! A value in the form that predicates and distances need.
 
 mod build;
 mod edges;
 mod locate;
 mod site;
+mod small;
 mod star;
 
 #[cfg(test)]
 mod tests;
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -18,6 +20,9 @@ use crate::{Rect, Role, Xy};
 use edges::LazyIndex;
 pub(crate) use edges::{Edge, Run};
 pub(crate) use site::{Crossing, Site};
+pub use small::Page;
+pub(crate) use small::Small;
+use small::Stored;
 pub(crate) use star::{Star, compare_directions};
 
 /// Where a point lies with respect to a shape.
@@ -38,12 +43,20 @@ pub enum Location {
 ///   ±1e150, is refused.
 ///
 /// Repeated vertices are dropped, open rings are closed, and a path that never moves is a point.
+/// One short line or ring is left in its WKB bytes, and anything else is copied to a flat 2D form.
 /// A large shape builds an index of its edges once it has been searched a few times.
 #[derive(Debug)]
 pub struct Prepared {
     bounds: Rect,
-    /// `None` for an empty shape and for a single point, which `bounds` describes in full.
-    body: Option<Box<Body>>,
+    form: Form,
+}
+
+#[derive(Debug)]
+enum Form {
+    /// An empty shape or a single point, which the bounds describe in full.
+    Bounds,
+    Small(Stored),
+    Body(Box<Body>),
 }
 
 /// The paths of a shape that is more than one point.
@@ -91,9 +104,10 @@ impl Prepared {
     /// 2 if there is a polygon, else 1 if there is a line, else 0. Empty members do not count.
     #[inline]
     pub fn dimension(&self) -> u8 {
-        match self.body() {
-            Some(body) if body.has_area() => 2,
-            Some(body) if !body.line_bounds.is_empty() => 1,
+        match &self.form {
+            Form::Small(stored) => 1 + u8::from(stored.role.is_ring()),
+            Form::Body(body) if body.has_area() => 2,
+            Form::Body(body) if !body.line_bounds.is_empty() => 1,
             _ => 0,
         }
     }
@@ -125,26 +139,77 @@ impl Prepared {
         }
     }
 
-    pub fn vertex_count(&self) -> usize {
-        self.body()
-            .map_or(usize::from(!self.is_empty()), Body::vertex_count)
+    /// The box of each point, line and polygon in order.
+    pub(crate) fn part_bounds(&self) -> impl Iterator<Item = Rect> {
+        let (whole, body) = match &self.form {
+            Form::Body(body) => (None, Some(body)),
+            _ => ((!self.is_empty()).then_some(self.bounds), None),
+        };
+        let parts = body.into_iter().flat_map(|body| {
+            body.paths.iter().filter_map(|path| match path.role {
+                Role::Hole => None,
+                // The hole of an invalid polygon may reach out of its shell.
+                Role::Shell => Some(body.polygons[path.polygon].bounds),
+                _ => Some(path.bounds),
+            })
+        });
+        whole.into_iter().chain(parts)
     }
 
-    /// Bytes in all, with those of the index, whether or not it is built yet.
+    pub fn vertex_count(&self) -> usize {
+        match &self.form {
+            Form::Bounds => usize::from(!self.is_empty()),
+            Form::Small(stored) => stored.len.into(),
+            Form::Body(body) => body.vertex_count(),
+        }
+    }
+
+    /// Bytes in all, with those of what is built on first use. A shared [`Page`] is not counted.
     pub fn memory_size(&self) -> usize {
-        let heap = self.body().map_or(0, |body| {
-            size_of::<Body>()
-                + body.vertices.capacity() * size_of::<Xy>()
-                + body.paths.capacity() * size_of::<Path>()
-                + body.polygons.capacity() * size_of::<Polygon>()
-                + body.index_size()
-        });
+        let heap = match &self.form {
+            Form::Bounds => 0,
+            Form::Small(stored) => stored.memory_size(),
+            Form::Body(body) => {
+                size_of::<Body>()
+                    + body.vertices.capacity() * size_of::<Xy>()
+                    + body.paths.capacity() * size_of::<Path>()
+                    + body.polygons.capacity() * size_of::<Polygon>()
+                    + body.index_size()
+            }
+        };
         size_of::<Self>() + heap
     }
 
+    /// Brings into the cache what tests of some shapes start with.
+    ///
+    /// A test's branches make each read from memory wait for the one before. Here they overlap.
+    #[inline]
+    pub fn warm<'a>(shapes: impl Iterator<Item = &'a Self> + Clone) {
+        let own = |shape: &Self| shape.bounds.min.x.to_bits() ^ shape.bounds.max.y.to_bits();
+        black_box(shapes.clone().fold(0, |all, shape| all ^ own(shape)));
+        black_box(shapes.fold(0, |all, shape| match &shape.form {
+            Form::Bounds => all,
+            Form::Small(stored) => all ^ stored.view(&shape.bounds).touch(),
+            Form::Body(body) => all ^ body.vertices[0].x.to_bits() as u8,
+        }));
+    }
+
+    #[inline]
+    pub(crate) fn small(&self) -> Option<Small<'_>> {
+        match &self.form {
+            Form::Small(stored) => Some(stored.view(&self.bounds)),
+            _ => None,
+        }
+    }
+
+    /// `None` for an empty shape and for a single point. A small shape builds it on first use.
     #[inline]
     pub(crate) fn body(&self) -> Option<&Body> {
-        self.body.as_deref()
+        match &self.form {
+            Form::Bounds => None,
+            Form::Small(stored) => Some(stored.body()),
+            Form::Body(body) => Some(body),
+        }
     }
 }
 

@@ -1,3 +1,5 @@
+use bytes::Bytes;
+
 use super::Location::{Boundary, Exterior, Interior};
 use super::*;
 use crate::algorithm::segment::Segment;
@@ -89,4 +91,92 @@ fn a_crossing_is_compared_exactly() {
     assert!(crossing.compare_y(third).is_gt() && crossing.compare_y(third.next_up()).is_lt());
     assert!(crossing.is_on(Segment::new(xy(0.0, 1.0), xy(1.0, -1.0))));
     assert!(!crossing.is_on(Segment::new(xy(0.0, 1.0), xy(1.0, (-1.0_f64).next_up()))));
+}
+
+/// Lines and polygons of one path, with as many vertices as can be tested in place and more.
+fn simple_shape(lattice: &mut Lattice) -> Shape {
+    let center = lattice.xy();
+    match lattice.rng.u8(..8) {
+        0..3 => Shape::LineString(lattice.line()),
+        3..6 => Shape::MultiPolygon(vec![lattice.polygon()[..1].to_vec()]),
+        kind => {
+            let corners = [7, 63, 64, 65][lattice.rng.usize(..4)];
+            let corner = |corner: u8| {
+                let angle =
+                    f64::from(corner % corners) / f64::from(corners) * std::f64::consts::TAU;
+                Coord::from(
+                    center + Xy::from(angle.sin_cos()) * f64::from(1 + corner % corners % 2),
+                )
+            };
+            let path = (0..=corners).map(corner).collect::<Vec<_>>();
+            match kind {
+                6 => Shape::LineString(path[1..].to_vec()),
+                _ => Shape::Polygon(vec![path]),
+            }
+        }
+    }
+}
+
+#[test]
+fn small_shapes_in_place_give_the_answers_of_their_copies() {
+    use crate::{Predicate, closest_points, distance, is_within_distance};
+    let (mut lattice, mut in_place) = (Lattice::with_size(2, 8), 0);
+    for round in 0..1500 {
+        let other = match round % 4 {
+            0 => lattice.shape(),
+            1 => Shape::Point(Some(((lattice.xy() + lattice.xy()) / 2.0).into())),
+            _ => simple_shape(&mut lattice),
+        };
+        let mut shapes = [simple_shape(&mut lattice), other];
+        shapes[round % 2].for_each_coord_mut(&mut |coord| coord.y = -(0.0 - coord.y));
+        let plain = shapes.each_ref().map(prepare);
+        let read = shapes.clone().map(|shape| {
+            let bytes = Bytes::from(Geometry::flat(shape).to_wkb());
+            let page = (round % 3 > 0).then(|| Page::new(bytes.clone()));
+            Prepared::from_wkb_in(Wkb::new(&bytes), || page.as_ref()).unwrap()
+        });
+        in_place += usize::from(read[0].small().is_some());
+        for (a, b) in [(0, 1), (1, 0)] {
+            let (ours, theirs) = ((&read[a], &read[b]), (&plain[a], &plain[b]));
+            for predicate in Predicate::ALL {
+                let expected = predicate.evaluate(theirs.0, theirs.1);
+                let found = predicate.evaluate(ours.0, ours.1);
+                assert_eq!(found, expected, "{predicate:?} {a} {shapes:?}");
+            }
+            let expected = distance(theirs.0, theirs.1);
+            assert_eq!(distance(ours.0, ours.1), expected, "{shapes:?}");
+            if let Some((on_a, on_b)) = closest_points(ours.0, ours.1) {
+                assert!((crate::point_distance(on_a, on_b) - expected.unwrap()).abs() < 1e-12);
+            }
+            let least = expected.unwrap_or(1.0);
+            for limit in [least, least.next_down(), 0.0, f64::INFINITY, f64::NAN] {
+                let within = expected.is_some_and(|distance| distance <= limit);
+                assert_eq!(
+                    is_within_distance(ours.0, ours.1, limit),
+                    within,
+                    "{shapes:?}"
+                );
+            }
+        }
+    }
+    assert!(in_place > 1000, "{in_place}");
+}
+
+#[test]
+fn a_small_value_with_odd_numbers_is_refused() {
+    for (odd, at) in [
+        (f64::NAN, 0),
+        (f64::NAN, 2),
+        (f64::INFINITY, 1),
+        (-1e151, 2),
+    ] {
+        let mut line = vec![
+            Coord::new(0.0, 0.0),
+            Coord::new(1.0, 1.0),
+            Coord::new(2.0, 0.0),
+        ];
+        line[at].y = odd;
+        let bytes = Geometry::flat(Shape::LineString(line)).to_wkb();
+        assert!(Prepared::from_wkb(Wkb::new(&bytes)).is_err());
+    }
 }

@@ -20,7 +20,9 @@ impl PreparedGeography {
     pub fn locate(&self, point: Xy) -> Location {
         match (self.body(), self.as_point()) {
             (Some(body), _) if is_finite(point) => {
-                body.locate(Vector::from_degrees(wrap_point(point)))
+                let point = wrap_point(point);
+                let known = body.raster.locate(body, point);
+                known.unwrap_or_else(|| body.locate(Vector::from_degrees(point)))
             }
             (_, Some(own)) if are_points_within_distance(own, point, 0.0, Surface::Sphere) => {
                 Location::Interior
@@ -69,7 +71,7 @@ impl Body {
     }
 
     /// Whether `point` is inside a polygon that is not among the sorted `ignored`.
-    fn is_inside_polygon(&self, point: Vector, ignored: &[usize]) -> bool {
+    pub(super) fn is_inside_polygon(&self, point: Vector, ignored: &[usize]) -> bool {
         let route = Route::from(point);
         let mut crossed = self.around_landmark.clone();
         self.tree()

@@ -8,5 +8,6 @@ mod enclosure;
 pub(crate) mod locate;
 pub(crate) mod point_distance;
 pub(crate) mod prepared;
+mod raster;
 pub(crate) mod vector;
 pub(crate) mod wrap;

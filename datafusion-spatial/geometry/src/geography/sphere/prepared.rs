@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::ball_tree::{self, Ball, BallTree, Node};
 use super::edge::{Edge, append_edges, encloses};
 use super::locate::LANDMARK;
+use super::raster::LazyRaster;
 use super::vector::Vector;
 use super::wrap::{check_degrees, is_finite, wrap_point};
 use crate::{Result, Role, Shape, Wkb, Xy};
@@ -35,6 +36,7 @@ pub(crate) struct Body {
     /// The polygon of each ring that encloses [`LANDMARK`].
     pub around_landmark: Vec<usize>,
     nodes: OnceLock<Vec<Node>>,
+    pub(super) raster: LazyRaster,
 }
 
 #[derive(Debug)]
@@ -100,6 +102,7 @@ impl PreparedGeography {
                 + body.edges.len() * (size_of::<Edge>() + 2 * size_of::<Node>())
                 + body.paths.capacity() * size_of::<Path>()
                 + body.around_landmark.capacity() * size_of::<usize>()
+                + LazyRaster::memory_size(body)
         });
         size_of::<Self>() + heap
     }
@@ -199,6 +202,7 @@ impl Builder {
             extent,
             around_landmark,
             nodes: OnceLock::new(),
+            raster: LazyRaster::default(),
         })))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::algorithm::box_tree::Extent;
 use crate::geography::{self, PreparedGeography, Surface};
-use crate::{Prepared, Result, Wkb, Xy, distance};
+use crate::{Page, Prepared, Result, Wkb, Xy, distance};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Metric {
@@ -25,8 +25,14 @@ impl Metric {
     /// Allocates nothing for a point.
     #[inline]
     pub fn read(self, wkb: Wkb) -> Result<Site> {
+        self.read_in(wkb, || None)
+    }
+
+    /// See [`Prepared::from_wkb_in`].
+    #[inline]
+    pub fn read_in<'p>(self, wkb: Wkb, page: impl FnOnce() -> Option<&'p Page>) -> Result<Site> {
         Ok(Site(match self {
-            Self::Plane => Form::Plane(Prepared::from_wkb(wkb)?),
+            Self::Plane => Form::Plane(Prepared::from_wkb_in(wkb, page)?),
             Self::Globe(_) => Form::Globe(PreparedGeography::from_wkb(wkb)?),
         }))
     }

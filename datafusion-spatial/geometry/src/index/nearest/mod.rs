@@ -21,9 +21,10 @@ pub use metric::{Metric, Site};
 use crate::algorithm::box_tree::{BoxTree, Extent, Frontier, Ranks};
 use crate::cancel::checkpoint;
 
-/// A query that touches this many more sites than it wants rows goes through them in the order of
-/// ties, so that it need not measure them all.
-const MAX_SPARE_TIES: usize = 8;
+/// A query goes through the sites whose boxes meet its own in the order of ties, so that it need not
+/// measure them all, once it has touched this many more than it wants rows, or missed this many.
+const MAX_SPARE_TOUCHED: usize = 8;
+const MAX_MISSED: usize = 64;
 
 /// Sites, each with the rows that lie there. Many rows at one site cost one measurement.
 pub struct NearestIndex {
@@ -49,6 +50,7 @@ struct Request<'a, T> {
     query: &'a Site,
     extent: Extent<3>,
     count: usize,
+    reach: f64,
     ties: &'a T,
 }
 
@@ -136,6 +138,7 @@ impl NearestIndex {
             query,
             extent,
             count,
+            reach,
             ties,
         };
         match &self.tree {
@@ -163,26 +166,42 @@ impl NearestIndex {
         } = search;
         let extent = first_axes(request.extent);
         let limit = |reach| self.metric.squared_gap_limit(reach);
-        let (mut touched, max_touched) = (0, request.count.saturating_add(MAX_SPARE_TIES));
-        tree.visit_nearest(&extent, limit(best.reach()), frontier, |site| {
+        let (mut touched, mut missed) = (0_usize, 0);
+        let is_crowded = |touched: usize, missed| {
+            touched.saturating_sub(request.count) > MAX_SPARE_TOUCHED || missed > MAX_MISSED
+        };
+        tree.visit_nearest(&extent, limit(request.reach), frontier, |site, gap| {
             *measured += 1;
-            touched += usize::from(self.offer(site, request, best));
-            (touched <= max_touched).then(|| limit(best.reach()))
+            match self.offer(site, request, best) {
+                true => touched += 1,
+                false => missed += usize::from(gap == 0.0),
+            }
+            (!is_crowded(touched, missed)).then(|| limit(best.reach()))
         });
-        if touched <= max_touched {
+        if !is_crowded(touched, missed) {
             return;
         }
-        // All the wanted rows are at distance 0, so they are among those of the first sites there.
+
+        // If enough sites are at distance 0, the wanted rows are among those of the first of them.
         let ranks = self
             .ranks
             .get_or_init(|| tree.ranks(&self.rank_sites(request.ties)));
-        best.start(request.count, 0.0);
+        best.start(request.count, request.reach);
         touched = 0;
-        tree.visit_by_rank(&extent, limit(0.0), ranks, frontier, |site| {
+        tree.visit_by_rank(&extent, ranks, frontier, |site| {
             *measured += 1;
             touched += usize::from(self.offer(site, request, best));
             touched < request.count
         });
+        if touched < request.count {
+            tree.visit_nearest(&extent, limit(best.reach()), frontier, |site, gap| {
+                if gap > 0.0 {
+                    *measured += 1;
+                    self.offer(site, request, best);
+                }
+                Some(limit(best.reach()))
+            });
+        }
     }
 
     /// Measures a site and offers its rows. Tells whether the query touches it.

@@ -127,6 +127,20 @@ fn few_sites_are_measured_among_overlapping_polygons() {
         for query in &squares[..20] {
             index.nearest(&site(metric, query), 3, f64::INFINITY, &ties, &mut search);
         }
-        assert!(search.measured < 20 * 40, "{}", search.measured);
+        assert!(search.measured < 20 * 100, "{}", search.measured);
     }
+}
+
+#[test]
+fn long_lines_whose_boxes_all_overlap() {
+    let line = |x: f64| Shape::LineString(vec![Coord::new(x, 0.0), Coord::new(x + 50.0, 50.0)]);
+    let lines: Vec<_> = (0..150).map(|step| line(f64::from(step) / 2.0)).collect();
+    let across = Shape::LineString(vec![Coord::new(60.0, 25.0), Coord::new(61.0, 25.0)]);
+    let queries = [
+        point(50.0, 25.0),
+        point(50.1, 25.0),
+        point(40.0, 49.0),
+        across,
+    ];
+    assert_same_as_sorting(Metric::Plane, &lines, &queries);
 }

@@ -6,6 +6,9 @@
 //!
 //! A row goes to every partition that its box meets. A pair may thus meet in several, and belongs
 //! to the one with its *reference point*: the lower left corner of the overlap of its boxes.
+//! These are the [partition based spatial-merge join](https://doi.org/10.1145/235968.233338) of
+//! Patel and DeWitt, and the [reference point method](https://doi.org/10.1109/ICDE.2000.839452) of
+//! Dittrich and Seeger.
 //!
 //! A heavy cell that halving does not relieve has several partitions to itself. The rows of its
 //! heavier side are dealt among them, and those of the other side go to all.

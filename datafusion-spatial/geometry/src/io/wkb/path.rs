@@ -29,6 +29,12 @@ impl<'a> Path<'a> {
         self.ordinates.is_empty()
     }
 
+    /// The vertices as they are stored, if they are little-endian and have only X and Y.
+    #[inline]
+    pub(crate) fn plain_bytes(&self) -> Option<&'a [u8]> {
+        (self.dims == Dims::XY && !self.big_endian).then_some(self.ordinates.as_flattened())
+    }
+
     /// Panics unless `index` is below [`Self::len`].
     #[inline]
     pub fn coord(&self, index: usize) -> Coord {

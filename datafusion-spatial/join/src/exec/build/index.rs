@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use datafusion::common::Result;
-use datafusion_spatial_geometry::Predicate;
 use datafusion_spatial_geometry::index::region::Region;
 use datafusion_spatial_geometry::index::{
     Figure, KeyedBox, KeyedBoxes, PairTest, Reserve, ShapeIndex,
 };
+use datafusion_spatial_geometry::{Predicate, Prepared};
 
 use crate::plan::Values;
 use crate::plan::condition::{INDEXED, PROBE, SpatialCondition, Term};
@@ -44,7 +44,7 @@ pub(crate) struct Probe<'a> {
 }
 
 impl TermRows {
-    pub fn prepare(condition: &SpatialCondition, values: Values) -> Result<Vec<Self>> {
+    pub fn prepare(condition: &SpatialCondition, values: &Values) -> Result<Vec<Self>> {
         let needs_boxes = condition.grid_term().is_none();
         let terms = condition.terms.iter().zip(&values.terms);
         let terms = terms.map(|(term, own)| {
@@ -108,6 +108,7 @@ impl Index {
         condition: &SpatialCondition,
         mut terms: Vec<TermRows>,
         reserve: Reserve,
+        threads: usize,
     ) -> Result<Option<Self>> {
         let mut figures = terms.iter().flat_map(|rows| &rows.figures);
         if figures.all(|figure| matches!(figure, Figure::Null)) {
@@ -121,14 +122,14 @@ impl Index {
                 _ => None,
             });
             let condition = term.grid_condition(limit.unwrap_or(0.0));
-            let index = ShapeIndex::new(shapes.collect(), condition, reserve)
+            let index = ShapeIndex::new_on(threads, shapes.collect(), condition, reserve)
                 .map_err(|cause| term.error(cause))?;
             return Ok(Some(Self::Grid(Box::new(index))));
         }
         let terms = terms.into_iter().map(|rows| TermIndex {
             figures: rows.figures,
             limits: rows.limits,
-            boxes: KeyedBoxes::new(rows.boxes),
+            boxes: KeyedBoxes::new(rows.boxes, threads),
         });
         Ok(Some(Self::Boxes(terms.collect())))
     }
@@ -168,6 +169,17 @@ impl Index {
             }
         }
         ControlFlow::Continue(())
+    }
+
+    /// Brings some rows into the cache, before they are tested.
+    pub fn warm(&self, rows: &[u32]) {
+        match self {
+            Self::Grid(index) => Prepared::warm(rows.iter().map(|&row| index.shape(row))),
+            Self::Boxes(terms) => {
+                let figures = rows.iter().map(|&row| &terms[0].figures[row as usize]);
+                Prepared::warm(figures.filter_map(Figure::as_plane));
+            }
+        }
     }
 
     /// Whether any of the terms holds for a candidate.

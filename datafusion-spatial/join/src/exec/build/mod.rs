@@ -37,6 +37,8 @@ pub(crate) struct IndexedSide {
 /// Some consecutive working rows, prepared.
 pub(crate) struct Piece {
     pub rows: RecordBatch,
+    /// The operands that small shapes were left in.
+    lent: Vec<ArrayRef>,
     terms: Vec<TermRows>,
     systems: Systems,
 }
@@ -46,7 +48,8 @@ impl Piece {
         let values = plan.values(INDEXED, &rows)?;
         Ok(Self {
             systems: plan.systems(&values)?,
-            terms: TermRows::prepare(&plan.condition, values)?,
+            terms: TermRows::prepare(&plan.condition, &values)?,
+            lent: values.lent_columns(),
             rows,
         })
     }
@@ -60,6 +63,7 @@ pub(crate) struct Loader {
     keeps_operands: bool,
     counter: RecordBatchMemoryCounter,
     batches: Vec<RecordBatch>,
+    lent: Vec<ArrayRef>,
     terms: Vec<TermRows>,
     systems: Systems,
     len: usize,
@@ -73,6 +77,7 @@ impl Loader {
             keeps_operands,
             counter: RecordBatchMemoryCounter::new(),
             batches: Vec::new(),
+            lent: Vec::new(),
             terms: plan
                 .condition
                 .terms
@@ -100,7 +105,9 @@ impl Loader {
             self.without_operands(&piece.rows)?
         };
         let mut bytes = self.counter.count_batch(&rows);
+        bytes += count_columns(&mut self.counter, &piece.lent)?;
         self.batches.push(rows);
+        self.lent.extend(piece.lent);
         self.systems.add(piece.systems);
         for (own, more) in self.terms.iter_mut().zip(piece.terms) {
             bytes += more.memory_size();
@@ -134,19 +141,25 @@ impl Loader {
     pub async fn finish(
         self,
         max_grid_bytes: usize,
+        threads: usize,
         metrics: &BuildMetrics,
     ) -> Result<IndexedSide> {
         let metrics = metrics.clone();
         if self.len <= MAX_ROWS_SORTED_IN_PLACE {
-            return self.index(max_grid_bytes, &metrics);
+            return self.index(max_grid_bytes, threads, &metrics);
         }
         joined(SpawnedTask::spawn_blocking(move || {
-            self.index(max_grid_bytes, &metrics)
+            self.index(max_grid_bytes, threads, &metrics)
         }))
         .await
     }
 
-    fn index(mut self, max_grid_bytes: usize, metrics: &BuildMetrics) -> Result<IndexedSide> {
+    fn index(
+        mut self,
+        max_grid_bytes: usize,
+        threads: usize,
+        metrics: &BuildMetrics,
+    ) -> Result<IndexedSide> {
         let _timer = metrics.build_time.timer();
         let mut batches = std::mem::take(&mut self.batches);
         if self.keeps_operands {
@@ -170,16 +183,9 @@ impl Loader {
             grid_bytes.set_max(grid.size());
             fits
         };
-        let index = Index::new(&self.plan.condition, self.terms, Box::new(reserve))?;
-        let row_bytes = match width {
-            0 => 0,
-            _ => {
-                let rows = RecordBatch::try_from_iter(
-                    columns.iter().map(|column| ("", Arc::clone(column))),
-                )?;
-                RecordBatchMemoryCounter::new().count_batch(&rows)
-            }
-        };
+        let index = Index::new(&self.plan.condition, self.terms, Box::new(reserve), threads)?;
+        let mut counter = RecordBatchMemoryCounter::new();
+        let row_bytes = count_columns(&mut counter, columns.iter().chain(&self.lent))?;
         // The memory is taken by now, and is close to what was reserved for it.
         (self.reservation).resize(row_bytes + index.as_ref().map_or(0, Index::memory_size));
         metrics.index_bytes.set_max(self.reservation.size());
@@ -192,6 +198,15 @@ impl Loader {
             _reservation: self.reservation,
         })
     }
+}
+
+/// The bytes of those buffers of some columns that `counter` has not yet seen.
+pub(crate) fn count_columns<'a>(
+    counter: &mut RecordBatchMemoryCounter,
+    columns: impl IntoIterator<Item = &'a ArrayRef>,
+) -> Result<usize> {
+    let count = |column| Ok(counter.count_batch(&RecordBatch::try_from_iter([("", column)])?));
+    columns.into_iter().cloned().map(count).sum()
 }
 
 /// Dropping the future aborts the task.

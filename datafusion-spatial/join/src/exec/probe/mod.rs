@@ -17,6 +17,7 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::buffer::BooleanBuffer;
 use datafusion::common::Result;
 use datafusion_spatial_geometry::Predicate;
+use datafusion_spatial_geometry::algorithm::box_tree::Meetings;
 use datafusion_spatial_geometry::index::{Figure, Matches, PairTest, Progress, ShapeIndex};
 
 use super::build::IndexedSide;
@@ -58,6 +59,9 @@ pub(crate) struct ProbeBatch<'a> {
     /// The figures of the rows that have untested candidates, one for each term.
     figures: Vec<Figure>,
     rows_with_figures: Vec<usize>,
+    /// Whether rows are searched for many at a time, which ends if they have too many candidates.
+    searches_in_bulk: bool,
+    meetings: Meetings,
     untested: Pairs,
     tested: usize,
     /// Pairs that meet the spatial condition, first while they gather and then as they leave.
@@ -88,6 +92,8 @@ impl<'a> ProbeBatch<'a> {
             progress: Progress::default(),
             figures: Vec::new(),
             rows_with_figures: Vec::new(),
+            searches_in_bulk: true,
+            meetings: Meetings::default(),
             untested: Pairs::new(Vec::new(), Vec::new()),
             tested: 0,
             found: Matches::default(),

@@ -1,10 +1,11 @@
-//! Looking up probe rows one by one: shapes, and points that have no cell grid.
+//! Looking up probe rows without the cell grid: shapes, and points that it cannot serve.
 
 use std::mem::take;
 use std::ops::ControlFlow::{Break, Continue};
 
 use datafusion::common::Result;
-use datafusion_spatial_geometry::index::Figure;
+use datafusion_spatial_geometry::Rect;
+use datafusion_spatial_geometry::index::{Figure, ShapeIndex};
 
 use super::{ProbeBatch, Prober};
 use crate::exec::build::index::{Index, Probe};
@@ -14,6 +15,9 @@ use crate::plan::output::Pairs;
 /// The work in one step: well under a millisecond on usual data.
 const CANDIDATES_PER_STEP: usize = 4096;
 const TESTS_PER_STEP: usize = 64;
+
+/// So many rows go down the R-tree together.
+const ROWS_PER_SEARCH: usize = 128;
 
 impl ProbeBatch<'_> {
     /// Replaces `figures` with those of a row.
@@ -74,6 +78,13 @@ impl ProbeBatch<'_> {
         }
         let mut figures = null_figures(width);
         let (mut indexed_rows, mut probe_rows, mut nearby) = (Vec::new(), Vec::new(), Vec::new());
+        while let Index::Grid(grid) = index
+            && self.searches_in_bulk
+            && probe_rows.len() < CANDIDATES_PER_STEP
+            && self.split.shapes.len() > 0
+        {
+            self.search_in_bulk(grid, &mut kept, &mut indexed_rows, &mut probe_rows)?;
+        }
         while probe_rows.len() < CANDIDATES_PER_STEP
             && let Some(number) = self.split.shapes.next()
         {
@@ -103,6 +114,37 @@ impl ProbeBatch<'_> {
         Ok(())
     }
 
+    /// Adds the candidates of the next rows, and keeps the figures of those that have some.
+    fn search_in_bulk(
+        &mut self,
+        index: &ShapeIndex,
+        kept: &mut [Figure],
+        indexed_rows: &mut Vec<u32>,
+        probe_rows: &mut Vec<u32>,
+    ) -> Result<()> {
+        let rows = self.split.shapes.as_slice();
+        let rows = &rows[..rows.len().min(ROWS_PER_SEARCH)];
+        let mut figures = null_figures(rows.len());
+        for (&row, figure) in rows.iter().zip(figures.chunks_mut(1)) {
+            self.read(row as usize, figure)?;
+        }
+        let window = |own: &Figure| own.as_plane().map_or(Rect::EMPTY, |own| index.window(own));
+        let windows: Vec<_> = figures.iter().map(window).collect();
+        let Some(pairs) = index.search_windows(&windows, &mut self.meetings) else {
+            self.searches_in_bulk = false;
+            return Ok(());
+        };
+        indexed_rows.extend(pairs.iter().map(|&[_, indexed]| indexed));
+        probe_rows.extend(pairs.iter().map(|&[window, _]| rows[window as usize]));
+        for own in pairs.chunk_by(|a, b| a[0] == b[0]) {
+            let window = own[0][0] as usize;
+            kept[rows[window] as usize] = take(&mut figures[window]);
+            self.rows_with_figures.push(rows[window] as usize);
+        }
+        self.split.shapes.nth(figures.len() - 1);
+        Ok(())
+    }
+
     pub(super) fn test(&mut self, index: &Index) {
         let Prober {
             plan,
@@ -112,6 +154,8 @@ impl ProbeBatch<'_> {
         let terms = &plan.condition.terms;
         let [settles_indexed, settles_probe] = [INDEXED, PROBE].map(|own| plan.output.settles(own));
         let is_final = plan.output.costly_filter.is_none();
+        let next = &self.untested.indexed.values()[self.tested..];
+        index.warm(&next[..next.len().min(TESTS_PER_STEP)]);
         while self.found.exact_tests < TESTS_PER_STEP && self.tested < self.untested.len() {
             let indexed = self.untested.indexed.value(self.tested);
             let row = self.untested.probe.value(self.tested) as usize;
