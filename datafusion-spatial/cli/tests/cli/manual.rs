@@ -2,8 +2,8 @@
 
 use crate::Sandbox;
 
-const PAGES: &str = "copy delta differences files formats indexes locations maps other-engines \
-                     pruning sql streaming transform types upkeep";
+const PAGES: &str = "copy delta differences files formats indexes joins locations maps nearest \
+                     other-engines pruning sql streaming transform types upkeep";
 
 #[test]
 fn the_first_example_of_each_page_runs() {
