@@ -22,7 +22,7 @@ use crate::plan::condition::{INDEXED, PROBE};
 use crate::plan::output::{Pairs, Sources};
 use datafusion_spatial_common::spill::Spilled;
 
-/// A block may exceed its share of memory by one piece.
+/// A block has at least one piece, even if that exceeds its share of memory.
 const PIECE_ROWS: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -69,8 +69,9 @@ impl Partitions {
                         loader.push(Piece::new(&worker.plan, rows)?)?
                     };
                     sink.push(None).await?;
+                    // The next piece will be about as large as this one.
                     if loader.reservation.try_grow(bytes).is_err()
-                        || loader.reservation.size() > self.share
+                        || loader.reservation.size() + bytes > self.share
                     {
                         break;
                     }
