@@ -81,13 +81,13 @@ pub struct Portion {
 
 /// Reads the files of one store and format.
 #[derive(Debug, Clone)]
-pub struct Arrivals {
+pub struct FolderReader {
     pub state: Arc<SessionState>,
     pub store: ObjectStoreUrl,
     pub format: Format,
 }
 
-impl Arrivals {
+impl FolderReader {
     /// What a file has after the part that was `taken`, or `None` if that part has changed.
     ///
     /// The last record of a file that `is_quiet` is whole or malformed, and does not wait.

@@ -17,7 +17,7 @@ use futures::stream::BoxStream;
 use object_store::ObjectMeta;
 use object_store::path::Path;
 
-use super::{Arrivals, Malformed, Portion, causes};
+use super::{FolderReader, Malformed, Portion, causes};
 use crate::geoparquet::GeoParquetFormat;
 use crate::read::output::conform;
 use datafusion_spatial_common::columns::column_named;
@@ -27,27 +27,27 @@ fn format(state: &dyn Session) -> Arc<dyn FileFormat> {
     GeoParquetFormat::wrap(Arc::new(format))
 }
 
-pub async fn infer_schema(arrivals: &Arrivals, portions: &[Portion]) -> Result<SchemaRef> {
-    let (state, store) = (arrivals.state.as_ref(), arrivals.storage()?.store);
+pub async fn infer_schema(reader: &FolderReader, portions: &[Portion]) -> Result<SchemaRef> {
+    let (state, store) = (reader.state.as_ref(), reader.storage()?.store);
     let files: Vec<_> = portions.iter().map(|own| own.object.clone()).collect();
     format(state).infer_schema(state, &store, &files).await
 }
 
 pub async fn read(
-    arrivals: Arrivals,
+    reader: FolderReader,
     file: ObjectMeta,
     wanted: SchemaRef,
 ) -> Result<BoxStream<'static, Result<RecordBatch>>> {
-    let (state, path): (&dyn Session, _) = (arrivals.state.as_ref(), file.location.clone());
+    let (state, path): (&dyn Session, _) = (reader.state.as_ref(), file.location.clone());
     let format = format(state);
-    let (store, files) = (arrivals.storage()?.store, std::slice::from_ref(&file));
+    let (store, files) = (reader.storage()?.store, std::slice::from_ref(&file));
     let stored = format.infer_schema(state, &store, files).await;
     let stored = stored.map_err(|error| blamed(&path, error))?;
 
     let found = wanted.fields().iter();
     let found: Vec<_> = (found.map(|own| column_named(&stored, own.name()).ok())).collect();
     let source = format.file_source(TableSchema::builder(Arc::clone(&stored)).build());
-    let scan = FileScanConfigBuilder::new(arrivals.store.clone(), source)
+    let scan = FileScanConfigBuilder::new(reader.store.clone(), source)
         .with_file(PartitionedFile::new_from_meta(file))
         .with_projection_indices(Some(found.iter().flatten().copied().collect()))?;
     let scan = format.create_physical_plan(state, scan.build()).await?;

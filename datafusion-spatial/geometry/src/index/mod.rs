@@ -12,25 +12,20 @@
 
 mod candidates;
 mod condition;
-mod crossing;
 mod filter;
-mod frame;
 mod grid;
 mod keyed_boxes;
-mod leaf_test;
 mod matches;
 pub mod nearest;
-mod node;
 mod pair_test;
 pub mod partitioning;
 mod reach;
 pub mod region;
 mod selection;
 mod shapes;
-mod strip;
 #[cfg(test)]
 mod tests;
-mod visiting_order;
+pub mod visiting_order;
 
 pub use condition::Condition;
 pub use filter::PointFilter;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
-use super::node::{Run, Slot};
+use super::grid::node::{Run, Slot};
 use super::{Condition, Matches};
 use crate::algorithm::box_tree::Meetings;
 use crate::{BoxTree, Prepared, Rect, Result, Role, Xy, refuse};

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fastrand::Rng;
 
-use super::frame::{Frame, MIN_SHIFT};
+use super::grid::frame::{Frame, MIN_SHIFT};
 use super::*;
 use crate::testing::{Lattice, prepare};
 use crate::{Coord, Geometry, Predicate, Rect, Shape, Wkb};

@@ -19,10 +19,11 @@ use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use super::NearestSearch;
 use super::neighbours::{Group, Neighbours, Ties};
 use super::pairs::NO_ROW;
-use crate::exec::build::{count_columns, joined};
+use crate::exec::build::count_columns;
 use crate::exec::metrics::BuildMetrics;
 use crate::exec::sink::Pace;
 use crate::plan::pages::Pages;
+use datafusion_spatial_common::tasks::joined;
 
 /// While building: a row's hash, and its entries in the table of distinct values and in the lists.
 const BYTES_PER_ROW: usize = 96;

@@ -14,10 +14,11 @@ use futures::stream::FuturesOrdered;
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt, stream};
 
 use crate::exec::build::job::Build;
-use crate::exec::build::{IndexedSide, Loader, Piece, joined};
+use crate::exec::build::{IndexedSide, Loader, Piece};
 use crate::exec::probe_slices::{SharedInput, slices_for};
 use crate::partitioned::Partitions;
 use crate::plan::condition::{INDEXED, PROBE};
+use datafusion_spatial_common::tasks::joined;
 
 pub(crate) type SharedBuild = Shared<BoxFuture<'static, Result<Arc<Built>, Arc<DataFusionError>>>>;
 

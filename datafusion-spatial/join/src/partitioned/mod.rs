@@ -26,12 +26,12 @@ use futures::future::try_join_all;
 use futures::stream::BoxStream;
 
 use crate::exec::build::job::Build;
-use crate::exec::build::joined;
 use crate::exec::matched_rows::MatchedRows;
 use crate::exec::metrics::{BuildMetrics, record_loads};
 use crate::plan::Systems;
 use crate::plan::condition::{INDEXED, PROBE};
 use collect::{Collected, Collector};
+use datafusion_spatial_common::tasks::joined;
 use route::Router;
 
 const SIDES: [Side; 2] = [Side::Left, Side::Right];

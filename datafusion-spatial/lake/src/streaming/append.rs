@@ -160,7 +160,7 @@ async fn inferred(
 ) -> Result<Reading> {
     let found = match portions {
         [] => Arc::new(Schema::empty()),
-        _ => source_folder.arrivals.infer_schema(portions).await?,
+        _ => source_folder.reader.infer_schema(portions).await?,
     };
     if found.fields().is_empty() {
         return plan_err!(

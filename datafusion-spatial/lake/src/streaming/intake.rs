@@ -116,7 +116,7 @@ impl<'a> Intake<'a> {
 
         let survey = match self
             .source_folder
-            .arrivals
+            .reader
             .survey(object, &taken, is_quiet)
             .await
         {
@@ -154,7 +154,7 @@ impl<'a> Intake<'a> {
     async fn survey_whole(&self, file: &ObjectMeta) -> Result<Option<Survey>> {
         match (self
             .source_folder
-            .arrivals
+            .reader
             .survey(file, &Progress::default(), true))
         .await
         {

@@ -11,7 +11,7 @@ use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::PartitionStream;
 use datafusion_spatial_formats::location::Location;
-use datafusion_spatial_formats::read_files::{Arrivals, Malformed, Portion};
+use datafusion_spatial_formats::read_files::{FolderReader, Malformed, Portion};
 use futures::{StreamExt, TryStreamExt, future, stream};
 use object_store::ObjectMeta;
 
@@ -19,7 +19,7 @@ use super::Source;
 
 pub(super) struct SourceFolder {
     pub location: Location,
-    pub arrivals: Arrivals,
+    pub reader: FolderReader,
 }
 
 pub(super) struct Arrival {
@@ -67,17 +67,17 @@ impl SourceFolder {
                 source.location
             );
         }
-        let arrivals = Arrivals {
+        let reader = FolderReader {
             state: Arc::clone(state),
             store: url.object_store(),
             format: source.format,
         };
-        Ok(Self { location, arrivals })
+        Ok(Self { location, reader })
     }
 
     /// In the order of their paths. A file without bytes is taken to be one that is being written.
     pub async fn list(&self) -> Result<Vec<Arrival>> {
-        let runtime = Session::runtime_env(self.arrivals.state.as_ref());
+        let runtime = Session::runtime_env(self.reader.state.as_ref());
         let store = runtime.object_store(self.location.url())?;
         let files = self.location.list(store.as_ref()).await?.files.into_iter();
         let arrival = |object: ObjectMeta| Arrival {
@@ -92,7 +92,7 @@ impl SourceFolder {
     /// What is wrong with a file, if anything.
     pub async fn check(&self, file: &Portion, reading: &Reading) -> Result<Option<String>> {
         let batches = self
-            .arrivals
+            .reader
             .read(file.clone(), &reading.in_files, reading.is_inferred);
         match batches.try_for_each(|_| future::ok(())).await {
             Ok(()) => Ok(None),
@@ -104,10 +104,10 @@ impl SourceFolder {
     }
 
     pub fn table(&self, files: &[Portion], reading: &Reading) -> Result<Arc<dyn TableProvider>> {
-        let count = self.arrivals.state.config().target_partitions();
+        let count = self.reader.state.config().target_partitions();
         let share = |files: &[Portion]| -> Arc<dyn PartitionStream> {
             Arc::new(Share {
-                arrivals: self.arrivals.clone(),
+                reader: self.reader.clone(),
                 files: files.to_vec(),
                 reading: reading.clone(),
             })
@@ -127,7 +127,7 @@ impl SourceFolder {
 /// The files of one partition.
 #[derive(Debug)]
 struct Share {
-    arrivals: Arrivals,
+    reader: FolderReader,
     files: Vec<Portion>,
     reading: Reading,
 }
@@ -139,15 +139,15 @@ impl PartitionStream for Share {
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
         let (
-            arrivals,
+            reader,
             Reading {
                 in_files,
                 in_query,
                 is_inferred,
             },
-        ) = (self.arrivals.clone(), self.reading.clone());
+        ) = (self.reader.clone(), self.reading.clone());
         let batches = stream::iter(self.files.clone())
-            .flat_map(move |file| arrivals.read(file, &in_files, is_inferred))
+            .flat_map(move |file| reader.read(file, &in_files, is_inferred))
             .map(move |batch| {
                 Ok(RecordBatch::try_new(
                     Arc::clone(&in_query),

@@ -21,13 +21,12 @@ use parquet::file::metadata::SortingColumn;
 use parquet::file::properties::WriterPropertiesBuilder;
 use parquet::schema::types::SchemaDescriptor;
 
-use super::codecs;
 use super::columns::{Column, FileColumns, is_shapes};
 use super::files::{Allowance, Files, Rollover};
-use super::footer;
 use super::options::WriteOptions;
 use super::row_group::Template;
 use super::uploads::Uploads;
+use super::{codecs, footer};
 use crate::curve_sort::{CurveSort, Places};
 use crate::write::partitions::Partitions;
 use crate::write::{Target, Writer};
@@ -186,18 +185,18 @@ async fn settle_srids(
         return Ok(input);
     }
     let schema = input.schema();
-    let mut spool = SpillSpace::memory_then_disk(context, "writing GeoParquet").buffer();
+    let mut read_ahead = SpillSpace::memory_then_disk(context, "writing GeoParquet").buffer();
     let mut has_ended = false;
     while layout.awaits_srid() {
         let batch = input.try_next().await?;
         layout.settle_srids(batch.as_ref())?;
         match batch {
-            Some(batch) => spool.push(batch)?,
+            Some(batch) => read_ahead.push(batch)?,
             None => has_ended = true,
         }
     }
     let rest = futures::stream::iter((!has_ended).then_some(input)).flatten();
-    let batches = spool.finish()?.into_batches()?.chain(rest);
+    let batches = read_ahead.finish()?.into_batches()?.chain(rest);
     Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
 }
 

@@ -9,8 +9,9 @@ use datafusion::arrow::array::{ArrayRef, NullArray, RecordBatch};
 use datafusion::arrow::compute::concat;
 use datafusion::common::runtime::SpawnedTask;
 use datafusion::common::utils::memory::RecordBatchMemoryCounter;
-use datafusion::common::{DataFusionError, Result, exec_err};
+use datafusion::common::{Result, exec_err};
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_spatial_common::tasks::joined;
 use datafusion_spatial_geometry::index::region::Region;
 
 use super::matched_rows::MatchedRows;
@@ -207,9 +208,4 @@ pub(crate) fn count_columns<'a>(
 ) -> Result<usize> {
     let count = |column| Ok(counter.count_batch(&RecordBatch::try_from_iter([("", column)])?));
     columns.into_iter().cloned().map(count).sum()
-}
-
-/// Dropping the future aborts the task.
-pub(crate) async fn joined<T: 'static>(task: SpawnedTask<Result<T>>) -> Result<T> {
-    (task.join_unwind().await).map_err(|cause| DataFusionError::ExecutionJoin(Box::new(cause)))?
 }

@@ -80,7 +80,7 @@ impl Band {
 
 #[derive(Debug)]
 #[repr(align(16))]
-pub(super) struct Strip {
+pub(crate) struct Strip {
     band: AtomicU64,
     /// The answers below and above the band.
     answers: [AtomicU32; 2],

@@ -2,23 +2,24 @@
 
 use std::hint::black_box;
 
+use super::crossing;
 use super::frame::{Frame, Position};
 use super::node::{Leaf, Node, Slot};
-use super::{Condition, Matches, Shapes, crossing};
 use crate::Xy;
+use crate::index::{Condition, Matches, Shapes};
 
 /// More edges than this seldom lie along one line.
 const MAX_STRIP_WEIGHT: u32 = 64;
 
 /// Under a distance, the answer changes far from any edge.
 #[inline]
-pub(super) fn has_strips(shapes: &Shapes) -> bool {
+pub(crate) fn has_strips(shapes: &Shapes) -> bool {
     shapes.condition.predicate().is_some()
 }
 
 /// Gives the leaf at `position` a strip. A side that matches several shapes is left to the leaf.
 #[cold]
-pub(super) fn fit_strip(
+pub(crate) fn fit_strip(
     shapes: &Shapes,
     frame: &Frame,
     node: &Node,
@@ -51,7 +52,7 @@ pub(super) fn fit_strip(
 
 /// Reads what a test in a leaf starts with. A test's branches would make each miss wait its turn.
 #[inline]
-pub(super) fn warm_cache(shapes: &Shapes, node: &Node, slot: Slot) {
+pub(crate) fn warm_cache(shapes: &Shapes, node: &Node, slot: Slot) {
     let leaf = node.leaf(slot);
     let runs = node.runs(leaf);
     black_box(node.covering(leaf).first().copied());
@@ -68,7 +69,7 @@ pub(super) fn warm_cache(shapes: &Shapes, node: &Node, slot: Slot) {
 
 /// Tests a point against the shapes that match only some of its cell.
 #[inline(never)]
-pub(super) fn test(
+pub(crate) fn test(
     shapes: &Shapes,
     frame: &Frame,
     node: &Node,

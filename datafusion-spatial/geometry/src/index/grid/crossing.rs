@@ -15,7 +15,7 @@ use crate::{Prepared, Xy};
 /// Whether `point` is inside one of the polygons of a shape, given the shape's `runs` in a cell
 /// whose lower side is at `floor`. `None` if the point lies on one of the runs.
 #[inline]
-pub(super) fn is_inside(vertices: &[Xy], runs: &[Run], point: Xy, floor: f64) -> Option<bool> {
+pub(crate) fn is_inside(vertices: &[Xy], runs: &[Run], point: Xy, floor: f64) -> Option<bool> {
     let hands_over = |end: Xy| (end.x < point.x) & (floor <= end.y) & (end.y <= point.y);
     let (mut inside, mut odd, mut part) = (false, false, u32::MAX);
     for run in runs {
@@ -50,7 +50,7 @@ pub(super) fn is_inside(vertices: &[Xy], runs: &[Run], point: Xy, floor: f64) ->
 
 /// Hands a cell's `runs` to the finer cells that they meet, and notes which of those lie wholly
 /// inside a polygon. With `fill` off the inside of a polygon counts as nothing.
-pub(super) fn divide(
+pub(crate) fn divide(
     node: &mut NodeBuilder,
     shapes: &[Prepared],
     runs: &[Run],

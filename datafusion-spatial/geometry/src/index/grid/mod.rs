@@ -7,16 +7,24 @@
 //! thread whose test pays the last of its price. So no thread ever waits: until a child is there,
 //! the others go on testing against the leaf.
 
+mod crossing;
+mod distance;
+pub(crate) mod frame;
+mod leaf_test;
+pub(crate) mod node;
+mod strip;
+
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::frame::{Frame, Lattice, MAX_ORDINATE, MIN_SHIFT, Position, magnitude};
-use super::leaf_test::{fit_strip, has_strips, test, warm_cache};
-use super::node::{Leaf, Node, NodeBuilder, Purchase, Run, Slot, TooLarge};
 use super::selection::{CHUNK, Selection};
-use super::{Chunk, Condition, Matches, Reserve, Shapes, crossing, reach};
+use super::{Chunk, Condition, Matches, Reserve, Shapes};
+use crate::index::reach::magnitude;
 use crate::{Rect, Xy};
+use frame::{Frame, Lattice, MAX_ORDINATE, MIN_SHIFT, Position};
+use leaf_test::{fit_strip, has_strips, test, warm_cache};
+use node::{Leaf, Node, NodeBuilder, Purchase, Run, Slot, TooLarge};
 
 /// The most cells in a node: four megabytes of slots.
 const MAX_CELLS: usize = 1 << 20;
@@ -32,7 +40,7 @@ const PRICE_OF_CROWDING: usize = 256;
 /// A part this many times farther out than the typical one would use up the frame's precision.
 const STRAY_FACTOR: f64 = 1e6;
 
-pub(super) struct Grid {
+pub(crate) struct Grid {
     root: OnceLock<Root>,
     probes: AtomicUsize,
     bytes: AtomicUsize,
@@ -41,7 +49,7 @@ pub(super) struct Grid {
     reserve: Reserve,
 }
 
-pub(super) struct Root {
+pub(crate) struct Root {
     pub frame: Frame,
     pub node: Node,
     /// Whether points outside the node may match too.
@@ -201,7 +209,7 @@ impl Grid {
         if let Condition::Distance(distance) = shapes.condition {
             let cell = lattice(1);
             let width = cell.corner(1, 0).x - cell.corner(0, 0).x;
-            if !reach::is_worth_dividing(shapes.parts(), runs, distance, width) {
+            if !distance::is_worth_dividing(shapes.parts(), runs, distance, width) {
                 return;
             }
         }
@@ -253,7 +261,7 @@ impl Grid {
             let mut node = NodeBuilder::new(lattice(cells), allowance);
             let (prepared, parts) = (&shapes.prepared, shapes.parts());
             let outcome = match shapes.condition {
-                Condition::Distance(d) => reach::divide(&mut node, prepared, parts, runs, d),
+                Condition::Distance(d) => distance::divide(&mut node, prepared, parts, runs, d),
                 _ => crossing::divide(&mut node, prepared, runs, shapes.condition.holds_inside()),
             };
             match outcome {

@@ -10,7 +10,7 @@ use super::strip::Strip;
 
 /// What a cell holds: nothing, one shape that matches all of it, or a [`Leaf`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Slot(pub u32);
+pub(crate) struct Slot(pub u32);
 
 impl Slot {
     pub const EMPTY: Self = Self(0);
@@ -32,7 +32,7 @@ impl Slot {
 
 /// Consecutive edges of one part of a shape, as a range of the shape's vertices.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Run {
+pub(crate) struct Run {
     pub shape: u32,
     pub part: u32,
     pub first: u32,
@@ -47,7 +47,7 @@ pub(super) struct Run {
 
 /// A cell that one number cannot describe.
 #[derive(Debug)]
-pub(super) struct Leaf {
+pub(crate) struct Leaf {
     covering: Range<u32>,
     runs: Range<u32>,
     /// The number of vertices in the runs, which is what an exact test here costs.
@@ -61,7 +61,7 @@ pub(super) struct Leaf {
 /// Below the price of any child.
 const STRIP_PRICE: u32 = 4;
 
-pub(super) enum Purchase {
+pub(crate) enum Purchase {
     Strip,
     Child,
 }
@@ -99,7 +99,7 @@ impl Leaf {
 }
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub(crate) struct Node {
     pub shift: u32,
     columns: u32,
     rows: u32,
@@ -179,10 +179,10 @@ impl Node {
 }
 
 /// A division was given up because it held more than it was allowed.
-pub(super) struct TooLarge;
+pub(crate) struct TooLarge;
 
 /// Collects what meets each cell. Parts must be added in order.
-pub(super) struct NodeBuilder {
+pub(crate) struct NodeBuilder {
     pub lattice: Lattice,
     allowance: usize,
     covering: Vec<(u32, u32)>,

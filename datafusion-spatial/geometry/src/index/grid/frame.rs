@@ -1,15 +1,16 @@
 //! Exact conversion between coordinates and cells.
 
+use crate::index::reach::magnitude;
 use crate::{Rect, Xy};
 
 /// Within this and its inverse, the arithmetic on cells neither overflows nor underflows.
-pub(super) const MAX_ORDINATE: f64 = 1e100;
+pub(crate) const MAX_ORDINATE: f64 = 1e100;
 
 /// The finest cells are `1 << MIN_SHIFT` units wide. Finer ones would drown in rounding margins.
-pub(super) const MIN_SHIFT: u32 = 4;
+pub(crate) const MIN_SHIFT: u32 = 4;
 
 /// Whole units from the lower left corner of a [`Frame`].
-pub(super) type Position = [u64; 2];
+pub(crate) type Position = [u64; 2];
 
 /// Lays an integer lattice over a box.
 ///
@@ -18,7 +19,7 @@ pub(super) type Position = [u64; 2];
 /// half-open interval between two values of [`Frame::corner`]. NaN and all that lies outside the
 /// box get positions past its end.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     rounder: f64,
     half_unit: f64,
     origin: Position,
@@ -97,15 +98,9 @@ impl Frame {
     }
 }
 
-/// The largest absolute ordinate in a box.
-pub(super) fn magnitude(bounds: Rect) -> f64 {
-    let [min, max] = [bounds.min, bounds.max].map(|corner| corner.x.abs().max(corner.y.abs()));
-    min.max(max)
-}
-
 /// A block of square cells, each `1 << shift` units wide.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Lattice {
+pub(crate) struct Lattice {
     frame: Frame,
     start: Position,
     pub shift: u32,
