@@ -8,7 +8,7 @@ use crate::{Sandbox, assert_has};
 
 /// Each would take many minutes, without once giving up its thread.
 const ENDLESS: [&str; 7] = [
-    "SELECT count(DISTINCT c) FROM (SELECT ST_ClusterDBSCAN(ST_Point(random(), random()), 0.5, 5) OVER () c FROM range(60000))",
+    "SELECT count(DISTINCT c) FROM (SELECT ST_ClusterDBSCAN(ST_MakeLine(ST_Point(0, value), ST_Point(1e6, 1e6 + value)), 0.1, 5) OVER () c FROM range(60000))",
     "SELECT count(DISTINCT c) FROM (SELECT ST_ClusterKMeans(ST_Point(random(), random()), 30000) OVER () c FROM range(60000))",
     "SELECT ST_NPoints(ST_Union(ST_MakeLine(ST_Point(random(), random()), ST_Point(random(), random())))) FROM range(9000)",
     "SELECT sum(ST_FrechetDistance('LINESTRING(0 0,1 1)', ST_MakeLine(ST_Point(value, 0), ST_Point(0, 1)), 0.0001)) FROM range(8000)",

@@ -20,6 +20,7 @@ use datafusion::logical_expr::{
     ColumnarValue, DocSection, Documentation, Expr, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF,
     ScalarUDFImpl, Signature, TypeSignature, Volatility,
 };
+use datafusion_spatial_geometry::cancel::checkpoint;
 
 pub(crate) use binding::Binding;
 pub(crate) use overloads::choose_overload;
@@ -112,6 +113,8 @@ impl ScalarUDFImpl for SpatialUdf {
     }
 
     fn return_field_from_args(&self, args: ReturnFieldArgs) -> Result<FieldRef> {
+        // DataFusion passes over a constant that was cancelled, and would go on planning.
+        checkpoint();
         Ok(Arc::new(match &self.binding {
             Some(binding) => binding.return_field(),
             None => {
