@@ -20,6 +20,9 @@ use crate::geoparquet::geo_key;
 /// What the parquet crate may still hold of the row group before.
 const BUFFERED_BYTES: usize = 8 << 10;
 
+/// A file takes this many rows of a batch, however small it was asked to be.
+const LEAST_ROWS: usize = 64;
+
 /// Four floats.
 const COVERING_BYTES: usize = 16;
 
@@ -66,7 +69,9 @@ impl Encoder {
         };
         let offered = raw_bytes(batch)?;
         let row_bytes = offered.div_ceil(batch.num_rows());
-        let fitting = room.min(max_bytes.saturating_sub(group.raw_bytes)) / row_bytes.max(1) + 1;
+        let rows_in = |bytes: usize| bytes / row_bytes.max(1) + 1;
+        let fitting = (rows_in(room).max(LEAST_ROWS.saturating_sub(self.rows)))
+            .min(rows_in(max_bytes.saturating_sub(group.raw_bytes)));
         let rows = batch.slice(0, batch.num_rows().min(fitting).min(max_rows - group.rows));
         let count = rows.num_rows();
         let bytes = match count == batch.num_rows() {
