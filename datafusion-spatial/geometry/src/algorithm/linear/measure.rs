@@ -49,6 +49,7 @@ pub fn locate_along(geometry: &Geometry, measure: f64, offset: f64) -> Result<Ge
             Part::Line(line) => {
                 let places = line
                     .array_windows()
+                    .filter(|[from, to]| !is_aside(from, to, measure, measure))
                     .filter_map(|&[from, to]| place_on_edge(from, to, measure, offset));
                 let mut places: Vec<_> = places.map(Some).collect();
                 places.dedup();
@@ -60,9 +61,14 @@ pub fn locate_along(geometry: &Geometry, measure: f64, offset: f64) -> Result<Ge
     Ok(Geometry::new(geometry.dims, Shape::MultiPoint(points)))
 }
 
+/// Whether an edge is wholly below or above some measures.
+#[inline]
+fn is_aside(from: &Coord, to: &Coord, low: f64, high: f64) -> bool {
+    ((from.m < low) & (to.m < low)) | ((from.m > high) & (to.m > high))
+}
+
 fn place_on_edge(from: Coord, to: Coord, measure: f64, offset: f64) -> Option<Coord> {
-    let is_aside = (from.m < measure && to.m < measure) || (from.m > measure && to.m > measure);
-    if is_aside || !(from.m.min(to.m)..=from.m.max(to.m)).contains(&measure) {
+    if !(from.m.min(to.m)..=from.m.max(to.m)).contains(&measure) {
         return None;
     }
     let mut place = if from.m == to.m {
@@ -112,7 +118,10 @@ fn clip(line: &[Coord], low: f64, high: f64, pieces: &mut Vec<Shape>) {
     let is_inside = |vertex: Coord| (low..=high).contains(&vertex.m);
     let mut piece = Vec::new();
     for (index, &[from, to]) in line.array_windows().enumerate() {
-        // Most edges only lead on.
+        if piece.is_empty() && is_aside(&from, &to, low, high) {
+            continue;
+        }
+        // Most other edges only lead on.
         let is_last = index + 2 == line.len();
         if !is_last && is_inside(from) && is_inside(to) && !piece.is_empty() {
             piece.push(to);

@@ -11,7 +11,7 @@ pub use measure::{add_measure, locate_along, locate_between, measure_at};
 
 use super::distance::is_surely_longer;
 use crate::limits::check_positions;
-use crate::{Coord, Result, Shape, Xy, point_distance, refuse};
+use crate::{Coord, Rect, Result, Shape, Xy, point_distance, refuse};
 
 fn as_line(shape: &Shape) -> Result<&[Coord]> {
     check_positions(shape)?;
@@ -47,19 +47,33 @@ fn length(line: &[Coord]) -> f64 {
 fn nearest(line: &[Coord], point: Xy) -> Option<(Coord, f64, f64)> {
     let mut best = (*line.first()?, 0.0);
     let (mut least, mut walked) = (f64::INFINITY, 0.0);
+    // No place that is farther than a vertex can be the nearest, even with rounding.
+    let gaps = line
+        .iter()
+        .step_by(8)
+        .map(|own| point_distance(own.xy(), point));
+    let reach = gaps.fold(f64::INFINITY, f64::min);
+    let reach = reach + 1e-9 * (reach + point.x.abs() + point.y.abs());
+    let reach = Rect::new(
+        point.x - reach,
+        point.y - reach,
+        point.x + reach,
+        point.y + reach,
+    );
     for &[from, to] in line.array_windows() {
-        let (edge, offset) = (to.xy() - from.xy(), point - from.xy());
-        let along = (offset.x * edge.x + offset.y * edge.y) / (edge.x * edge.x + edge.y * edge.y);
-        let fraction = if along > 0.0 { along.min(1.0) } else { 0.0 };
-        let (place, length) = (
-            from.towards(to, fraction),
-            point_distance(from.xy(), to.xy()),
-        );
-        if !is_surely_longer(place.xy() - point, least)
-            && let distance = point_distance(place.xy(), point)
-            && distance < least
-        {
-            (least, best) = (distance, (place, walked + fraction * length));
+        let length = point_distance(from.xy(), to.xy());
+        if reach.intersects(&Rect::around([from.xy(), to.xy()])) {
+            let (edge, offset) = (to.xy() - from.xy(), point - from.xy());
+            let along =
+                (offset.x * edge.x + offset.y * edge.y) / (edge.x * edge.x + edge.y * edge.y);
+            let fraction = if along > 0.0 { along.min(1.0) } else { 0.0 };
+            let place = from.towards(to, fraction);
+            if !is_surely_longer(place.xy() - point, least)
+                && let distance = point_distance(place.xy(), point)
+                && distance < least
+            {
+                (least, best) = (distance, (place, walked + fraction * length));
+            }
         }
         walked += length;
     }

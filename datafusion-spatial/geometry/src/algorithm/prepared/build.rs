@@ -2,9 +2,11 @@
 
 use std::sync::OnceLock;
 
+use wide::{CmpEq, CmpLe, f64x2};
+
 use super::{Body, Form, LazyIndex, Page, Path, Polygon, Prepared, Stored};
 use crate::cancel::checkpoint;
-use crate::limits::MAX_ORDINATE;
+use crate::limits::{MAX_ORDINATE, are_in_range};
 use crate::{GeometryType, Rect, Result, Role, Shape, Wkb, Xy, refuse};
 
 impl Prepared {
@@ -67,6 +69,20 @@ fn is_finite(point: Xy) -> bool {
     point.x.is_finite() && point.y.is_finite()
 }
 
+/// The box of vertices that are all in range, and of which none repeats the one before.
+fn bounds_if_tidy(vertices: &[Xy]) -> Option<Rect> {
+    let both = |at: &Xy| f64x2::new([at.x, at.y]);
+    let mut previous = both(vertices.first()?);
+    let (mut min, mut max, mut is_tidy) = (previous, previous, are_in_range(&vertices[..1]));
+    for own in vertices[1..].iter().map(both) {
+        let in_range = own.abs().simd_le(f64x2::splat(MAX_ORDINATE));
+        is_tidy &= (in_range.to_bitmask() == 3) & (own.simd_eq(previous).to_bitmask() != 3);
+        (min, max, previous) = (own.fast_min(min), own.fast_max(max), own);
+    }
+    let [min, max] = [min, max].map(|corner| Xy::from(corner.to_array()));
+    is_tidy.then_some(Rect { min, max })
+}
+
 struct Builder {
     body: Body,
     /// Whether the last shell was kept as one, so that holes have a polygon to join.
@@ -95,24 +111,11 @@ impl Builder {
     }
 
     fn add(&mut self, role: Role, points: impl Iterator<Item = Xy>) {
+        let start = self.body.vertices.len();
+        self.body.vertices.extend(points);
+        let bounds = bounds_if_tidy(&self.body.vertices[start..]);
+        let bounds = bounds.unwrap_or_else(|| self.tidy(role, start));
         let vertices = &mut self.body.vertices;
-        let start = vertices.len();
-        let mut bounds = Rect::EMPTY;
-        let mut previous = None;
-        for point in points {
-            if !(point.x.abs() <= MAX_ORDINATE && point.y.abs() <= MAX_ORDINATE) {
-                if role != Role::Point {
-                    self.out_of_range.get_or_insert(point);
-                }
-                if !is_finite(point) {
-                    continue;
-                }
-            }
-            if previous.replace(point) != Some(point) {
-                vertices.push(point);
-                bounds.add(point);
-            }
-        }
         let moves = vertices.len() - start > 1;
         if role == Role::Shell {
             self.has_shell = moves;
@@ -120,10 +123,26 @@ impl Builder {
         if bounds.is_empty() || (role == Role::Hole && !(moves && self.has_shell)) {
             return vertices.truncate(start);
         }
-        if role.is_ring() && previous != Some(vertices[start]) {
+        if role.is_ring() && vertices.last() != Some(&vertices[start]) {
             vertices.push(vertices[start]);
         }
         self.record(if moves { role } else { Role::Point }, start, bounds);
+    }
+
+    /// Drops the vertices from `start` on that repeat or are not finite, and gives the box of the rest.
+    #[cold]
+    fn tidy(&mut self, role: Role, start: usize) -> Rect {
+        let vertices = &mut self.body.vertices;
+        let mut previous = None;
+        for point in vertices.split_off(start) {
+            if role != Role::Point && !are_in_range(&[point]) {
+                self.out_of_range.get_or_insert(point);
+            }
+            if is_finite(point) && previous.replace(point) != Some(point) {
+                vertices.push(point);
+            }
+        }
+        Rect::around(vertices[start..].iter().copied())
     }
 
     fn record(&mut self, role: Role, start: usize, bounds: Rect) {

@@ -268,7 +268,18 @@ impl Body {
         mut visit: impl FnMut(Run<'a>, f64) -> f64,
     ) -> f64 {
         let Some(index) = self.index() else {
-            for run in self.paths.iter().flat_map(|path| self.runs_of(path)) {
+            let runs = || self.paths.iter().flat_map(|path| self.runs_of(path));
+            // Along a path that draws near, every edge would be the best so far.
+            if self.vertices.len() > SMALL_SHAPE {
+                let gap = |run: &Run| lower_bound(&Rect::around([run.vertices()[0]]));
+                let gaps = runs().map(|run| (gap(&run), run));
+                if let Some((_, run)) = gaps.min_by(|a, b| a.0.total_cmp(&b.0))
+                    && lower_bound(&run.bounds()) < best
+                {
+                    best = visit(run, best);
+                }
+            }
+            for run in runs() {
                 if lower_bound(&run.bounds()) < best {
                     best = visit(run, best);
                 }

@@ -34,10 +34,23 @@ pub fn locate_point(line: Geometry, point: Option<Xy>, surface: Surface) -> Resu
     };
     let place = Place::vertex(wrap_vertex(point)?);
     let (mut least, mut nearest, mut walked) = (f64::INFINITY, None, 0.0);
-    for ([from, to], metres) in route.vertices.array_windows().zip(&route.lengths) {
-        let gap = Edge::between(from.xy(), to.xy())?.gap_from(place);
-        if gap.chord < least {
-            (least, nearest) = (gap.chord, Some((from.xy(), gap.ends[1], walked)));
+    let units = Vec::from_iter(
+        route
+            .vertices
+            .iter()
+            .map(|own| Place::vertex(own.xy()).unit),
+    );
+    let chords = Vec::from_iter(units.iter().map(|own| own.chord_to(place.unit)));
+    let reach = chords.iter().copied().fold(f64::INFINITY, f64::min) + 1e-9;
+    let edges = route.vertices.array_windows().zip(&route.lengths);
+    for (index, ([from, to], metres)) in edges.enumerate() {
+        // No place on an arc is farther from its start than its end is.
+        let span = units[index].chord_to(units[index + 1]);
+        if chords[index] - span <= reach {
+            let gap = Edge::between(from.xy(), to.xy())?.gap_from(place);
+            if gap.chord < least {
+                (least, nearest) = (gap.chord, Some((from.xy(), gap.ends[1], walked)));
+            }
         }
         walked += metres;
     }

@@ -28,6 +28,13 @@ pub(super) fn length(from: Xy, to: Xy, surface: Surface, latitudes: &mut Latitud
     let (sin, cos) = latitudes.sin_cos((from.y + to.y) / 2.0);
     let ((half_east, _), (half_sin, half_cos)) = (small_sin_cos(half.x), small_sin_cos(half.y));
 
+    if e2 == 0.0 {
+        // The haversine formula, which the rest comes down to on a sphere.
+        let parallels = (cos * half_cos - sin * half_sin) * (cos * half_cos + sin * half_sin);
+        let square = half_sin * half_sin + parallels.max(0.0) * half_east * half_east;
+        return arc(square, square, radius);
+    }
+
     // The means of the sines and cosines at the two ends, and half their differences.
     let (mean_sin, sin_gap) = (sin * half_cos, cos * half_sin);
     let (mean_cos, cos_gap) = (cos * half_cos, -sin * half_sin);
@@ -43,13 +50,17 @@ pub(super) fn length(from: Xy, to: Xy, surface: Surface, latitudes: &mut Latitud
     let polar = (1.0 - e2) * (mean_n * sin_gap + n_gap * mean_sin);
     let parallels = (mean_cos - cos_gap) * (mean_cos + cos_gap) * sum * inverse;
     let square = outward * outward + polar * polar + parallels.max(0.0) * half_east * half_east;
+    let t2 = polar * polar / square.max(f64::MIN_POSITIVE);
+    let curvature = (1.0 + e2 / (1.0 - e2) * t2) * sum / 2.0 + e2 * (t2 - sin * sin) * square / 5.0;
+    arc(square, curvature * curvature * square, radius)
+}
+
+/// From the square of half a chord, and that times the square of the curvature.
+#[inline]
+fn arc(square: f64, bend: f64, radius: f64) -> Option<f64> {
     if square > (LONGEST_CHORD / 2.0).powi(2) {
         return None;
     }
-
-    let t2 = polar * polar / square.max(f64::MIN_POSITIVE);
-    let curvature = (1.0 + e2 / (1.0 - e2) * t2) * sum / 2.0 + e2 * (t2 - sin * sin) * square / 5.0;
-    let bend = curvature * curvature * square;
     let arc_beyond_chord = bend * (1.0 / 6.0 + bend * (3.0 / 40.0 + bend * (5.0 / 112.0)));
     let chord = 2.0 * radius * square.sqrt();
     Some(chord + chord * arc_beyond_chord)

@@ -78,5 +78,9 @@ fn ring_moment(ring: &[Edge]) -> Vector {
     let left_side = ring.iter().fold(Vector::ZERO, |sum, edge| {
         sum + edge.normal * (edge.from.angle_with(edge.to) / 2.0)
     });
+    // A ring that stays within 60 degrees of its start has its smaller side there too.
+    if ring.iter().all(|edge| edge.to.chord_to(start) < 1.0) {
+        return left_side * left_side.dot(start).signum();
+    }
     left_side * signed_ring_area(ring, Surface::Sphere).signum()
 }

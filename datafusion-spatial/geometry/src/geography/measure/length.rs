@@ -36,11 +36,16 @@ pub(crate) fn sum_lengths(
 }
 
 fn path_length(path: Path, measure: &mut impl FnMut(Xy, Xy) -> f64) -> Result<f64> {
-    let mut sum = 0.0;
-    for (from, to) in path.coords().zip(path.coords().skip(1)) {
+    if path.len() < 2 {
+        return Ok(0.0);
+    }
+    let first = path.coord(0);
+    let (mut sum, mut from, mut height) = (0.0, wrap_vertex(first.xy())?, first.z);
+    for vertex in path.coords().skip(1) {
         checkpoint();
-        let (a, b) = (wrap_vertex(from.xy())?, wrap_vertex(to.xy())?);
-        let (level, climb) = (measure(a, b), to.z - from.z);
+        let to = wrap_vertex(vertex.xy())?;
+        let (level, climb) = (measure(from, to), vertex.z - height);
+        (from, height) = (to, vertex.z);
         sum += if climb == 0.0 {
             level
         } else {

@@ -12,12 +12,10 @@ use std::sync::Arc;
 
 pub use extent::Extent;
 
+use super::reach::reach;
 use crate::algorithm::prepared::Site;
 use crate::geography::Bounds;
 use crate::{BoxTree, Prepared, Rect, Shape, box_distance, is_within_distance};
-
-/// Far more than the relative error of a computed distance.
-const MARGIN: f64 = 1e-12;
 
 /// More boxes than this are merged, so that a region costs little beside what it was made from.
 const MAX_BOXES: usize = 4096;
@@ -79,8 +77,7 @@ impl Region {
             return self.box_may_meet(extent);
         };
         extent.on_plane().iter().any(|rect| {
-            let size = magnitude(&rect.union(&shape.bounds()));
-            let limit = reach(*distance, size);
+            let limit = reach(rect.union(&shape.bounds()), *distance);
             let is_near = |outline| is_within_distance(shape, &outline, limit);
             let outline = || Prepared::from_shape(&Shape::Polygon(vec![rect.to_ring()]));
             // A box that is infinite or huge cannot be prepared.
@@ -129,7 +126,7 @@ impl Region {
 fn is_near_box(shape: &Prepared, distance: f64, rect: &Rect) -> bool {
     let bounds = shape.bounds();
     !(bounds.is_empty() || rect.is_empty())
-        && box_distance(&bounds, rect) <= reach(distance, magnitude(&bounds))
+        && box_distance(&bounds, rect) <= reach(bounds, distance)
 }
 
 /// Ends at the first one, where the full test would measure every edge inside the box.
@@ -144,16 +141,6 @@ fn has_vertex_near(shape: &Prepared, rect: &Rect, limit: f64) -> bool {
         });
         search.is_break()
     })
-}
-
-#[inline]
-fn reach(distance: f64, magnitude: f64) -> f64 {
-    distance + MARGIN * (distance + magnitude)
-}
-
-#[inline]
-fn magnitude(Rect { min, max }: &Rect) -> f64 {
-    (-min.x).max(-min.y).max(max.x).max(max.y)
 }
 
 /// Roughly the degrees of arc between two boxes.

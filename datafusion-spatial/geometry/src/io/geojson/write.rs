@@ -119,10 +119,14 @@ impl Writer<'_> {
         let Some(coord) = coord else {
             return self.text("[]");
         };
-        self.list(coord.ordinates(self.dims), |writer, ordinate| {
-            writer.is_finite &= ordinate.is_finite();
-            write_number(ordinate, writer.decimals, writer.out);
-        });
+        let ordinates = [coord.x, coord.y, coord.z];
+        let mut before = b'[';
+        for &ordinate in &ordinates[..self.dims.count()] {
+            self.is_finite &= ordinate.is_finite();
+            self.out.push(std::mem::replace(&mut before, b','));
+            write_number(ordinate, self.decimals, self.out);
+        }
+        self.out.push(b']');
     }
 
     fn list<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {

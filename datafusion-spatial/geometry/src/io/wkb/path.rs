@@ -49,6 +49,20 @@ impl<'a> Path<'a> {
             .map(move |vertex| Coord::from_ordinates(self.dims, |i| self.number(vertex[i])))
     }
 
+    /// All of [`Self::coords`], in a loop that knows the usual layouts.
+    pub fn to_coords(self) -> Vec<Coord> {
+        let number = f64::from_le_bytes;
+        match (self.big_endian, self.dims) {
+            (false, Dims::XY) => (self.ordinates.as_chunks().0.iter())
+                .map(|&[x, y]| Coord::new(number(x), number(y)))
+                .collect(),
+            (false, Dims::XYZM) => (self.ordinates.as_chunks::<4>().0.iter())
+                .map(|vertex| Coord::from_ordinates(Dims::XYZM, |i| number(vertex[i])))
+                .collect(),
+            _ => self.coords().collect(),
+        }
+    }
+
     #[inline]
     pub fn xys(self) -> impl DoubleEndedIterator<Item = Xy> + ExactSizeIterator + Clone + 'a {
         self.ordinates

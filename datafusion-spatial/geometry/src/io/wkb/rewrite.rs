@@ -39,12 +39,9 @@ impl Wkb<'_> {
         reverses: impl Fn(Role, Path) -> bool,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let write_path = |writer: &mut Writer, role, path: Path| {
-            let coords = path.coords().map(&map);
-            match reverses(role, path) {
-                true => writer.path(coords.rev()),
-                false => writer.path(coords),
-            }
+        let write_path = |writer: &mut Writer, role, path: Path| match reverses(role, path) {
+            true => writer.path(path.coords().map(&map).rev()),
+            false => writer.map_path(path, &map),
         };
         self.write_with(Writer::new(dims, out), &map, write_path)
     }

@@ -226,14 +226,12 @@ fn read_point(cursor: &mut Cursor, header: Header) -> Result<Option<Coord>> {
 }
 
 fn read_line(cursor: &mut Cursor, header: Header) -> Result<Vec<Coord>> {
-    Ok(cursor.path(header)?.coords().collect())
+    Ok(cursor.path(header)?.to_coords())
 }
 
 fn read_polygon(cursor: &mut Cursor, header: Header) -> Result<Vec<Ring>> {
     let mut rings = Vec::new();
-    for_each_ring(cursor, header, &mut |_, ring| {
-        rings.push(ring.coords().collect())
-    })?;
+    for_each_ring(cursor, header, &mut |_, ring| rings.push(ring.to_coords()))?;
     Ok(rings)
 }
 

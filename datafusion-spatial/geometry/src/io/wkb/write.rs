@@ -172,6 +172,45 @@ impl<'a> Writer<'a> {
         self.out.extend_from_slice(path.ordinates.as_flattened());
     }
 
+    /// As [`Self::path`] of the mapped vertices, in a loop that knows the usual layouts.
+    #[inline]
+    pub fn map_path(&mut self, path: Path, map: &impl Fn(Coord) -> Coord) {
+        let is_little = !path.big_endian && self.order == ByteOrder::Little;
+        match (is_little, path.dims, self.dims) {
+            (true, Dims::XY, Dims::XY) => self.map_vertices::<2, 2>(path, map),
+            (true, Dims::XY, Dims::XYZ) => self.map_vertices::<2, 3>(path, map),
+            (true, Dims::XY, Dims::XYZM) => self.map_vertices::<2, 4>(path, map),
+            (true, Dims::XYZ, Dims::XYZ) => self.map_vertices::<3, 3>(path, map),
+            (true, Dims::XYZM, Dims::XYZM) => self.map_vertices::<4, 4>(path, map),
+            _ => self.path(path.coords().map(map)),
+        }
+    }
+
+    /// From and to the first so many of X, Y, Z and M.
+    #[inline]
+    fn map_vertices<const FROM: usize, const TO: usize>(
+        &mut self,
+        path: Path,
+        map: &impl Fn(Coord) -> Coord,
+    ) {
+        let (vertices, _) = path.ordinates.as_chunks::<FROM>();
+        self.integer(vertices.len() as u32);
+        let start = self.out.len();
+        self.out
+            .resize(start + vertices.len() * size_of::<[f64; TO]>(), 0);
+        let (slots, _) = self.out[start..].as_chunks_mut().0.as_chunks_mut::<TO>();
+        let dims = Dims {
+            z: FROM > 2,
+            m: FROM > 3,
+        };
+        for (slot, vertex) in slots.iter_mut().zip(vertices) {
+            let Coord { x, y, z, m } = map(Coord::from_ordinates(dims, |i| {
+                f64::from_le_bytes(vertex[i])
+            }));
+            *slot = std::array::from_fn(|i| [x, y, z, m][i].to_le_bytes());
+        }
+    }
+
     /// Vertices without a count before them.
     #[inline]
     pub fn vertices(&mut self, coords: impl ExactSizeIterator<Item = Coord>) {
