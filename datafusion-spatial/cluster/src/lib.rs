@@ -46,6 +46,7 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_spatial::SessionStateBuilderExt;
 use datafusion_spatial_formats::geoparquet::Pruning;
+use datafusion_spatial_functions::gathering::GatherInBuckets;
 use datafusion_spatial_join::{GroupByIndexedRow, HINT_SEARCH};
 
 use crate::connect::Scheduler;
@@ -76,7 +77,12 @@ pub fn with_cluster(builder: SessionStateBuilder, url: &str) -> Result<SessionSt
     }
     let rules = &mut builder.physical_optimizers().get_or_insert_default().rules;
     let pruning = Pruning::Scans(HINT_SEARCH);
-    let not_for_clusters = [pruning.name(), GroupByIndexedRow.name(), placement.name()];
+    let not_for_clusters = [
+        pruning.name(),
+        GroupByIndexedRow.name(),
+        GatherInBuckets.name(),
+        placement.name(),
+    ];
     rules.retain(|rule| !not_for_clusters.contains(&rule.name()));
     rules.push(Arc::new(placement));
     Ok(builder)

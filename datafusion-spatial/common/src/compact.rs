@@ -5,10 +5,11 @@
 
 use std::sync::Arc;
 
-use arrow_schema::DataType;
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use datafusion::arrow::compute::take;
+use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
+use datafusion::common::utils::memory::get_record_batch_memory_size;
 
 /// How many of a batch's rows, and at least one, take up about this many bytes.
 pub fn rows_within(batch: &RecordBatch, bytes: usize) -> Result<usize> {
@@ -44,4 +45,15 @@ pub fn pieces(batch: &RecordBatch, rows: usize) -> impl Iterator<Item = Result<R
         let columns = columns.collect::<Result<_>>()?;
         Ok(RecordBatch::try_new(batch.schema(), columns)?)
     })
+}
+
+/// A batch and the memory that it holds. It is copied if most of that is not its own, as after a filter.
+pub fn for_keeping(batch: RecordBatch) -> Result<(RecordBatch, usize)> {
+    let is_sparse = get_record_batch_memory_size(&batch) > 2 * bytes_used(&batch)?;
+    let copy = pieces(&batch, batch.num_rows().max(1))
+        .take(is_sparse.into())
+        .next();
+    let batch = copy.transpose()?.unwrap_or(batch);
+    let bytes = get_record_batch_memory_size(&batch);
+    Ok((batch, bytes))
 }

@@ -15,6 +15,7 @@ use datafusion::physical_optimizer::sanity_checker::SanityCheckPlan;
 use datafusion_spatial_common::position::CountAtSources;
 use datafusion_spatial_formats::FileIndexes;
 use datafusion_spatial_formats::geoparquet::{CopyToGeoParquet, EvenShares, Pruning};
+use datafusion_spatial_functions::gathering::GatherInBuckets;
 use datafusion_spatial_functions::typing::SpatialTyping;
 use datafusion_spatial_functions::window::ReserveClusteredRows;
 use datafusion_spatial_join::{self as join, HINT_SEARCH};
@@ -85,6 +86,8 @@ fn physical_rules() -> Vec<(Place, Arc<dyn PhysicalOptimizerRule + Send + Sync>)
         (Next, Arc::new(FileIndexes(HINT_SEARCH))),
         // Needs the final projection of a join, and the aggregate split into its two steps.
         (Next, Arc::new(join::GroupByIndexedRow)),
+        // Takes the two steps of an aggregate that are still there.
+        (Next, Arc::new(GatherInBuckets)),
         // A note is an operator, which would be in the way of the search for hints.
         (Next, Arc::new(join::NoteRule)),
         // After the rule that takes out any repartitioning which it does not need itself.

@@ -100,11 +100,12 @@ pub fn array(field: &Field, boxes: &[RowBox], nulls: Option<NullBuffer>) -> Resu
     Ok(Arc::new(StructArray::try_new(members, columns, nulls)?))
 }
 
+/// Half of all values go one step down, so a branch would be guessed wrongly.
+#[inline]
 fn round_down(value: f64) -> f32 {
     let nearest = value as f32;
-    if f64::from(nearest) > value {
-        nearest.next_down()
-    } else {
-        nearest
-    }
+    // A negative number, or -0, grows in size as its bits count up.
+    let step = if nearest.is_sign_negative() { 1 } else { -1 };
+    let is_above = i32::from(f64::from(nearest) > value);
+    f32::from_bits(nearest.to_bits().wrapping_add_signed(step * is_above))
 }

@@ -9,6 +9,7 @@
 //! - [`typing`] gives every spatial expression of a plan its type, or refuses the plan.
 //! - `constants` has a large or computed constant evaluated once, and not for each batch.
 //! - `repeats` does so for a large value that a join repeats, and `keeper` carries that across batches.
+//! - [`gathering`] groups the rows of aggregates that keep all their values.
 //! - `memory` reserves large results.
 
 pub mod aggregate;
@@ -16,6 +17,7 @@ mod catalog;
 mod constants;
 mod convert;
 pub mod declare;
+pub mod gathering;
 pub mod install;
 mod keeper;
 mod memory;

@@ -10,7 +10,7 @@ use std::time::Instant;
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use datafusion::arrow::compute::{interleave, take};
 use datafusion::arrow::datatypes::{DataType, Float64Type, Int64Type, ToByteSlice};
-use datafusion::common::{HashMap, Result, exec_datafusion_err};
+use datafusion::common::{HashMap, HashSet, Result, exec_datafusion_err};
 
 use crate::keeper::{Keeper, fingerprint, size_of_key};
 use crate::memory::ResultMemory;
@@ -20,6 +20,11 @@ pub(crate) const LARGE_VALUE_BYTES: usize = 512;
 
 /// So many rows show whether a batch has large values.
 const SAMPLE_ROWS: usize = 32;
+
+/// Enough to meet a repeat nearly always if the values of a usual batch come twice on average.
+const SAMPLED_PAIRS: usize = 128;
+
+const MODEST_VALUE_BYTES: u32 = 8 << 10;
 
 /// To find a kept result, its arguments are compared in full. That pays only for a function that
 /// gets through fewer bytes than this in a nanosecond.
@@ -41,6 +46,9 @@ impl<'a> Repeats<'a> {
             return None;
         }
         let columns = Vec::from_iter(columns);
+        if seem_distinct(&columns, rows) {
+            return None;
+        }
         let identities = (columns.iter().copied().map(identities)).collect::<Option<Vec<_>>>()?;
         let mut by_identity = HashMap::<Row, usize>::with_capacity(rows);
         let mut by_fingerprint = HashMap::<u64, usize>::new();
@@ -132,6 +140,24 @@ impl<'a> Repeats<'a> {
         let arrays = Vec::from_iter(arrays.map(|own| own.as_ref()));
         Ok(interleave(&arrays, &Vec::from_iter(places))?)
     }
+}
+
+/// Whether a sample of values, none of which is very large, has no repeats. Looking at all of them
+/// would cost more than a quick function does.
+fn seem_distinct(columns: &[&ArrayRef], rows: usize) -> bool {
+    let is_modest = |column: &&ArrayRef| match views(column) {
+        Some(views) => views.iter().all(|&view| view as u32 <= MODEST_VALUE_BYTES),
+        None => identities(&column.slice(0, 0)).is_some(),
+    };
+    let step = rows / SAMPLED_PAIRS;
+    if step < 4 || !columns.iter().all(is_modest) {
+        return false;
+    }
+    // Neighbours show repeats that come in runs, and uneven steps those that come in turn.
+    let (mut rng, mut seen) = (fastrand::Rng::with_seed(0), HashSet::new());
+    let firsts = (0..SAMPLED_PAIRS).map(|pair| pair * step + rng.usize(..step - 1));
+    let mut sample = firsts.flat_map(|row| [row, row + 1]);
+    sample.all(|row| seen.insert(fingerprint(&key_of(columns, row))))
 }
 
 fn indices(rows: impl Iterator<Item = usize>) -> UInt32Array {

@@ -8,7 +8,8 @@ use datafusion::common::{Result, plan_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::Expr;
 use datafusion_spatial_common::columns::column_named;
-use datafusion_spatial_formats::curve_sort::{CurveSort, Places, sort_by_columns};
+use datafusion_spatial_common::sort::sort_by_columns;
+use datafusion_spatial_formats::curve_sort::{CurveSort, Places};
 use datafusion_spatial_metrics::Subject;
 use datafusion_spatial_types::SpatialType;
 use serde::{Deserialize, Serialize};
@@ -88,7 +89,7 @@ impl Key {
         let columns = self.columns().iter().map(|name| schema.index_of(name));
         let columns = columns.collect::<Result<Vec<_>, _>>()?;
         let places = match self {
-            Self::Columns(_) => return sort_by_columns(rows, &columns, context).await,
+            Self::Columns(_) => return sort_by_columns(rows, &columns, 1, context).await,
             Self::Geometry(_) => {
                 Places::Shapes(columns[0], Arc::clone(&schema.fields()[columns[0]]))
             }

@@ -4,8 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use arrow_schema::{DataType, Field, Fields};
 use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BinaryViewArray, BinaryViewBuilder, Float64Array, StructArray,
-    make_view,
+    Array, ArrayRef, AsArray, BinaryViewArray, BinaryViewBuilder, ByteView, Float64Array,
+    StructArray, make_view,
 };
 use datafusion::arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use datafusion::arrow::compute::cast;
@@ -54,10 +54,10 @@ impl Points {
         mut other: impl FnMut(usize, Wkb) -> Option<Xy>,
     ) -> Option<Self> {
         let (mut xs, mut ys) = (vec![f64::NAN; values.len()], vec![f64::NAN; values.len()]);
-        for (row, (value, (x, y))) in values.iter().zip(xs.iter_mut().zip(&mut ys)).enumerate() {
-            if let Some(wkb) = value.map(Wkb::new) {
-                (*x, *y) = wkb.as_plain_point().or_else(|| other(row, wkb))?.x_y();
-            }
+        let plain = leading_points(values, |row, point| (xs[row], ys[row]) = point.x_y());
+        for row in (plain..values.len()).filter(|&row| values.is_valid(row)) {
+            let wkb = Wkb::new(values.value(row));
+            (xs[row], ys[row]) = wkb.as_plain_point().or_else(|| other(row, wkb))?.x_y();
         }
         Some(Self {
             x: xs.into(),
@@ -90,6 +90,32 @@ impl Points {
         }
         BinaryViewArray::new(views.into(), blocks, self.nulls.clone())
     }
+}
+
+/// Visits the first rows for as long as they are plain 2D points, and says how many were.
+///
+/// It visits none of an array with NULLs, whose views may point anywhere.
+#[inline]
+pub fn leading_points(values: &BinaryViewArray, mut visit: impl FnMut(usize, Xy)) -> usize {
+    if values.null_count() > 0 {
+        return 0;
+    }
+    let (mut number, mut buffer) = (None, &[][..]);
+    for (row, &view) in values.views().iter().enumerate() {
+        let view = ByteView::from(view);
+        if view.length as usize != POINT_LEN {
+            return row;
+        }
+        if number != Some(view.buffer_index) {
+            number = Some(view.buffer_index);
+            buffer = values.data_buffers()[view.buffer_index as usize].as_slice();
+        }
+        match Wkb::new(&buffer[view.offset as usize..][..POINT_LEN]).as_plain_point() {
+            Some(point) => visit(row, point),
+            None => return row,
+        }
+    }
+    values.len()
 }
 
 /// An evaluated spatial expression, in either [`Layout`](crate::Layout).

@@ -10,7 +10,7 @@ pub mod nested;
 mod spatial_type;
 mod text;
 
-pub use column::{GeometryColumn, Points, WkbBuilder, to_wkb_array};
+pub use column::{GeometryColumn, Points, WkbBuilder, leading_points, to_wkb_array};
 pub use crs::Crs;
 pub use declaration::Declaration;
 pub use spatial_type::{Kind, Layout, SpatialType};

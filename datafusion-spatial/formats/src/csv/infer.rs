@@ -147,6 +147,7 @@ pub fn is_code(cell: &[u8]) -> bool {
 }
 
 /// Whether a cell would be read as a type without an error, but not as it stands.
+#[inline]
 pub fn would_change(cell: &[u8], data_type: &DataType) -> bool {
     let decimals = || {
         let after = cell.iter().skip_while(|own| **own != b'.').skip(1);

@@ -11,12 +11,13 @@ use datafusion::arrow::compute::interleave_record_batch;
 use datafusion::common::Result;
 use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::MemoryReservation;
+use datafusion_spatial_common::compact;
 use datafusion_spatial_common::spill::Batches;
 use datafusion_spatial_common::tasks::spawn;
 use datafusion_spatial_geometry::cells::hilbert::FittedCurve;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Places, compact};
+use super::Places;
 
 /// The key, the batch and the row, from the highest bits down. No two are equal.
 type Entry = u128;

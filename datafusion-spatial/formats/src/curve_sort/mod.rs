@@ -2,32 +2,27 @@
 //!
 //! The rows are read and sampled first, since the curve must be known before any row has a key.
 //! If they fit in memory, they are sorted [there](in_memory). Otherwise they are set aside, and
-//! then go through DataFusion's [sort](spilling).
+//! then go through DataFusion's sort.
 
-mod columns;
-mod compact;
 mod in_memory;
 mod places;
-mod spilling;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema};
 use datafusion::arrow::array::{RecordBatch, UInt64Array};
 use datafusion::common::Result;
-use datafusion::common::utils::memory::get_record_batch_memory_size;
 use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
+use datafusion_spatial_common::compact;
+use datafusion_spatial_common::sort::{BATCHES_IN_POOL, sort_pieces};
 use datafusion_spatial_common::spill::{Batches, SpillSpace, memory_limit};
 use futures::{StreamExt, TryStreamExt, stream};
 
-pub use columns::sort_by_columns;
-pub(crate) use compact::bytes_used;
 pub use places::Places;
 
 use places::Sample;
-use spilling::{BATCHES_IN_POOL, Keyed};
 
 /// An order that keeps near rows together. Rows that are NULL or empty come last.
 #[derive(Debug, Clone)]
@@ -62,7 +57,8 @@ impl CurveSort {
         while fits && let Some(batch) = input.try_next().await? {
             let entries = batch.num_rows() * in_memory::ENTRY_BYTES;
             if entries > 0 {
-                let bytes = get_record_batch_memory_size(&batch) + entries;
+                let (batch, bytes) = compact::for_keeping(batch)?;
+                let bytes = bytes + entries;
                 fits = memory.size() + bytes <= budget && memory.try_grow(bytes).is_ok();
                 held.push(batch);
             }
@@ -109,9 +105,8 @@ impl CurveSort {
             let columns = [batch.columns(), &[Arc::new(keys)]].concat();
             Ok(RecordBatch::try_new(Arc::clone(&with_key), columns)?)
         });
-        let batches = Mutex::new(Some(batches.boxed()));
         let order = [&self.within[..], &[key]].concat();
-        let sorted = Keyed { schema, batches }.sorted(&order, context, batch_rows)?;
+        let sorted = sort_pieces(schema, batches.boxed(), &order, 1, context, batch_rows)?;
         let without_key = move |mut batch: RecordBatch| {
             batch.remove_column(key);
             batch

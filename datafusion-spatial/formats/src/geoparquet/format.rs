@@ -19,7 +19,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::{ObjectMeta, ObjectStore};
 
 use super::file::GeoFile;
-use super::scan::CachedFooter;
+use super::scan::{CachedFooter, with_local_reads};
 use super::write::{self, WriteOptions};
 use super::{declared, table};
 use crate::indexes;
@@ -96,7 +96,7 @@ impl FileFormat for GeoParquetFormat {
         CachedFooter::attach(&mut scan, state);
         indexes::offer(state, &mut scan).await?;
         let scan = self.parquet.create_physical_plan(state, scan).await?;
-        declared::with_srids(scan, &stored, state)
+        declared::with_srids(with_local_reads(scan, state)?, &stored, state)
     }
 
     fn get_ext(&self) -> String {

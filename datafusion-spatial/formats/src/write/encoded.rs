@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
+use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::file_format::write::ObjectWriterBuilder;
 use datafusion::datasource::file_format::write::demux::DemuxedStreamReceiver;
 use datafusion::execution::TaskContext;
+use datafusion_spatial_common::tasks::joined;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use object_store::ObjectStore;
 use object_store::path::Path;
@@ -52,8 +53,7 @@ impl Encoded {
             .try_fold(0, |sum, rows| future::ok(sum + rows))
             .await?;
         // The batches also end when the query fails, which only the router knows.
-        let verdict = routing.join_unwind().await;
-        verdict.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))??;
+        joined(routing).await?;
         Ok(rows)
     }
 

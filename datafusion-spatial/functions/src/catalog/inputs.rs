@@ -1,7 +1,9 @@
-use datafusion::arrow::array::{ArrayRef, AsArray};
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray};
 use datafusion_spatial_geometry::io::{geojson, polyline, wkt};
 use datafusion_spatial_geometry::{Geometry, Result, Wkb, geography, refuse};
-use datafusion_spatial_types::Crs;
+use datafusion_spatial_types::{Crs, WkbBuilder, leading_points};
 
 use crate::declare::{Call, Function, Geog, ResultCrs, Srid, WithSrid, unchanged_if};
 
@@ -87,6 +89,7 @@ fn geometries() -> Vec<Function> {
             )
             .overload("geojson", read_geojson)
             .result_crs(OWN_OR_WGS84)
+            .shortcut(plain_geojson)
             .overload("geojson, srid", |text: &str, _: Srid| {
                 geojson::parse(text).map(|read| read.0)
             }),
@@ -207,6 +210,27 @@ fn read_geojson(text: &str) -> Result<WithSrid> {
     }
 }
 
+/// The usual GeoJSON goes straight to WKB. It names no CRS.
+fn plain_geojson(call: &Call) -> Result<Option<ArrayRef>> {
+    let Some(texts) = call
+        .whole_column(0)
+        .filter(|_| call.result_crs == Crs::WGS84)
+    else {
+        return Ok(None);
+    };
+    let (mut values, mut wkb) = (WkbBuilder::with_capacity(call.rows), Vec::new());
+    for text in texts.as_string_view() {
+        wkb.clear();
+        match text {
+            Some(text) if geojson::plain_to_wkb(text, &mut wkb) => values.push_wkb(Wkb::new(&wkb)),
+            Some(_) => return Ok(None),
+            None => values.push_null(),
+        }
+        call.memory.cover(values.bytes())?;
+    }
+    Ok(Some(Arc::new(values.finish())))
+}
+
 fn read_any(bytes: &[u8]) -> Result<WithSrid> {
     let read = match bytes {
         // WKB's byte order mark, which begins no text.
@@ -253,7 +277,9 @@ fn already_stored_form(call: &Call) -> Result<Option<ArrayRef>> {
     let Some(bytes) = call.whole_column(0) else {
         return Ok(None);
     };
-    for value in bytes.as_binary_view().iter().flatten() {
+    let values = bytes.as_binary_view();
+    let points = leading_points(values, |_, _| {});
+    for value in values.slice(points, values.len() - points).iter().flatten() {
         if !Wkb::new(value).check()? {
             return Ok(None);
         }

@@ -6,7 +6,7 @@ use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::arrow::buffer::{BooleanBuffer, Buffer};
 use datafusion_spatial_geometry::index::{Condition, PointFilter};
 use datafusion_spatial_geometry::io::wkb::POINT_LEN;
-use datafusion_spatial_geometry::{Predicate, Prepared, Result, Wkb, point_distance};
+use datafusion_spatial_geometry::{Predicate, Prepared, Result, Wkb, Xy, point_distance};
 
 use crate::declare::{Arg, Call};
 
@@ -43,7 +43,14 @@ pub fn within_distance(call: &Call) -> Result<Option<ArrayRef>> {
     };
     let points = call.columns[1 - constant].shapes()?.into_points();
     Ok(points.map(|points| {
-        let is_near = |row| point_distance(points.get(row), centre) <= limit;
+        let (xs, ys) = (&points.x[..call.rows], &points.y[..call.rows]);
+        // Most points are too far along one axis alone, and that takes no root.
+        let is_near = |row: usize| {
+            let point = Xy::from((xs[row], ys[row]));
+            let gap = point - centre;
+            ((gap.x.abs() <= limit) & (gap.y.abs() <= limit))
+                && point_distance(point, centre) <= limit
+        };
         booleans(call, BooleanBuffer::collect_bool(call.rows, is_near))
     }))
 }

@@ -8,6 +8,7 @@ mod box_filter;
 mod boxes;
 mod footer;
 mod leaf;
+mod local_reads;
 mod metrics;
 mod reader;
 mod rules;
@@ -16,5 +17,6 @@ mod source;
 
 pub use boxes::FileBoxes;
 pub use footer::CachedFooter;
+pub use local_reads::with_local_reads;
 pub use rules::{Pruning, may_match_boxes};
 pub use shares::EvenShares;

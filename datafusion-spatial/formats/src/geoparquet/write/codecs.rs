@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::Result;
+use datafusion_spatial_common::compact::bytes_used;
 use datafusion_spatial_types::to_wkb_array;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::WriterProperties;
 
 use super::row_group::{Template, leaf_values};
 use super::shapes::{ShapeColumn, Summary};
-use crate::curve_sort::bytes_used;
 
 /// About a page, within which a codec finds what repeats.
 const TRIAL_BYTES: usize = 1 << 20;

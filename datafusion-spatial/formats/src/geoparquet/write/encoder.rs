@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::common::Result;
+use datafusion_spatial_common::compact::bytes_used;
 use datafusion_spatial_types::Kind;
 use futures::future::BoxFuture;
 use parquet::file::writer::SerializedFileWriter;
@@ -14,7 +15,6 @@ use super::footer;
 use super::options::Version;
 use super::row_group::{Encoded, RowGroup, Size, Template};
 use super::shapes::Summary;
-use crate::curve_sort::bytes_used;
 use crate::geoparquet::geo_key;
 
 /// What the parquet crate may still hold of the row group before.
