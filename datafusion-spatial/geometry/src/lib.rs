@@ -27,7 +27,7 @@ pub use algorithm::distance::{
     is_within_distance_of_point, point_distance,
 };
 pub use algorithm::predicate::Predicate;
-pub use algorithm::prepared::{Location, Page, Prepared};
+pub use algorithm::prepared::{BoundaryRule, Location, Page, Prepared};
 pub use algorithm::relate::{Matrix, Pattern, relate};
 pub use error::{Error, Result};
 pub use io::wkb::Wkb;

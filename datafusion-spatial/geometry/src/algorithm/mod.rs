@@ -5,6 +5,7 @@ pub mod box_tree;
 pub mod buffer;
 pub mod construct;
 pub mod convex_hull;
+pub mod coverage;
 pub mod distance;
 pub mod dump;
 mod edge_pairs;

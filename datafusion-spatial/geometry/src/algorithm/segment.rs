@@ -107,6 +107,18 @@ pub(crate) fn winding_number(path: &[Xy], point: Xy) -> i32 {
     winding
 }
 
+/// Whether the way from the middle of three vertices to `point` leads off to the left of their path.
+pub(crate) fn is_left_of_corner([before, corner, after]: [Xy; 3], point: Xy) -> bool {
+    let sides = [
+        orientation(before, corner, point).is_gt(),
+        orientation(corner, after, point).is_gt(),
+    ];
+    match orientation(before, corner, after).is_gt() {
+        true => sides[0] && sides[1],
+        false => sides[0] || sides[1],
+    }
+}
+
 /// A closed segment. Its ends may be the same point.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Segment {

@@ -17,6 +17,7 @@ pub use construct::densify::{
 };
 pub use construct::intersection::intersection;
 pub use construct::linear::{interpolate_points, locate_point, substring};
+pub use construct::union::{difference, sym_difference, union_all};
 pub use measure::area::area;
 pub use measure::centroid::{centroid, local_srid};
 pub use measure::course::{azimuth, project, project_beyond};

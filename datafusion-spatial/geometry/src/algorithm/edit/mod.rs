@@ -13,6 +13,7 @@ mod project;
 mod repeated;
 mod segmentize;
 mod snap;
+mod snap_together;
 
 #[cfg(test)]
 pub(crate) mod tests;
@@ -28,6 +29,7 @@ pub use project::{project, project_beyond};
 pub use repeated::remove_repeated_points;
 pub use segmentize::segmentize;
 pub use snap::snap;
+pub(crate) use snap_together::snap_together;
 
 use crate::Role;
 

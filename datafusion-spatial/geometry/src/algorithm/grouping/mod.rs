@@ -2,7 +2,9 @@
 
 pub mod dbscan;
 pub mod kmeans;
+mod linked;
 mod remaining;
 
 pub use dbscan::dbscan;
 pub use kmeans::kmeans;
+pub use linked::{Link, collect_clusters, linked_clusters};

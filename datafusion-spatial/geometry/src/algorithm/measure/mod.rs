@@ -11,7 +11,8 @@ mod space;
 mod tests;
 
 pub use angle::{angle, azimuth, line_ends};
-pub use clearance::minimum_clearance;
+pub(crate) use clearance::{edge_tree, edges};
+pub use clearance::{minimum_clearance, minimum_clearance_line};
 pub use farthest::{farthest_points, max_distance};
 pub use similarity::{frechet_distance, hausdorff_distance};
 pub use space::distance_3d;

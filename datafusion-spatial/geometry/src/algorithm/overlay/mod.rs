@@ -22,6 +22,7 @@ mod points;
 mod polygonize;
 mod precision;
 mod retracing;
+mod shared_paths;
 mod split;
 
 #[cfg(test)]
@@ -43,6 +44,7 @@ pub use make_valid::{Repair, append_valid, make_valid};
 pub use operand::Operand;
 pub use polygonize::{build_area, polygonize};
 pub use precision::reduce_precision;
+pub use shared_paths::shared_paths;
 pub use split::split;
 
 /// The grid size that leaves coordinates as they are.

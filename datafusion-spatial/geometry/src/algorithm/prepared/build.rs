@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use wide::{CmpEq, CmpLe, f64x2};
 
-use super::{Body, Form, LazyIndex, Page, Path, Polygon, Prepared, Stored};
+use super::{Body, BoundaryRule, Form, LazyIndex, Page, Path, Polygon, Prepared, Stored};
 use crate::cancel::checkpoint;
 use crate::limits::{MAX_ORDINATE, are_in_range};
 use crate::{GeometryType, Rect, Result, Role, Shape, Wkb, Xy, refuse};
@@ -32,8 +32,14 @@ impl Prepared {
             let form = Form::Small(stored);
             return Ok(Self { bounds, form });
         }
+        Self::with_boundary_rule(wkb, BoundaryRule::OddEnds)
+    }
+
+    /// Always makes a flat copy, since a value that stays in its bytes knows only the OGC's rule.
+    pub fn with_boundary_rule(wkb: Wkb<'_>, rule: BoundaryRule) -> Result<Self> {
         let header = wkb.header()?;
         let mut builder = Builder::new(wkb.bytes().len() / (8 * header.dims.count()));
+        builder.body.boundary_rule = rule;
         wkb.for_each_path(|role, path| builder.add(role, path.xys()))?;
         builder.finish(header.geometry_type)
     }
@@ -100,6 +106,7 @@ impl Builder {
             line_bounds: Rect::EMPTY,
             area_bounds: Rect::EMPTY,
             polygons_may_overlap: false,
+            boundary_rule: BoundaryRule::OddEnds,
             line_boundary_bounds: OnceLock::new(),
             index: LazyIndex::default(),
         };

@@ -6,7 +6,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::edges::Index;
-use super::{Body, Edge, Form, Location, Prepared, Site, Star};
+use super::{Body, BoundaryRule, Edge, Form, Location, Prepared, Site, Star};
 use crate::algorithm::segment::Segment;
 use crate::{Role, Xy};
 
@@ -51,7 +51,7 @@ impl Body {
         if self.line_bounds.covers_point(point) || self.point_bounds.covers_point(point) {
             self.for_each_edge_at(point, |edge| tally.add(&edge, point));
         }
-        tally.location()
+        tally.location(self.boundary_rule)
     }
 
     #[inline]
@@ -139,24 +139,24 @@ pub(super) fn count_crossings(
     Continue(())
 }
 
-/// Applies the mod-2 rule to the edges through a site.
+/// Counts the lines that end at a site, among the edges through it.
 #[derive(Default)]
 pub(super) struct LineTally {
     is_met: bool,
-    has_odd_ends: bool,
+    ends: usize,
 }
 
 impl LineTally {
     pub fn add(&mut self, edge: &Edge<'_>, site: impl Site) {
         self.is_met = true;
         if edge.path.role == Role::Line {
-            self.has_odd_ends ^= edge.is_first() && site.compare(edge.segment.from).is_eq();
-            self.has_odd_ends ^= edge.is_last() && site.compare(edge.segment.to).is_eq();
+            self.ends += usize::from(edge.is_first() && site.compare(edge.segment.from).is_eq());
+            self.ends += usize::from(edge.is_last() && site.compare(edge.segment.to).is_eq());
         }
     }
 
-    pub fn location(&self) -> Location {
-        match (self.is_met, self.has_odd_ends) {
+    pub fn location(&self, rule: BoundaryRule) -> Location {
+        match (self.is_met, rule.holds_for(self.ends)) {
             (false, _) => Location::Exterior,
             (true, true) => Location::Boundary,
             (true, false) => Location::Interior,

@@ -33,10 +33,33 @@ pub enum Location {
     Exterior,
 }
 
+/// Which of the points where lines end are their boundary.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BoundaryRule {
+    /// The OGC's rule.
+    OddEnds,
+    AnyEnd,
+    SeveralEnds,
+    OneEnd,
+}
+
+impl BoundaryRule {
+    #[inline]
+    fn holds_for(self, ends: usize) -> bool {
+        match self {
+            Self::OddEnds => ends % 2 == 1,
+            Self::AnyEnd => ends > 0,
+            Self::SeveralEnds => ends > 1,
+            Self::OneEnd => ends == 1,
+        }
+    }
+}
+
 /// The point set of one value, ready for many exact tests from any number of threads.
 ///
 /// - A polygon is what its own rings enclose an odd number of times.
-/// - The boundary of lines is the points where an odd number of them end.
+/// - The boundary of lines is the points where an odd number of them end, unless another
+///   [`BoundaryRule`] is asked for.
 /// - Members count as their union: an edge between two adjacent polygons is interior, and a
 ///   polygon hides the lines and points that it covers.
 /// - A point with a NaN or infinite ordinate is empty. A line or ring with one, or with one beyond
@@ -70,6 +93,7 @@ pub(crate) struct Body {
     pub area_bounds: Rect,
     /// Whether polygons may overlap although the value is valid.
     pub polygons_may_overlap: bool,
+    boundary_rule: BoundaryRule,
     line_boundary_bounds: OnceLock<Rect>,
     index: LazyIndex,
 }
@@ -229,7 +253,7 @@ impl Body {
         &self.vertices[path.vertices.clone()]
     }
 
-    /// The box around the points where an odd number of lines end.
+    /// The box around the boundary of the lines.
     pub fn line_boundary_bounds(&self) -> Rect {
         *self.line_boundary_bounds.get_or_init(|| {
             let lines = self.paths.iter().filter(|path| path.role == Role::Line);
@@ -238,8 +262,9 @@ impl Body {
                 .map(|end| self.vertices[end])
                 .collect();
             ends.sort_unstable_by(|a, b| compare_points(*a, *b));
-            let odd = ends.chunk_by(Xy::eq).filter(|same| same.len() % 2 == 1);
-            Rect::around(odd.map(|same| same[0]))
+            let meetings = ends.chunk_by(Xy::eq);
+            let boundary = meetings.filter(|same| self.boundary_rule.holds_for(same.len()));
+            Rect::around(boundary.map(|same| same[0]))
         })
     }
 

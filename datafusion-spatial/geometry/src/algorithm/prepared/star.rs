@@ -104,7 +104,7 @@ impl Star {
         self.spokes.sort_unstable_by(|a, b| {
             compare_directions(a.direction, b.direction).then(b.step.cmp(&a.step))
         });
-        tally.location()
+        tally.location(body.boundary_rule)
     }
 
     /// How many polygons with a spoke cover the first sector: those left before they are entered.

@@ -16,22 +16,29 @@ pub fn minimum_bounding_circle(wkb: Wkb, segments_per_quarter: i64) -> Result<Ge
     }
     let sides = 4.0 * segments_per_quarter as f64;
     check_result_size(sides, "vertices")?;
-    let hull = hull_vertices(checked_vertices(wkb)?);
-    if hull.len() < 2 {
-        return Ok(Geometry::flat(Shape::Point(
-            hull.first().map(|only| only.xy().into()),
-        )));
+    let Some((centre, radius)) = minimum_bounding_radius(wkb)? else {
+        return Ok(Geometry::flat(Shape::Point(None)));
+    };
+    if radius == 0.0 {
+        return Ok(Geometry::point(centre.x, centre.y));
     }
-    // Near (0 0), rounding is in proportion to the circle.
-    let origin = hull[0].xy();
-    let Circle { centre, radius } = Circle::around(hull.iter().map(|c| c.xy() - origin).collect());
     let step = TAU / sides;
     let reach = radius / (step / 2.0).cos();
-    let corner = |index: u32| {
-        Coord::from(origin + (centre + Xy::from((f64::from(index) * step).sin_cos()) * reach))
-    };
+    let corner =
+        |index: u32| Coord::from(centre + Xy::from((f64::from(index) * step).sin_cos()) * reach);
     let ring = (0..sides as u32).chain([0]).map(corner).collect();
     Ok(Geometry::flat(Shape::Polygon(vec![ring])))
+}
+
+/// The centre and the radius, or `None` for an empty value.
+pub fn minimum_bounding_radius(wkb: Wkb) -> Result<Option<(Xy, f64)>> {
+    let hull = hull_vertices(checked_vertices(wkb)?);
+    // Near (0 0), rounding is in proportion to the circle.
+    Ok(hull.first().map(|first| {
+        let origin = first.xy();
+        let circle = Circle::around(hull.iter().map(|own| own.xy() - origin).collect());
+        (origin + circle.centre, circle.radius)
+    }))
 }
 
 #[derive(Clone, Copy)]

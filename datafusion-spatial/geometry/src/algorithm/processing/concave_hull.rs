@@ -3,10 +3,10 @@
 
 use std::collections::BinaryHeap;
 
+use spade::Triangulation;
 use spade::handles::{FixedDirectedEdgeHandle, FixedVertexHandle};
-use spade::{HasPosition, Triangulation};
 
-use super::delaunay::{Edge, Mesh, Site, coord, sites, triangulate};
+use super::delaunay::{Edge, Mesh, coord, fix_rings, sites, triangulate};
 use crate::algorithm::convex_hull::{hull_shape, hull_vertices, without_m};
 use crate::algorithm::segment::compare_points;
 use crate::cancel::checkpoint;
@@ -41,26 +41,6 @@ pub fn concave_hull(wkb: Wkb, ratio: f64, allow_holes: bool) -> Result<Geometry>
         outline.open_holes(&solid);
     }
     Ok(without_m(dims, Shape::Polygon(outline.into_rings())))
-}
-
-/// Makes the edges of polygons edges of the mesh, which erosion never crosses.
-fn fix_rings(mesh: &mut Mesh, solid: &Prepared) -> Result<()> {
-    for (_, ring) in solid.paths().filter(|(role, _)| role.is_ring()) {
-        for ends in ring.array_windows::<2>() {
-            checkpoint();
-            let find = |end: Xy| Some(mesh.locate_vertex(Site(end.into()).position())?.fix());
-            if let [Some(from), Some(to)] = ends.map(find)
-                && mesh.try_add_constraint(from, to).is_empty()
-            {
-                let Xy { x, y } = ends[0];
-                refuse!(
-                    "the polygon edge that starts at ({x} {y}) crosses another; \
-                     repair the value with ST_MakeValid, or take the hull of its ST_Points"
-                );
-            }
-        }
-    }
-    Ok(())
 }
 
 /// The border of the triangles that remain. It never passes through a vertex twice.

@@ -9,7 +9,9 @@ use spade::{CdtEdge, ConstrainedDelaunayTriangulation, HasPosition, Point2, Tria
 use crate::algorithm::convex_hull::{checked_vertices, sort_distinct, without_m};
 use crate::algorithm::segment::orientation;
 use crate::cancel::checkpoint;
-use crate::{BoxTree, Coord, Geometry, Rect, Result, Shape, Wkb, box_distance, refuse};
+use crate::{
+    BoxTree, Coord, Geometry, Prepared, Rect, Result, Shape, Wkb, Xy, box_distance, refuse,
+};
 
 pub(super) struct Site(pub Coord);
 
@@ -112,6 +114,26 @@ pub(super) fn triangulate(sites: &[Coord]) -> Result<Option<Mesh>> {
         }
     }
     Ok(Some(mesh))
+}
+
+/// Makes the edges of polygons edges of the mesh.
+pub(super) fn fix_rings(mesh: &mut Mesh, solid: &Prepared) -> Result<()> {
+    for (_, ring) in solid.paths().filter(|(role, _)| role.is_ring()) {
+        for ends in ring.array_windows::<2>() {
+            checkpoint();
+            let find = |end: Xy| Some(mesh.locate_vertex(Site(end.into()).position())?.fix());
+            if let [Some(from), Some(to)] = ends.map(find)
+                && mesh.try_add_constraint(from, to).is_empty()
+            {
+                let Xy { x, y } = ends[0];
+                refuse!(
+                    "the polygon edge that starts at ({x} {y}) crosses another; \
+                     repair the value with ST_MakeValid"
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 fn tree_of(sites: &[Coord]) -> BoxTree {

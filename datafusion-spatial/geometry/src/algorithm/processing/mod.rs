@@ -5,22 +5,29 @@ mod bounding_circle;
 mod centroid;
 mod concave_hull;
 mod delaunay;
+mod empty_circle;
 mod median;
 mod oriented_envelope;
 mod point_on_surface;
+mod polygon_triangles;
+mod random_points;
 #[cfg(test)]
 mod tests;
 mod voronoi;
 
 pub use boundary::boundary;
-pub use bounding_circle::minimum_bounding_circle;
+pub use bounding_circle::{minimum_bounding_circle, minimum_bounding_radius};
 pub use centroid::centroid;
 pub use concave_hull::concave_hull;
 pub use delaunay::{delaunay_edges, delaunay_triangles};
+pub(crate) use empty_circle::is_narrow;
+pub use empty_circle::{EmptyCircle, largest_empty_circle, maximum_inscribed_circle};
 pub use median::{Convergence, geometric_median};
 pub use oriented_envelope::oriented_envelope;
 pub use point_on_surface::point_on_surface;
-pub use voronoi::voronoi_polygons;
+pub use polygon_triangles::triangulate_polygons;
+pub use random_points::generate_points;
+pub use voronoi::{voronoi_lines, voronoi_polygons};
 
 use crate::Xy;
 

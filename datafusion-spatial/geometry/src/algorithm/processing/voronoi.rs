@@ -6,6 +6,7 @@ use spade::Triangulation;
 
 use super::delaunay::{Edge, coord, sites, triangulate};
 use super::{circumcentre_offset, dot, left_of};
+use crate::algorithm::access::vertex_count;
 use crate::algorithm::convex_hull::{hull_shape, hull_vertices};
 use crate::algorithm::segment::compare_points;
 use crate::limits::check_position;
@@ -19,22 +20,58 @@ pub fn voronoi_polygons(wkb: Wkb, tolerance: f64, extend_to: Rect) -> Result<Geo
     if sites.len() < 2 {
         return Ok(Geometry::flat(Shape::Collection(Vec::new())));
     }
+    let frame = frame_around(wkb, extend_to)?;
+    let mut cells = vec![Vec::new(); sites.len()];
+    let cell_of =
+        |site: Xy| sites.partition_point(|other| compare_points(other.xy(), site).is_lt());
+    for_each_border(&sites, &frame, |neighbours, ends| {
+        for site in neighbours {
+            cells[cell_of(site)].extend(ends.map(Coord::from));
+        }
+    })?;
+    for &corner in &frame.to_ring()[1..] {
+        let is_nearer = |new: Xy, old: Xy| dot(new - old, corner.xy() - (new + old) / 2.0) > 0.0;
+        let positions = sites.iter().map(|site| site.xy());
+        let nearest = positions.reduce(|old, new| if is_nearer(new, old) { new } else { old });
+        cells[nearest.map_or(0, cell_of)].push(corner);
+    }
+    let cells = cells.into_iter().map(hull_vertices);
+    let polygons = cells.filter(|corners| corners.len() > 2).map(hull_shape);
+    Ok(Geometry::flat(Shape::Collection(polygons.collect())))
+}
+
+/// The borders between the [`voronoi_polygons`]. An empty collection for fewer than two vertices.
+pub fn voronoi_lines(wkb: Wkb, tolerance: f64, extend_to: Rect) -> Result<Geometry> {
+    let (sites, mut lines) = (sites(wkb, tolerance)?, Vec::new());
+    if vertex_count(wkb)? < 2 {
+        return Ok(Geometry::flat(Shape::Collection(Vec::new())));
+    }
+    for_each_border(&sites, &frame_around(wkb, extend_to)?, |_, [from, to]| {
+        lines.extend((from != to).then(|| vec![from.into(), to.into()]));
+    })?;
+    Ok(Geometry::flat(Shape::MultiLineString(lines)))
+}
+
+fn frame_around(wkb: Wkb, extend_to: Rect) -> Result<Rect> {
     let bounds = wkb.bounds()?;
     let margin = Xy::from([bounds.width().max(bounds.height()); 2]);
     let frame = Rect::around([bounds.min - margin, bounds.max + margin]).union(&extend_to);
     check_position(frame.min).and(check_position(frame.max))?;
+    Ok(frame)
+}
 
-    let mut cells = vec![Vec::new(); sites.len()];
-    let cell_of =
-        |site: Xy| sites.partition_point(|other| compare_points(other.xy(), site).is_lt());
+/// Visits the two sites and the two ends of each border in `frame`.
+fn for_each_border(
+    sites: &[Coord],
+    frame: &Rect,
+    mut visit: impl FnMut([Xy; 2], [Xy; 2]),
+) -> Result<()> {
     let mut add_border = |from: Xy, to: Xy, ends: [Option<End>; 2]| {
-        if let Some(ends) = cut_border(from, to, ends, &frame) {
-            for site in [from, to] {
-                cells[cell_of(site)].extend(ends.map(Coord::from));
-            }
+        if let Some(ends) = cut_border(from, to, ends, frame) {
+            visit([from, to], ends);
         }
     };
-    match triangulate(&sites)? {
+    match triangulate(sites)? {
         Some(mesh) => {
             for edge in mesh.undirected_edges().map(|edge| edge.as_directed()) {
                 let [from, to] = edge.vertices().map(|vertex| coord(vertex).xy());
@@ -51,15 +88,7 @@ pub fn voronoi_polygons(wkb: Wkb, tolerance: f64, extend_to: Rect) -> Result<Geo
             }
         }
     }
-    for &corner in &frame.to_ring()[1..] {
-        let is_nearer = |new: Xy, old: Xy| dot(new - old, corner.xy() - (new + old) / 2.0) > 0.0;
-        let positions = sites.iter().map(|site| site.xy());
-        let nearest = positions.reduce(|old, new| if is_nearer(new, old) { new } else { old });
-        cells[nearest.map_or(0, cell_of)].push(corner);
-    }
-    let cells = cells.into_iter().map(hull_vertices);
-    let polygons = cells.filter(|corners| corners.len() > 2).map(hull_shape);
-    Ok(Geometry::flat(Shape::Collection(polygons.collect())))
+    Ok(())
 }
 
 /// An end of the border between two sites.

@@ -1,7 +1,9 @@
 //! Taking vertices out of lines and rings, and rounding their corners.
 
 mod chaikin;
+mod corners;
 mod douglas_peucker;
+mod polygon_hull;
 mod preserve_topology;
 mod visvalingam;
 
@@ -9,7 +11,9 @@ mod visvalingam;
 mod tests;
 
 pub use chaikin::chaikin;
+pub(crate) use corners::{Corners, Cutting};
 pub use douglas_peucker::douglas_peucker;
+pub use polygon_hull::polygon_hull;
 pub use preserve_topology::preserve_topology;
 pub use visvalingam::visvalingam;
 

@@ -41,7 +41,30 @@ pub struct Flaw {
     pub position: Xy,
 }
 
+/// Whether a ring may touch itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SelfTouch {
+    Invalid,
+    /// As in ESRI's model, it may if that leaves the interior in one piece.
+    MayFormHole,
+}
+
 impl Fault {
+    /// In PostGIS's words.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::InvalidCoordinate => "Invalid Coordinate",
+            Self::RingNotClosed => "Ring is not closed",
+            Self::TooFewPoints => "Too few points in geometry component",
+            Self::SelfIntersection => "Self-intersection",
+            Self::RingSelfIntersection => "Ring Self-intersection",
+            Self::HoleOutsideShell => "Hole lies outside shell",
+            Self::NestedHoles => "Holes are nested",
+            Self::NestedShells => "Nested shells",
+            Self::DisconnectedInterior => "Interior is disconnected",
+        }
+    }
+
     fn at(self, position: Xy) -> Flaw {
         Flaw {
             fault: self,
@@ -52,17 +75,7 @@ impl Fault {
 
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reason = match self.fault {
-            Fault::InvalidCoordinate => "Invalid Coordinate",
-            Fault::RingNotClosed => "Ring is not closed",
-            Fault::TooFewPoints => "Too few points in geometry component",
-            Fault::SelfIntersection => "Self-intersection",
-            Fault::RingSelfIntersection => "Ring Self-intersection",
-            Fault::HoleOutsideShell => "Hole lies outside shell",
-            Fault::NestedHoles => "Holes are nested",
-            Fault::NestedShells => "Nested shells",
-            Fault::DisconnectedInterior => "Interior is disconnected",
-        };
+        let reason = self.fault.reason();
         let mut position = Vec::new();
         wkt::write_number(self.position.x, wkt::DEFAULT_DECIMALS, &mut position);
         position.push(b' ');
@@ -79,7 +92,8 @@ pub fn is_valid(shape: &Shape) -> bool {
 pub(crate) fn are_valid_polygons(polygons: &[impl AsRef<[Ring]>]) -> bool {
     let polygons = || polygons.iter().map(AsRef::as_ref);
     let is_sound = |ring: &Ring| ring.is_empty() || path_flaw(Role::Shell, ring).is_none();
-    polygons().flatten().all(is_sound) && polygons::find_flaw(polygons()).is_none()
+    polygons().flatten().all(is_sound)
+        && polygons::find_flaw(polygons(), SelfTouch::Invalid).is_none()
 }
 
 pub(crate) fn is_valid_polygon(rings: &[Ring]) -> bool {
@@ -88,23 +102,35 @@ pub(crate) fn is_valid_polygon(rings: &[Ring]) -> bool {
 
 /// The members of a collection are judged one by one, so they may overlap.
 pub fn find_flaw(shape: &Shape) -> Option<Flaw> {
+    find_flaw_with(shape, SelfTouch::Invalid)
+}
+
+fn find_flaw_with(shape: &Shape, self_touch: SelfTouch) -> Option<Flaw> {
     if let Shape::Collection(members) = shape {
-        return members.iter().find_map(find_flaw);
+        return members
+            .iter()
+            .find_map(|own| find_flaw_with(own, self_touch));
     }
     let mut flaw = None;
     shape.for_each_path(&mut |role, path| flaw = flaw.or_else(|| path_flaw(role, path)));
     flaw.or_else(|| match shape {
-        Shape::Polygon(rings) => polygons::find_flaw([&rings[..]]),
-        Shape::MultiPolygon(polygons) => polygons::find_flaw(polygons.iter().map(Vec::as_slice)),
+        Shape::Polygon(rings) => polygons::find_flaw([&rings[..]], self_touch),
+        Shape::MultiPolygon(polygons) => {
+            polygons::find_flaw(polygons.iter().map(Vec::as_slice), self_touch)
+        }
         _ => None,
     })
 }
 
 /// As [`find_flaw`], but valid polygons are judged without building a [`Shape`].
 pub fn find_flaw_in_wkb(wkb: Wkb) -> Result<Option<Flaw>> {
+    find_flaw_in_wkb_with(wkb, SelfTouch::Invalid)
+}
+
+pub fn find_flaw_in_wkb_with(wkb: Wkb, self_touch: SelfTouch) -> Result<Option<Flaw>> {
     let kind = wkb.header()?.geometry_type;
     if matches!(kind, GeometryType::Polygon | GeometryType::MultiPolygon) {
-        let (mut rings, mut are_sound) = (Rings::default(), true);
+        let (mut rings, mut are_sound) = (Rings::new(self_touch), true);
         wkb.for_each_path(|role, path| {
             let mut ring = Vec::from_iter(path.xys());
             are_sound &= are_in_range(&ring);
@@ -116,7 +142,7 @@ pub fn find_flaw_in_wkb(wkb: Wkb) -> Result<Option<Flaw>> {
             return Ok(rings.find_flaw());
         }
     }
-    Ok(find_flaw(&wkb.to_geometry()?.shape))
+    Ok(find_flaw_with(&wkb.to_geometry()?.shape, self_touch))
 }
 
 fn path_flaw(role: Role, path: &[Coord]) -> Option<Flaw> {

@@ -6,14 +6,20 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::pairs::for_each_close_edge_pair;
 use super::simple::is_star_shaped;
-use super::{Fault, Flaw, distinct_positions};
+use super::{Fault, Flaw, SelfTouch, distinct_positions};
 use crate::algorithm::edge_pairs::{Edge, for_each_edge_pair};
+use crate::algorithm::measure::signed_ring_area;
 use crate::algorithm::prepared::is_counter_clockwise;
-use crate::algorithm::segment::{Contact, Segment, compare_points, orientation, rounded_area};
+use crate::algorithm::segment::{
+    Contact, Segment, compare_points, is_left_of_corner, rounded_area,
+};
 use crate::{BoxTree, Location, Prepared, Rect, Ring, Role, Shape, Xy};
 
-pub(super) fn find_flaw<'a>(polygons: impl IntoIterator<Item = &'a [Ring]>) -> Option<Flaw> {
-    let mut rings = Rings::default();
+pub(super) fn find_flaw<'a>(
+    polygons: impl IntoIterator<Item = &'a [Ring]>,
+    self_touch: SelfTouch,
+) -> Option<Flaw> {
+    let mut rings = Rings::new(self_touch);
     for polygon in polygons {
         let mut role = Role::Shell;
         for ring in polygon.iter().filter(|ring| !ring.is_empty()) {
@@ -27,8 +33,8 @@ pub(super) fn find_flaw<'a>(polygons: impl IntoIterator<Item = &'a [Ring]>) -> O
 }
 
 /// Rings that are closed and in range, and have three edges or more and no repeated vertex.
-#[derive(Default)]
 pub(super) struct Rings {
+    self_touch: SelfTouch,
     paths: Vec<Vec<Xy>>,
     /// The position of the shell of each ring's polygon.
     shell_of: Vec<usize>,
@@ -43,6 +49,14 @@ struct Touch {
 }
 
 impl Rings {
+    pub fn new(self_touch: SelfTouch) -> Self {
+        Self {
+            self_touch,
+            paths: Vec::new(),
+            shell_of: Vec::new(),
+        }
+    }
+
     pub fn push(&mut self, role: Role, ring: Vec<Xy>) {
         let shell = self.shell_of.last().filter(|_| role == Role::Hole);
         self.shell_of
@@ -59,9 +73,9 @@ impl Rings {
             .or_else(|_| self.touches(|visit| for_each_close_edge_pair(&self.paths, visit)))
         {
             Err(flaw) => Some(flaw),
-            Ok(_) if self.paths.len() < 2 => None,
-            Ok(touches) => self
-                .nesting_flaw(&touches)
+            Ok(touches) if self.paths.len() < 2 => self.pinch(&touches),
+            Ok(touches) => (self.nesting_flaw(&touches))
+                .or_else(|| self.pinch(&touches))
                 .or_else(|| self.disconnection(touches)),
         }
     }
@@ -81,7 +95,9 @@ impl Rings {
             Some(Contact::Touch(point)) if point == a.segment.to || point == b.segment.to => {
                 Continue(())
             }
-            Some(Contact::Touch(point)) if a.path == b.path => {
+            Some(Contact::Touch(point))
+                if a.path == b.path && self.self_touch == SelfTouch::Invalid =>
+            {
                 self_touch.get_or_insert(point);
                 Continue(())
             }
@@ -100,16 +116,8 @@ impl Rings {
     /// Breaks if the ring of `edge` passes to the other side of that of `other` at `point`.
     fn touch(&self, edge: Edge, other: Edge, point: Xy) -> ControlFlow<Xy, Touch> {
         let [before, after] = self.neighbours(other, point);
-        let [arrives_left, leaves_left] = self.neighbours(edge, point).map(|end| {
-            let sides = [
-                orientation(before, point, end).is_gt(),
-                orientation(point, after, end).is_gt(),
-            ];
-            match orientation(before, point, after).is_gt() {
-                true => sides[0] && sides[1],
-                false => sides[0] || sides[1],
-            }
-        });
+        let [arrives_left, leaves_left] = (self.neighbours(edge, point))
+            .map(|end| is_left_of_corner([before, point, after], end));
         if arrives_left != leaves_left {
             return Break(point);
         }
@@ -189,9 +197,31 @@ impl Rings {
         }
     }
 
+    /// A ring that touches itself across its polygon's interior cuts that in two.
+    fn pinch(&self, touches: &[Touch]) -> Option<Flaw> {
+        let mut has_area_on_left = HashMap::new();
+        let mut own = touches.iter().filter(|touch| touch.ring == touch.other);
+        let pinch = own.find(
+            |&&Touch {
+                 ring,
+                 is_left_of_other,
+                 ..
+             }| {
+                let turns_left = || signed_ring_area(self.paths[ring].iter().copied()) > 0.0;
+                let side = has_area_on_left
+                    .entry(ring)
+                    .or_insert_with(|| turns_left() == (self.shell_of[ring] == ring));
+                is_left_of_other == *side
+            },
+        )?;
+        Some(Fault::DisconnectedInterior.at(pinch.point))
+    }
+
     /// A chain of touching rings that closes on itself cuts a piece off their polygon.
     fn disconnection(&self, mut touches: Vec<Touch>) -> Option<Flaw> {
-        touches.retain(|touch| self.shell_of[touch.ring] == self.shell_of[touch.other]);
+        touches.retain(|touch| {
+            touch.ring != touch.other && self.shell_of[touch.ring] == self.shell_of[touch.other]
+        });
         touches.sort_unstable_by(|a, b| compare_points(a.point, b.point).then(a.ring.cmp(&b.ring)));
         touches.dedup_by_key(|touch| (touch.point, touch.ring));
         let mut parents: Vec<_> = (0..self.paths.len()).collect();

@@ -35,8 +35,12 @@ impl Cap {
         }
     }
 
+    pub fn is_in_hemisphere(self) -> bool {
+        self.radius <= WIDEST
+    }
+
     pub fn check_hemisphere(self, what: &str) -> Result<()> {
-        if self.radius > WIDEST {
+        if !self.is_in_hemisphere() {
             refuse!("{what} must lie within one hemisphere; work on smaller parts");
         }
         Ok(())

@@ -8,3 +8,4 @@ mod chart;
 pub(crate) mod densify;
 pub(crate) mod intersection;
 pub(crate) mod linear;
+pub(crate) mod union;
