@@ -5,13 +5,13 @@ use std::sync::Arc;
 use datafusion::catalog::TableFunction;
 use datafusion::execution::SessionStateBuilder;
 
-use crate::catalog::{CLUSTERINGS, GRID_NAMES};
+use crate::catalog::{GRID_NAMES, WINDOW_FUNCTIONS};
 use crate::memory::{self, SessionPool};
 use crate::operators::SpatialExprPlanner;
-use crate::registry::{SCALAR_UDFS, aggregate_udf, aggregate_udfs, scalar_udf};
+use crate::registry::{SCALAR_UDFS, aggregate_udf, aggregate_udfs, scalar_udf, window_udf};
 use crate::table_function::Unnested;
 use crate::typing::{SpatialTypePlanner, Untagged};
-use crate::window::ClusteringUdwf;
+use crate::window::SpatialUdwf;
 
 /// Adds the functions, operators and SQL types. A second call changes nothing.
 pub fn install(builder: &mut SessionStateBuilder) {
@@ -33,7 +33,7 @@ pub fn install(builder: &mut SessionStateBuilder) {
 fn install_functions(builder: &mut SessionStateBuilder, pool: &SessionPool) {
     let scalars = SCALAR_UDFS
         .values()
-        .filter(|udf| aggregate_udf(udf.name()).is_none())
+        .filter(|udf| aggregate_udf(udf.name()).is_none() && window_udf(udf.name()).is_none())
         .cloned();
     builder
         .scalar_functions()
@@ -46,7 +46,7 @@ fn install_functions(builder: &mut SessionStateBuilder, pool: &SessionPool) {
     builder
         .window_functions()
         .get_or_insert_default()
-        .splice(..0, CLUSTERINGS.iter().map(ClusteringUdwf::udf));
+        .splice(..0, WINDOW_FUNCTIONS.iter().map(SpatialUdwf::udf));
     // DataFusion looks up a table function's name as it was typed.
     for name in GRID_NAMES {
         let Some(udf) = scalar_udf(&name.to_ascii_lowercase()) else {

@@ -32,7 +32,7 @@ pub mod typing;
 mod udf;
 pub mod window;
 
-pub use catalog::{AGGREGATES, CLUSTERINGS, families, functions};
+pub use catalog::{AGGREGATES, WINDOW_FUNCTIONS, families, functions};
 pub use constants::Constants;
 pub use declare::Relation;
 pub use install::install;

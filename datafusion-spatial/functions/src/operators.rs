@@ -83,12 +83,13 @@ impl ExprPlanner for SpatialExprPlanner {
     /// `ST_Union` and its like are registered as aggregates, which a scalar of that name would hide.
     fn plan_aggregate(&self, expr: RawAggregateExpr) -> Result<PlannerResult<RawAggregateExpr>> {
         let has_clauses = expr.distinct || expr.filter.is_some() || !expr.order_by.is_empty();
-        let is_scalar = match expr.args.as_slice() {
-            [only] => is_evidently_a_list(only),
-            _ => true,
+        let is_scalar = |own: &SpatialUdaf| {
+            expr.args.split_first().is_none_or(|(first, rest)| {
+                is_evidently_a_list(first)
+                    || !own.aggregate.takes_as_settings(rest, &DFSchema::empty())
+            })
         };
-        if SpatialUdaf::of(&expr.func).is_some()
-            && is_scalar
+        if SpatialUdaf::of(&expr.func).is_some_and(is_scalar)
             && !has_clauses
             && scalar_udf(expr.func.name()).is_some()
         {

@@ -1,25 +1,25 @@
 //! The functions of the catalogue, by name.
 
 use crate::aggregate::{Analysis, SpatialUdaf};
-use crate::catalog::{AGGREGATES, CLUSTERINGS, functions};
+use crate::catalog::{AGGREGATES, WINDOW_FUNCTIONS, functions};
 use crate::declare::Function;
 use crate::memory::SessionPool;
 use crate::udf::SpatialUdf;
-use crate::window::ClusteringUdwf;
+use crate::window::{SpatialUdwf, WindowFunction};
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-/// What makes a name that is an aggregate too, such as `ST_Union`, mean the scalar function.
+/// What makes a name that is an aggregate or a window function too, such as `ST_Union`, mean the scalar function.
 pub const SCALAR_SUFFIX: &str = "_array";
 
 /// An alias is a function of its own: DataFusion would hide its calls inside renaming nodes.
 pub(crate) static SCALAR_UDFS: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
     let mut udfs = HashMap::new();
     for function in functions() {
-        let unambiguous = AGGREGATES
-            .iter()
-            .any(|aggregate| aggregate.name == function.name)
+        let unambiguous = (AGGREGATES.iter().map(|own| own.name))
+            .chain(WINDOW_FUNCTIONS.iter().map(|own| own.name))
+            .any(|name| name == function.name)
             .then(|| format!("{}{SCALAR_SUFFIX}", function.name));
         for name in function
             .aliases
@@ -67,10 +67,8 @@ pub fn aggregate_udf(name: &str) -> Option<Arc<AggregateUDF>> {
 
 /// The window function with this lower-case name.
 pub fn window_udf(name: &str) -> Option<Arc<WindowUDF>> {
-    CLUSTERINGS
-        .iter()
-        .map(ClusteringUdwf::udf)
-        .find(|udf| udf.name() == name)
+    let is_named = |own: &&WindowFunction| own.name.eq_ignore_ascii_case(name);
+    WINDOW_FUNCTIONS.iter().find(is_named).map(SpatialUdwf::udf)
 }
 
 /// The declaration behind a scalar function, unless it is the host's.

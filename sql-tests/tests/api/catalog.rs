@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use datafusion_spatial_functions::aggregate::Analysis;
-use datafusion_spatial_functions::{AGGREGATES, CLUSTERINGS, functions};
+use datafusion_spatial_functions::{AGGREGATES, WINDOW_FUNCTIONS, functions};
 use datafusion_spatial_sql_tests::{context, rows, run};
 
 #[test]
@@ -41,7 +41,7 @@ async fn every_example_gives_the_result_shown() {
     let examples = (functions().flat_map(|function| &function.examples))
         .chain(AGGREGATES.iter().map(|aggregate| &aggregate.example))
         .chain([&Analysis::EXAMPLE])
-        .chain(CLUSTERINGS.iter().map(|clustering| &clustering.example));
+        .chain(WINDOW_FUNCTIONS.iter().map(|window| &window.example));
     for example in examples {
         let result = rows(&ctx, &format!("SELECT {}", example.sql)).await;
         if result != [[example.result]] {
@@ -63,7 +63,7 @@ fn every_name_has_a_case_in_the_sql_tests() {
     let cases = texts.collect::<String>().to_lowercase();
     let untested: Vec<_> = (functions().map(|function| function.name))
         .chain(AGGREGATES.iter().map(|aggregate| aggregate.name))
-        .chain(CLUSTERINGS.iter().map(|clustering| clustering.name))
+        .chain(WINDOW_FUNCTIONS.iter().map(|window| window.name))
         .filter(|name| !cases.contains(&format!("{}(", name.to_lowercase())))
         .collect();
     assert_eq!(untested, [""; 0]);

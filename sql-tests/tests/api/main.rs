@@ -7,6 +7,7 @@ mod constants;
 mod embedding;
 mod engine;
 mod formats;
+mod frames;
 mod gathering;
 mod geo_types;
 mod geoparquet;

@@ -6,8 +6,10 @@ use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs};
 use datafusion_spatial::{Crs, Kind, SpatialType};
+use datafusion_spatial_functions::aggregate::{Combine, Group, Values};
 use datafusion_spatial_functions::declare::ParamType;
-use datafusion_spatial_functions::{AGGREGATES, functions, scalar_udf};
+use datafusion_spatial_functions::window::Compute;
+use datafusion_spatial_functions::{AGGREGATES, WINDOW_FUNCTIONS, functions, scalar_udf};
 use datafusion_spatial_geometry::{Geometry, Wkb};
 
 const ODD_NUMBERS: [f64; 6] = [
@@ -169,13 +171,53 @@ fn scalar_functions_answer_or_refuse() {
 }
 
 #[test]
+fn window_functions_answer_each_row_or_refuse() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for function in WINDOW_FUNCTIONS {
+        let answers = (0..200).filter(|_| {
+            let values: Vec<_> = (0..random.u8(1..6)).map(|_| shape(&mut random)).collect();
+            let values: Vec<_> = values.iter().map(|value| Wkb::new(value)).collect();
+            let settings = function
+                .settings
+                .iter()
+                .map(|setting| match setting.values {
+                    Values::Number => {
+                        pick(&mut random, &[0.0, 1.0, 1.0, 2.0, -1.0, 1e200, f64::NAN])
+                    }
+                    Values::Flag | Values::Word(_) => f64::from(random.u8(..2)),
+                });
+            let settings = Vec::from_iter(settings);
+            let rows = match function.compute {
+                Compute::Number(compute) => compute(&values, &settings).map(|all| all.len()),
+                Compute::Shape(compute) => (values.iter().map(|own| own.to_geometry()))
+                    .collect::<Result<Vec<_>, _>>()
+                    .and_then(|decoded| Ok(compute(&decoded, &settings)?.len())),
+            };
+            rows.inspect(|rows| assert_eq!(*rows, values.len())).is_ok()
+        });
+        assert!(answers.count() > 20, "{} refuses nearly all", function.name);
+    }
+}
+
+#[test]
 fn aggregates_answer_or_refuse() {
     let mut random = fastrand::Rng::with_seed(4);
     for aggregate in AGGREGATES {
         let answers = (0..200).filter(|_| {
             let values: Vec<_> = (0..random.u8(1..5)).map(|_| shape(&mut random)).collect();
             let values: Vec<_> = values.iter().map(|value| Wkb::new(value)).collect();
-            (aggregate.combine)(&values, &mut Vec::new()).is_ok()
+            let settings = (aggregate.settings.iter())
+                .map(|_| pick(&mut random, &[0.0, 0.0, 1.0, -1.0, 1e200, f64::NAN]));
+            let group = Group {
+                values: &values,
+                settings: &Vec::from_iter(settings),
+                kind: (aggregate.kind)
+                    .unwrap_or(pick(&mut random, &[Kind::Geometry, Kind::Geography])),
+            };
+            match aggregate.combine {
+                Combine::Shape(write) => write(group, &mut Vec::new()).is_ok(),
+                Combine::List(make) => make(group).is_ok(),
+            }
         });
         assert!(
             answers.count() > 20,

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use datafusion_spatial_functions::aggregate::Analysis;
 use datafusion_spatial_functions::declare::Example;
-use datafusion_spatial_functions::{AGGREGATES, CLUSTERINGS, families};
+use datafusion_spatial_functions::{AGGREGATES, WINDOW_FUNCTIONS, families};
 
 const INTRODUCTION: &str = "\
 # Functions
@@ -20,8 +20,8 @@ PostGIS decides what a function means, apart from these [differences](difference
 | `a && b` | `ST_BoxesIntersect(a, b)` |
 | `a <-> b` | `ST_Distance(a, b)`, on the sphere for GEOGRAPHY |
 
-`ST_Collect`, `ST_MakeLine`, `ST_Polygonize` and `ST_Union` are aggregates when they get one value, and scalar functions
-when they get two or a list.
+A name that is listed twice, such as `ST_Collect` or `ST_Union`, is the scalar function when it gets two values or a list.
+Every aggregate also works with `OVER`, on any frame.
 ";
 
 struct Entry<'a> {
@@ -57,12 +57,12 @@ fn sections() -> Vec<(&'static str, Vec<Entry<'static>>)> {
         summary: Analysis::SUMMARY,
         examples: &[Analysis::EXAMPLE],
     };
-    let windows = CLUSTERINGS.iter().map(|clustering| Entry {
-        name: clustering.name,
+    let windows = WINDOW_FUNCTIONS.iter().map(|window| Entry {
+        name: window.name,
         aliases: &[],
-        signatures: vec![clustering.signature()],
-        summary: clustering.summary,
-        examples: std::slice::from_ref(&clustering.example),
+        signatures: vec![window.signature()],
+        summary: window.summary,
+        examples: std::slice::from_ref(&window.example),
     });
     scalars
         .chain([

@@ -4,19 +4,21 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BinaryViewArray, BooleanArray, LargeBinaryArray,
+    Array, ArrayRef, AsArray, BooleanArray, LargeBinaryArray, ListArray,
 };
-use datafusion::arrow::buffer::OffsetBuffer;
+use datafusion::arrow::buffer::{NullBuffer, OffsetBuffer};
+use datafusion::arrow::datatypes::Field;
 use datafusion::arrow::row::{RowConverter, SortField};
-use datafusion::common::{Result, ScalarValue, exec_datafusion_err, resources_err};
+use datafusion::common::{Result, ScalarValue, exec_datafusion_err, exec_err, resources_err};
 use datafusion::logical_expr::function::AccumulatorArgs;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
 use datafusion_spatial_geometry::io::wkb::{ByteOrder, Flavor};
-use datafusion_spatial_geometry::{self as geometry, Wkb};
+use datafusion_spatial_geometry::{self as geometry, Geometry, Wkb};
+use datafusion_spatial_types::nested::only_value;
 use datafusion_spatial_types::{Crs, GeometryColumn, SpatialType, WkbBuilder};
 
-use super::Aggregate;
 use super::gathered::{Gathered, Record};
+use super::{Aggregate, Combine, Group, setting};
 use crate::memory::SessionPool;
 use datafusion_spatial_common::panics::catch_in_kernel;
 
@@ -39,7 +41,10 @@ fn value_bytes(values: &ArrayRef) -> usize {
 #[derive(Debug)]
 pub(super) struct ShapeAccumulator {
     aggregate: &'static Aggregate,
-    has_srid_per_value: bool,
+    bound_type: SpatialType,
+    /// How many settings the call gives. Their values end the key of each record.
+    setting_count: usize,
+    pub is_reducible: bool,
     is_distinct: bool,
     /// Turns the ORDER BY values into bytes that sort alike.
     keys: Option<RowConverter>,
@@ -65,10 +70,13 @@ impl ShapeAccumulator {
                 ))
             })
             .collect::<Result<Vec<_>>>()?;
+        let setting_count = args.exprs.len() - 1;
         let least_to_reduce = (pool.limit() / REDUCE_AT_PARTS).clamp(1, REDUCE_AT_BYTES);
         Ok(Self {
             aggregate,
-            has_srid_per_value: bound_type.crs == Crs::PerValue,
+            bound_type: bound_type.clone(),
+            setting_count,
+            is_reducible: aggregate.is_reducible && setting_count == 0,
             is_distinct: args.is_distinct,
             keys: (!sort_fields.is_empty())
                 .then(|| RowConverter::new(sort_fields))
@@ -82,7 +90,7 @@ impl ShapeAccumulator {
     }
 
     /// Visits the rows that pass the filter and are not NULL.
-    fn for_each_record(
+    pub fn for_each_record(
         &self,
         columns: &[ArrayRef],
         filter: Option<&BooleanArray>,
@@ -91,29 +99,38 @@ impl ShapeAccumulator {
         let keys = self
             .keys
             .as_ref()
-            .map(|keys| keys.convert_columns(&columns[1..]))
+            .map(|keys| keys.convert_columns(&columns[1 + self.setting_count..]))
             .transpose()?;
+        let settings = (self
+            .aggregate
+            .settings
+            .iter()
+            .zip(&columns[1..1 + self.setting_count]))
+        .map(|(setting, column)| setting.read(self.aggregate.name, column))
+        .collect::<Result<Vec<_>>>()?;
         let values = GeometryColumn::try_new(&columns[0])?.into_wkb();
         let shrink_above = self
             .aggregate
             .shrink_above
-            .filter(|_| !self.has_srid_per_value);
-        let mut shrunk = Vec::new();
+            .filter(|_| self.bound_type.crs != Crs::PerValue);
+        let (mut shrunk, mut long_key) = (Vec::new(), Vec::new());
         for (row, value) in values.iter().enumerate() {
             if let Some(mut wkb) = value
                 .filter(|_| filter.is_none_or(|filter| filter.is_valid(row) && filter.value(row)))
+                && settings.iter().all(|own| own.is_valid(row))
             {
                 if shrink_above.is_some_and(|bytes| wkb.len() > bytes) {
-                    self.combine(&[Wkb::new(wkb)], &mut shrunk)?;
+                    self.combine(&[Wkb::new(wkb)], &[], &mut shrunk, &mut Vec::new())?;
                     wkb = if shrunk.is_empty() { wkb } else { &shrunk };
                 }
-                visit(
-                    row,
-                    Record {
-                        key: keys.as_ref().map_or(&[], |keys| keys.row(row).data()),
-                        wkb,
-                    },
-                );
+                let mut key = keys.as_ref().map_or(&[][..], |keys| keys.row(row).data());
+                if !settings.is_empty() {
+                    long_key.clear();
+                    long_key.extend_from_slice(key);
+                    long_key.extend(settings.iter().flat_map(|own| own.value(row).to_le_bytes()));
+                    key = &long_key;
+                }
+                visit(row, Record { key, wkb });
             }
         }
         Ok(())
@@ -127,7 +144,7 @@ impl ShapeAccumulator {
     ) -> Result<()> {
         // A join may repeat one large value in every row, which costs nothing until it is copied.
         let rows = columns[0].len();
-        let step = match self.aggregate.is_reducible {
+        let step = match self.is_reducible {
             true => {
                 rows * self.least_to_reduce / value_bytes(&columns[0]).max(self.least_to_reduce)
             }
@@ -148,7 +165,7 @@ impl ShapeAccumulator {
     }
 
     /// The pool hears of a batch only after it has been copied.
-    fn check_size(&self, values: &ArrayRef) -> Result<()> {
+    pub fn check_size(&self, values: &ArrayRef) -> Result<()> {
         match value_bytes(values) {
             ..=MAX_BATCH_BYTES => Ok(()),
             bytes => resources_err!(
@@ -170,10 +187,10 @@ impl ShapeAccumulator {
     }
 
     fn reduce_above(&mut self, bytes: usize) -> Result<()> {
-        if self.aggregate.is_reducible && self.gathered.byte_len() > bytes {
+        if self.is_reducible && self.gathered.byte_len() > bytes {
             let results = self.results(self.groups)?;
             self.gathered = Gathered::default();
-            for (group, result) in results.iter().enumerate() {
+            for (group, result) in results.as_binary_view().iter().enumerate() {
                 result
                     .into_iter()
                     .for_each(|wkb| self.gathered.push(group, Record { key: &[], wkb }));
@@ -199,18 +216,26 @@ impl ShapeAccumulator {
         LargeBinaryArray::new(offsets, bytes.into(), None)
     }
 
-    fn results(&self, count: usize) -> Result<BinaryViewArray> {
+    fn results(&self, count: usize) -> Result<ArrayRef> {
+        let groups = self.gathered.groups(count);
+        self.results_of((0..count).map(|group| groups.records(group)))
+    }
+
+    pub fn results_of<'a>(
+        &self,
+        groups: impl ExactSizeIterator<Item = impl Iterator<Item = Record<'a>>>,
+    ) -> Result<ArrayRef> {
         let Aggregate {
             name,
             working_bytes,
             ..
         } = self.aggregate;
-        let groups = self.gathered.groups(count);
-        let mut results = WkbBuilder::with_capacity(count);
+        let mut results = WkbBuilder::with_capacity(groups.len());
         let (mut records, mut values, mut result) = (Vec::new(), Vec::new(), Vec::new());
-        for group in 0..count {
+        let (mut items, mut lengths) = (Vec::new(), Vec::new());
+        for group in groups {
             records.clear();
-            records.extend(groups.records(group));
+            records.extend(group);
             let work = |own: &Record| WORKING_BYTES_A_VALUE + working_bytes * own.wkb.len();
             let _work = self
                 .pool
@@ -224,32 +249,81 @@ impl ShapeAccumulator {
             }
             values.clear();
             values.extend(records.iter().map(|record| Wkb::new(record.wkb)));
-            self.combine(&values, &mut result)?;
-            match result.is_empty() {
-                true => results.push_null(),
-                false => results.push_wkb(Wkb::new(&result)),
+            let settings = self.settings_of(&records)?;
+            let srid = self.combine(&values, &settings, &mut result, &mut items)?;
+            match self.aggregate.combine {
+                Combine::Shape(_) if result.is_empty() => results.push_null(),
+                Combine::Shape(_) => results.push_wkb(Wkb::new(&result)),
+                Combine::List(_) => {
+                    lengths.push(items.len());
+                    (items.drain(..)).for_each(|item| results.push_with_srid(&item, srid));
+                }
             }
         }
-        Ok(results.finish())
+        let results = Arc::new(results.finish());
+        Ok(match self.aggregate.combine {
+            Combine::Shape(_) => results,
+            Combine::List(_) => {
+                let item = Arc::new(self.bound_type.field(Field::LIST_FIELD_DEFAULT_NAME));
+                let nulls = NullBuffer::from_iter(lengths.iter().map(|&length| length > 0));
+                let offsets = OffsetBuffer::from_lengths(lengths);
+                Arc::new(ListArray::try_new(item, offsets, results, Some(nulls))?)
+            }
+        })
     }
 
-    /// Replaces the bytes of `result`, and leaves none for NULL.
-    fn combine(&self, values: &[Wkb], result: &mut Vec<u8>) -> Result<()> {
+    fn settings_of(&self, records: &[Record]) -> Result<Vec<f64>> {
+        let Aggregate { name, settings, .. } = self.aggregate;
+        let mut given = Vec::new();
+        for (index, setting) in settings[..self.setting_count].iter().enumerate() {
+            let mut values = records.iter().map(|record| {
+                let start = record.key.len() - (self.setting_count - index) * size_of::<f64>();
+                record.key[start..].first_chunk().copied()
+            });
+            let first = values.next().flatten();
+            if values.any(|value| value != first) {
+                return exec_err!(
+                    "{name}: {} must be one value for the whole group",
+                    setting.name
+                );
+            }
+            given.extend(first.map(f64::from_le_bytes));
+        }
+        Ok(setting::with_defaults(settings, given))
+    }
+
+    /// Replaces the bytes of `result`, and leaves none for NULL, or else sets `items`. Returns the
+    /// SRID that those are to carry.
+    fn combine(
+        &self,
+        values: &[Wkb],
+        settings: &[f64],
+        result: &mut Vec<u8>,
+        items: &mut Vec<Geometry>,
+    ) -> Result<i32> {
         result.clear();
         if values.is_empty() {
-            return Ok(());
+            return Ok(0);
         }
-        let combine = || -> geometry::Result<()> {
-            let srid = match self.has_srid_per_value {
-                true => Crs::common_of_values(values.iter().copied())?.srid(),
-                false => 0,
+        let combine = || -> geometry::Result<i32> {
+            let srid = match self.bound_type.crs {
+                Crs::PerValue => Crs::common_of_values(values.iter().copied())?.srid(),
+                _ => 0,
             };
-            (self.aggregate.combine)(values, result)?;
+            let group = Group {
+                values,
+                kind: self.bound_type.kind,
+                settings,
+            };
+            match self.aggregate.combine {
+                Combine::Shape(write) => write(group, result)?,
+                Combine::List(make) => *items = make(group)?,
+            }
             if srid > 0 && !result.is_empty() {
                 let plain = std::mem::take(result);
                 Wkb::new(&plain).copy_as(Flavor::Extended { srid }, ByteOrder::Little, result)?;
             }
-            Ok(())
+            Ok(srid)
         };
         catch_in_kernel(combine)
             .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.aggregate.name))
@@ -293,7 +367,7 @@ impl GroupsAccumulator for ShapeAccumulator {
     }
 
     fn evaluate(&mut self, emit_to: EmitTo) -> Result<ArrayRef> {
-        Ok(Arc::new(self.emit(emit_to, Self::results)?))
+        self.emit(emit_to, Self::results)
     }
 
     fn state(&mut self, emit_to: EmitTo) -> Result<Vec<ArrayRef>> {
@@ -340,14 +414,15 @@ impl Accumulator for ShapeAccumulator {
     /// Keeps the state, since a window asks again after each row.
     fn evaluate(&mut self) -> Result<ScalarValue> {
         let result = self.results(1)?;
-        if self.aggregate.is_reducible {
+        if self.is_reducible {
             self.gathered = Gathered::default();
             result
+                .as_binary_view()
                 .iter()
                 .flatten()
                 .for_each(|wkb| self.gathered.push(0, Record { key: &[], wkb }));
         }
-        ScalarValue::try_from_array(&result, 0)
+        only_value(&result)
     }
 
     /// Combines what it can here, because the final step runs on one thread.

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, StructArray};
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Float64Type};
-use datafusion::common::{Result, ScalarValue, exec_datafusion_err};
+use datafusion::common::{Result, ScalarValue, exec_datafusion_err, internal_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, Documentation, Signature};
 use datafusion_spatial_geometry as geometry;
@@ -12,7 +12,8 @@ use datafusion_spatial_geometry::algorithm::access;
 use datafusion_spatial_geometry::{GeometryType, Rect, Wkb};
 use datafusion_spatial_types::{GeometryColumn, Kind};
 
-use super::{ONE_ARGUMENT, check_operand};
+use super::frame::Queue;
+use super::{check_operand, setting};
 use crate::declare::Example;
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -37,7 +38,8 @@ impl AggregateUDFImpl for Analysis {
     }
 
     fn signature(&self) -> &Signature {
-        &ONE_ARGUMENT
+        static SIGNATURE: LazyLock<Signature> = LazyLock::new(|| setting::signature(&[]));
+        &SIGNATURE
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
@@ -61,6 +63,11 @@ impl AggregateUDFImpl for Analysis {
         Ok(Box::new(Totals::NONE))
     }
 
+    fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        self.accumulator(args)?;
+        Ok(Box::new(TotalsFrame::default()))
+    }
+
     fn documentation(&self) -> Option<&Documentation> {
         static DOCUMENTATION: LazyLock<Documentation> = LazyLock::new(|| {
             let syntax = Analysis::SIGNATURE.to_owned();
@@ -77,6 +84,12 @@ struct Totals {
     bounds: Rect,
     /// The values of each family, then bytes, vertices, widths, heights and areas.
     sums: [f64; SUMS],
+}
+
+impl Default for Totals {
+    fn default() -> Self {
+        Self::NONE
+    }
 }
 
 impl Totals {
@@ -105,6 +118,13 @@ impl Totals {
             self.bounds = self.bounds.union(&bounds);
         }
         Ok(())
+    }
+
+    fn sum(parts: &[&Self]) -> Self {
+        parts.iter().fold(Self::NONE, |all, part| Self {
+            bounds: all.bounds.union(&part.bounds),
+            sums: std::array::from_fn(|index| all.sums[index] + part.sums[index]),
+        })
     }
 
     fn report(&self) -> Result<ScalarValue> {
@@ -174,5 +194,45 @@ impl Accumulator for Totals {
 
     fn size(&self) -> usize {
         size_of::<Self>()
+    }
+}
+
+/// The totals of each row of a moving window frame.
+#[derive(Debug, Default)]
+struct TotalsFrame(Queue<Totals>);
+
+impl Accumulator for TotalsFrame {
+    fn update_batch(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        for row in 0..columns[0].len() {
+            let mut totals = Totals::NONE;
+            totals.update_batch(&[columns[0].slice(row, 1)])?;
+            self.0.push(totals);
+        }
+        Ok(())
+    }
+
+    fn retract_batch(&mut self, columns: &[ArrayRef]) -> Result<()> {
+        self.0.drop_oldest(columns[0].len());
+        Ok(())
+    }
+
+    fn supports_retract_batch(&self) -> bool {
+        true
+    }
+
+    fn evaluate(&mut self) -> Result<ScalarValue> {
+        self.0.total(|parts| Ok(Totals::sum(parts)))?.report()
+    }
+
+    fn state(&mut self) -> Result<Vec<ScalarValue>> {
+        internal_err!("a window frame has no partial state")
+    }
+
+    fn merge_batch(&mut self, _: &[ArrayRef]) -> Result<()> {
+        internal_err!("a window frame has no partial state")
+    }
+
+    fn size(&self) -> usize {
+        size_of::<Self>() + self.0.held().count() * size_of::<Totals>()
     }
 }

@@ -2,20 +2,22 @@
 
 mod accumulator;
 mod analysis;
+mod frame;
 mod gathered;
+pub(crate) mod setting;
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion::common::{DFSchema, Result, plan_datafusion_err, plan_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
 use datafusion::logical_expr::{
-    Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, GroupsAccumulator, Signature,
-    TypeSignature, Volatility,
+    Accumulator, AggregateUDF, AggregateUDFImpl, Documentation, Expr, ExprSchemable,
+    GroupsAccumulator, Signature,
 };
-use datafusion_spatial_geometry::{self as geometry, Wkb};
+use datafusion_spatial_geometry::{self as geometry, Geometry, Wkb};
 use datafusion_spatial_types::nested::item_of;
 use datafusion_spatial_types::{Kind, SpatialType};
 
@@ -23,8 +25,10 @@ use crate::declare::{Example, ParamType};
 use crate::memory::SessionPool;
 use accumulator::ShapeAccumulator;
 pub use analysis::Analysis;
+use frame::ShapeFrame;
+pub use setting::{Setting, Values};
 
-/// An aggregate from the values of a group that are not NULL, at least one, to one value.
+/// An aggregate from the values of a group that are not NULL, at least one, to one value or list.
 #[derive(Debug)]
 pub struct Aggregate {
     pub name: &'static str,
@@ -36,14 +40,38 @@ pub struct Aggregate {
     pub has_scalar_form: bool,
     /// `None` for either.
     pub kind: Option<Kind>,
-    /// Appends the result in the stored form, or nothing for NULL.
-    pub combine: fn(&[Wkb], &mut Vec<u8>) -> geometry::Result<()>,
+    /// A row in which a required one is NULL does not count.
+    pub settings: &'static [Setting],
+    pub combine: Combine,
     /// About how much memory `combine` takes for each byte of its values.
     pub working_bytes: usize,
     /// Whether a result can stand in for its inputs, in any order. A group then stays small.
+    /// It does not hold for a call that gives a setting.
     pub is_reducible: bool,
     /// A value of more bytes is reduced alone as it arrives, which is quicker than storing it.
     pub shrink_above: Option<usize>,
+}
+
+/// What an aggregate combines.
+#[derive(Debug, Clone, Copy)]
+pub struct Group<'a> {
+    pub values: &'a [Wkb<'a>],
+    pub kind: Kind,
+    /// One for each of the aggregate's.
+    pub settings: &'a [f64],
+}
+
+impl Group<'_> {
+    pub fn decoded(self) -> geometry::Result<Vec<Geometry>> {
+        self.values.iter().map(|own| own.to_geometry()).collect()
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Combine {
+    /// Appends the result in the stored form, or nothing for NULL.
+    Shape(fn(Group, &mut Vec<u8>) -> geometry::Result<()>),
+    List(fn(Group) -> geometry::Result<Vec<Geometry>>),
 }
 
 impl Aggregate {
@@ -54,7 +82,36 @@ impl Aggregate {
         } else {
             " [ORDER BY ..]"
         };
-        format!("{}(geom {shape}{order}) → {shape}", self.name)
+        let list = match self.combine {
+            Combine::Shape(_) => "",
+            Combine::List(_) => "[]",
+        };
+        let settings = setting::describe(self.settings);
+        format!(
+            "{}(geom {shape}{settings}{order}) → {shape}{list}",
+            self.name
+        )
+    }
+
+    /// Whether the arguments after a value are settings, and so make this the aggregate and not the
+    /// scalar function of its name. In the place of an optional setting, that takes a second value.
+    pub fn takes_as_settings(&self, rest: &[Expr], columns: &DFSchema) -> bool {
+        let is_number = |arg: &Expr| arg.get_type(columns).is_ok_and(|own| own.is_numeric());
+        rest.len() <= self.settings.len()
+            && (rest.iter().zip(self.settings))
+                .all(|(arg, setting)| setting.default.is_none() || is_number(arg))
+    }
+
+    /// The result's field, given that of one value.
+    fn result_field(&self, value: Field) -> Field {
+        match self.combine {
+            Combine::Shape(_) => value,
+            Combine::List(_) => Field::new_list(
+                value.name().clone(),
+                value.with_name(Field::LIST_FIELD_DEFAULT_NAME),
+                true,
+            ),
+        }
     }
 }
 
@@ -71,6 +128,7 @@ pub(crate) struct SpatialUdaf {
     pub bound_type: Option<SpatialType>,
     /// An accumulator is handed no pool, so it gets that of the session which has the function.
     pub pool: SessionPool,
+    signature: Signature,
     documentation: OnceLock<Documentation>,
 }
 
@@ -87,6 +145,7 @@ impl SpatialUdaf {
                 name: name.to_ascii_lowercase(),
                 bound_type,
                 pool,
+                signature: setting::signature(aggregate.settings),
                 documentation: OnceLock::new(),
             }
             .into(),
@@ -127,16 +186,13 @@ pub(crate) fn check_operand(name: &str, kind: Option<Kind>, operand: &Field) -> 
     }
 }
 
-/// The exact form is there only for SHOW FUNCTIONS.
-static ONE_ARGUMENT: LazyLock<Signature> = LazyLock::new(|| {
-    Signature::one_of(
-        vec![
-            TypeSignature::Any(1),
-            TypeSignature::Exact(vec![DataType::BinaryView]),
-        ],
-        Volatility::Immutable,
-    )
-});
+/// The field of a value of an operand's type. Until the typing pass has run, it may have none.
+pub(crate) fn value_like(operand: &Field, name: &str) -> Result<Field> {
+    Ok(match SpatialType::of(operand)? {
+        Some(own) => own.field(name),
+        None => Field::new(name, DataType::BinaryView, true),
+    })
+}
 
 impl AggregateUDFImpl for SpatialUdaf {
     fn name(&self) -> &str {
@@ -144,16 +200,19 @@ impl AggregateUDFImpl for SpatialUdaf {
     }
 
     fn signature(&self) -> &Signature {
-        &ONE_ARGUMENT
+        &self.signature
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(DataType::BinaryView)
+        let value = Field::new("", DataType::BinaryView, true);
+        Ok(self.aggregate.result_field(value).data_type().clone())
     }
 
     fn return_field(&self, args: &[FieldRef]) -> Result<FieldRef> {
         if let Some(bound_type) = &self.bound_type {
-            return Ok(Arc::new(bound_type.field(&self.name)));
+            return Ok(Arc::new(
+                self.aggregate.result_field(bound_type.field(&self.name)),
+            ));
         }
         let operand = &args[0];
         if !SpatialType::is_spatial(operand)
@@ -167,10 +226,9 @@ impl AggregateUDFImpl for SpatialUdaf {
             );
         }
         check_operand(self.aggregate.name, self.aggregate.kind, operand)?;
-        Ok(Arc::new(match SpatialType::of(operand)? {
-            Some(own) => own.field(&self.name),
-            None => Field::new(&self.name, DataType::BinaryView, true),
-        }))
+        setting::check_types(self.aggregate.name, self.aggregate.settings, args)?;
+        let value = value_like(operand, &self.name)?;
+        Ok(Arc::new(self.aggregate.result_field(value)))
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
@@ -183,6 +241,10 @@ impl AggregateUDFImpl for SpatialUdaf {
 
     fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
         Ok(self.new_accumulator(&args)?)
+    }
+
+    fn create_sliding_accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        Ok(Box::new(ShapeFrame::new(*self.new_accumulator(&args)?)))
     }
 
     fn groups_accumulator_supported(&self, _: AccumulatorArgs) -> bool {

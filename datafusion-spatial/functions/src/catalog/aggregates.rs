@@ -1,11 +1,15 @@
 use datafusion_spatial_geometry::algorithm::construct::{self, ENVELOPE_LEN};
 use datafusion_spatial_geometry::algorithm::convex_hull::convex_hull;
+use datafusion_spatial_geometry::algorithm::grouping::{Link, collect_clusters};
 use datafusion_spatial_geometry::algorithm::{edit, overlay};
 use datafusion_spatial_geometry::io::wkb;
-use datafusion_spatial_geometry::{Coord, Dims, Geometry, GeometryType, Rect, Result, Shape, Wkb};
+use datafusion_spatial_geometry::{
+    Coord, Dims, Geometry, GeometryType, Rect, Result, Shape, Wkb, geography, refuse,
+};
 use datafusion_spatial_types::Kind;
 
-use crate::aggregate::Aggregate;
+use super::coverages;
+use crate::aggregate::{Aggregate, Combine, Group, Setting, Values};
 use crate::declare::Example;
 
 const PLANAR: Option<Kind> = Some(Kind::Geometry);
@@ -23,7 +27,8 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "MULTIPOINT((0 0),(1 0))",
         },
         kind: None,
-        combine: construct::write_collected,
+        settings: &[],
+        combine: Combine::Shape(|group, out| construct::write_collected(group.values, out)),
         working_bytes: 2,
         shrink_above: None,
         is_reducible: false,
@@ -38,7 +43,8 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "LINESTRING(2 0,1 0,0 0)",
         },
         kind: None,
-        combine: construct::write_line,
+        settings: &[],
+        combine: Combine::Shape(|group, out| construct::write_line(group.values, out)),
         working_bytes: 2,
         shrink_above: None,
         is_reducible: false,
@@ -54,7 +60,8 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "POLYGON((0 0,0 2,1 2,1 0,0 0))",
         },
         kind: PLANAR,
-        combine: extent,
+        settings: &[],
+        combine: Combine::Shape(|group, out| extent(group.values, out)),
         working_bytes: 0,
         shrink_above: Some(ENVELOPE_LEN),
         is_reducible: true,
@@ -67,16 +74,16 @@ pub static AGGREGATES: &[Aggregate] = &[
             "ST_Union_Aggr",
             "ST_MemUnion",
             "ST_MemUnion_Agg",
-            "ST_CoverageUnion",
-            "ST_CoverageUnion_Agg",
         ],
-        summary: "All that any value of a group covers, with overlaps and shared borders dissolved.",
+        summary: "All that any value of a group covers, with overlaps and shared borders dissolved. \
+            A positive `gridsize` puts a GEOMETRY on a grid.",
         example: Example {
             sql: "ST_Area(ST_Union(ST_Expand(ST_Point(x, 0), 1))) FROM range(3) t(x)",
             result: "8",
         },
-        kind: PLANAR,
-        combine: |values, out| overlay::union_all(&owned(values)?).map(|all| wkb::write(&all, out)),
+        kind: None,
+        settings: &[Setting::number("gridsize").or(overlay::NO_GRID)],
+        combine: Combine::Shape(|group, out| union(group).map(|all| wkb::write(&all, out))),
         working_bytes: 8,
         shrink_above: None,
         is_reducible: true,
@@ -91,7 +98,10 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "8",
         },
         kind: PLANAR,
-        combine: |values, out| intersection(values).map(|shared| wkb::write(&shared, out)),
+        settings: &[],
+        combine: Combine::Shape(|group, out| {
+            intersection(group.values).map(|shared| wkb::write(&shared, out))
+        }),
         working_bytes: 1,
         shrink_above: None,
         is_reducible: true,
@@ -106,7 +116,8 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "POLYGON((0 0,2 4,1 1,0 0))",
         },
         kind: PLANAR,
-        combine: hull,
+        settings: &[],
+        combine: Combine::Shape(|group, out| hull(group.values, out)),
         working_bytes: 6,
         shrink_above: None,
         is_reducible: true,
@@ -122,17 +133,133 @@ pub static AGGREGATES: &[Aggregate] = &[
             result: "2",
         },
         kind: PLANAR,
-        combine: |values, out| {
-            overlay::polygonize(&owned(values)?).map(|faces| wkb::write(&faces, out))
+        settings: &[],
+        combine: Combine::Shape(|group, out| {
+            overlay::polygonize(&group.decoded()?).map(|faces| wkb::write(&faces, out))
+        }),
+        working_bytes: 16,
+        shrink_above: None,
+        is_reducible: false,
+    },
+    Aggregate {
+        name: "ST_ClusterIntersecting",
+        has_scalar_form: true,
+        aliases: &[],
+        summary: "A list with a GEOMETRYCOLLECTION for each chain of values that intersect, \
+            to unnest. M is dropped.",
+        example: Example {
+            sql: "cardinality(ST_ClusterIntersecting(ST_Point(x % 2, 0))) FROM range(5) t(x)",
+            result: "2",
         },
+        kind: PLANAR,
+        settings: &[],
+        combine: Combine::List(|group| collect_clusters(group.decoded()?, Link::Intersecting)),
+        working_bytes: 8,
+        shrink_above: None,
+        is_reducible: false,
+    },
+    Aggregate {
+        name: "ST_ClusterWithin",
+        has_scalar_form: true,
+        aliases: &[],
+        summary: "A list with a GEOMETRYCOLLECTION for each chain of values that are at most \
+            `distance` apart, to unnest.",
+        example: Example {
+            sql: "ST_ClusterWithin(ST_Point(x * x, 0), 2 ORDER BY x)[1] FROM range(3) t(x)",
+            result: "GEOMETRYCOLLECTION(POINT(0 0),POINT(1 0))",
+        },
+        kind: PLANAR,
+        settings: &[Setting::number("distance")],
+        combine: Combine::List(|group| {
+            collect_clusters(group.decoded()?, Link::Within(group.settings[0]))
+        }),
+        working_bytes: 8,
+        shrink_above: None,
+        is_reducible: false,
+    },
+    Aggregate {
+        name: "ST_CoverageUnion",
+        has_scalar_form: true,
+        aliases: &["ST_CoverageUnion_Agg"],
+        summary: "As ST_Union, which is quick for a coverage and right for any other polygons, \
+            but NULL if all values are empty.",
+        example: Example {
+            sql: "ST_Area(ST_CoverageUnion(ST_MakeEnvelope(x, 0, x + 1, 1))) FROM range(3) t(x)",
+            result: "3",
+        },
+        kind: PLANAR,
+        settings: &[],
+        combine: Combine::Shape(|group, out| {
+            coverages::union(group.decoded()?).map(|all| write_any(all, out))
+        }),
+        working_bytes: 8,
+        shrink_above: None,
+        is_reducible: true,
+    },
+    Aggregate {
+        name: "ST_CoverageInvalidEdges_Agg",
+        has_scalar_form: false,
+        aliases: &[],
+        summary: "ST_CoverageInvalidEdges of the list of a group's values.",
+        example: Example {
+            sql: "ST_CoverageInvalidEdges_Agg(ST_MakeEnvelope(x, 0, x + 1, 1)) IS NULL \
+                FROM range(3) t(x)",
+            result: "true",
+        },
+        kind: PLANAR,
+        settings: &[Setting::number("tolerance").or(0.0)],
+        combine: Combine::Shape(|group, out| {
+            coverages::invalid_edges(&group.decoded()?, group.settings[0])
+                .map(|lines| write_any(lines, out))
+        }),
+        working_bytes: 12,
+        shrink_above: None,
+        is_reducible: false,
+    },
+    Aggregate {
+        name: "ST_CoverageSimplify_Agg",
+        has_scalar_form: false,
+        aliases: &[],
+        summary: "ST_CoverageSimplify of the list of a group's values.",
+        example: Example {
+            sql: "ST_NPoints(ST_CoverageSimplify_Agg(ST_Buffer(ST_Point(9 * x, 0), 1), 5)) \
+                FROM range(2) t(x)",
+            result: "8",
+        },
+        kind: PLANAR,
+        settings: &[
+            Setting::number("tolerance"),
+            Setting {
+                name: "simplify_boundary",
+                values: Values::Flag,
+                default: Some(1.0),
+            },
+        ],
+        combine: Combine::Shape(|group, out| {
+            let (tolerance, with_boundary) = (group.settings[0], group.settings[1] != 0.0);
+            coverages::simplify(&group.decoded()?, tolerance, with_boundary)
+                .map(|all| wkb::write(&all, out))
+        }),
         working_bytes: 16,
         shrink_above: None,
         is_reducible: false,
     },
 ];
 
-fn owned(values: &[Wkb]) -> Result<Vec<Geometry>> {
-    values.iter().map(|value| value.to_geometry()).collect()
+fn write_any(result: Option<Geometry>, out: &mut Vec<u8>) {
+    if let Some(result) = result {
+        wkb::write(&result, out);
+    }
+}
+
+fn union(group: Group) -> Result<Geometry> {
+    match (group.kind, group.settings[0]) {
+        (Kind::Geometry, size) => overlay::union_all_on_grid(&group.decoded()?, size),
+        (Kind::Geography, size) if size > overlay::NO_GRID => {
+            refuse!("a GEOGRAPHY takes no gridsize; cast with ::geometry")
+        }
+        (Kind::Geography, _) => geography::union_all(group.decoded()?),
+    }
 }
 
 fn intersection(values: &[Wkb]) -> Result<Geometry> {

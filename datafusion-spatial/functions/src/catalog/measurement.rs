@@ -76,6 +76,15 @@ fn sizes() -> Vec<Function> {
             .overload("geom", |geom: Geometry| {
                 measure::minimum_clearance(&geom.shape)
             }),
+        Function::new("ST_MinimumClearanceLine")
+            .summary("The 2D line whose length is ST_MinimumClearance. Empty if that is infinite.")
+            .example(
+                "ST_MinimumClearanceLine('POLYGON((0 0,4 0,2 0.5,0 0))')",
+                "LINESTRING(2 0.5,2 0)",
+            )
+            .overload("geom", |geom: Geometry| {
+                measure::minimum_clearance_line(&geom.shape)
+            }),
     ]
 }
 

@@ -6,8 +6,10 @@ mod aggregates;
 mod boxes;
 mod buffers;
 mod cells;
-mod clustering;
+mod circles;
+mod clusters;
 mod constructors;
+mod coverages;
 mod dumps;
 mod editors;
 mod extent;
@@ -30,14 +32,15 @@ mod transform;
 mod typed_inputs;
 mod validity;
 mod vertex_editors;
+mod windows;
 
 use std::sync::LazyLock;
 
 use crate::declare::Function;
 
 pub use aggregates::AGGREGATES;
-pub use clustering::CLUSTERINGS;
 pub(crate) use grids::GRID_NAMES;
+pub use windows::WINDOW_FUNCTIONS;
 
 /// Functions that the reference lists under one heading.
 pub struct Family {
@@ -76,9 +79,14 @@ pub fn families() -> &'static [Family] {
                 "Processing",
                 &[
                     processing::functions,
+                    circles::functions,
                     buffers::functions,
                     simplify::functions,
                 ],
+            ),
+            family(
+                "Clusters and coverages",
+                &[clusters::functions, coverages::functions],
             ),
             family("Validity", &[validity::functions]),
             family("Linear referencing", &[linear_referencing::functions]),

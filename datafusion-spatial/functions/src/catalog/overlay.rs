@@ -17,14 +17,18 @@ pub fn functions() -> Vec<Function> {
         set_operation("ST_Union", Operation::Union)
             .summary("What is in either of two values, or in any of a list. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_Union('POINT(1 1)', 'LINESTRING(0 0,2 2)'))", "LINESTRING(0 0,2 2)")
-            .overload("geoms", |geoms: Vec<Geometry>| (!geoms.is_empty()).then(|| overlay::union_all(&geoms)).transpose()),
+            .overload("geoms", |geoms: Vec<Geometry>| (!geoms.is_empty()).then(|| overlay::union_all(&geoms)).transpose())
+            .overload("geog1, geog2", |Geog(a): Geog<Geometry>, Geog(b): Geog<Geometry>| geography::union_all(vec![a, b]).map(Geog))
+            .overload("geogs", |Geog(all): Geog<Vec<Geometry>>| (!all.is_empty()).then(|| geography::union_all(all).map(Geog)).transpose()),
         clipping("ST_Difference", Operation::Difference)
             .summary("What is in the first value and not in the second. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
-            .example("ST_AsText(ST_Difference('LINESTRING(0 0,4 0)', 'LINESTRING(3 0,9 0)'))", "LINESTRING(0 0,3 0)"),
+            .example("ST_AsText(ST_Difference('LINESTRING(0 0,4 0)', 'LINESTRING(3 0,9 0)'))", "LINESTRING(0 0,3 0)")
+            .overload("geog1, geog2", |Geog(a): Geog<Geometry>, Geog(b): Geog<Geometry>| geography::difference(a, b).map(Geog)),
         set_operation("ST_SymDifference", Operation::SymDifference)
             .alias("ST_SymmetricDifference")
             .summary("What is in one of two values and not in both. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
-            .example("ST_AsText(ST_SymDifference('LINESTRING(0 0,4 0)', 'LINESTRING(3 0,9 0)'))", "MULTILINESTRING((0 0,3 0),(4 0,9 0))"),
+            .example("ST_AsText(ST_SymDifference('LINESTRING(0 0,4 0)', 'LINESTRING(3 0,9 0)'))", "MULTILINESTRING((0 0,3 0),(4 0,9 0))")
+            .overload("geog1, geog2", |Geog(a): Geog<Geometry>, Geog(b): Geog<Geometry>| geography::sym_difference(a, b).map(Geog)),
         Function::new("ST_UnaryUnion")
             .summary("The union of the members of one value. Z is kept and M is dropped. A positive `gridsize` puts the result on a grid.")
             .example("ST_AsText(ST_UnaryUnion('MULTIPOINT(1 1,1 1)'))", "POINT(1 1)")
@@ -33,6 +37,10 @@ pub fn functions() -> Vec<Function> {
             .summary("Cuts lines wherever they meet, and keeps one of each stretch that they share. Z is kept and M is dropped.")
             .example("ST_AsText(ST_Node('MULTILINESTRING((0 0,2 0),(1 0,1 1))'))", "MULTILINESTRING((0 0,1 0),(1 0,2 0),(1 0,1 1))")
             .overload("geom", |geom: Geometry| overlay::node(&geom)),
+        Function::new("ST_SharedPaths")
+            .summary("A collection of two MULTILINESTRINGs: the stretches where two lines run the same way, and those where they run against each other. All run as the first line does.")
+            .example("ST_AsText(ST_SharedPaths('LINESTRING(0 0,4 0)', 'LINESTRING(3 0,1 0,1 1)'))", "GEOMETRYCOLLECTION(MULTILINESTRING EMPTY,MULTILINESTRING((1 0,3 0)))")
+            .overload("geom1, geom2", |a: Geometry, b: Geometry| overlay::shared_paths(&a, &b)),
         Function::new("ST_Split")
             .summary("A collection of the pieces of lines cut by points, lines or polygon rings, or of polygons cut by lines. Z is kept, and M too if the blade is points.")
             .example("ST_AsText(ST_Split('LINESTRING(0 0,4 0)', 'POINT(1 0)'))", "GEOMETRYCOLLECTION(LINESTRING(0 0,1 0),LINESTRING(1 0,4 0))")

@@ -1,7 +1,7 @@
 use datafusion_spatial_geometry::algorithm::measure;
 use datafusion_spatial_geometry::geography::{self, PreparedGeography};
 use datafusion_spatial_geometry::{
-    Geometry, Matrix, Pattern, Predicate, Prepared, Result, Wkb, is_within_distance,
+    BoundaryRule, Geometry, Matrix, Pattern, Predicate, Prepared, Result, Wkb, is_within_distance,
     is_within_distance_of_point, refuse, relate,
 };
 
@@ -117,7 +117,11 @@ fn matrices() -> Vec<Function> {
     vec![
         Function::new("ST_Relate")
             .alias("ST_RelateBool")
-            .summary("The DE-9IM matrix of two values, or whether it matches a pattern.")
+            .summary(
+                "The DE-9IM matrix of two values, or whether it matches a pattern. The boundary of \
+                 lines is where an odd number of them end, or by the rules 2, 3 and 4, where any, \
+                 several or just one of them do.",
+            )
             .example(
                 "ST_Relate('POINT(1 1)', 'LINESTRING(0 0,2 2)')",
                 "0FFFFF102",
@@ -131,7 +135,8 @@ fn matrices() -> Vec<Function> {
                 |a: &Prepared, b: &Prepared, Parsed(pattern): Parsed<Pattern>| {
                     pattern.matches(&relate(a, b))
                 },
-            ),
+            )
+            .overload("a, b, boundaryNodeRule", relate_by_rule),
         Function::new("ST_RelateMatch")
             .summary("Whether a DE-9IM matrix matches a pattern.")
             .example("ST_RelateMatch('0FFFFF102', 'T*F**F***')", "true")
@@ -194,6 +199,18 @@ fn topological(predicate: Predicate) -> Function {
     function.overload("a, b", move |a: GeogOperand, b: GeogOperand| {
         a.with_prepared(b, on_globe)
     })
+}
+
+fn relate_by_rule(a: Wkb, b: Wkb, rule: i64) -> Result<String> {
+    let rule = match rule {
+        1 => BoundaryRule::OddEnds,
+        2 => BoundaryRule::AnyEnd,
+        3 => BoundaryRule::SeveralEnds,
+        4 => BoundaryRule::OneEnd,
+        other => refuse!("the boundary node rule must be from 1 to 4, but is {other}"),
+    };
+    let [a, b] = [a, b].map(|wkb| Prepared::with_boundary_rule(wkb, rule));
+    Ok(relate(&a?, &b?).to_string())
 }
 
 fn are_identical(a: Wkb, b: Wkb) -> Result<bool> {

@@ -125,7 +125,53 @@ fn tessellations() -> Vec<Function> {
                 "ST_Area(ST_VoronoiPolygons('MULTIPOINT(0 0,0.5 0)'))",
                 "1.5",
             )
-            .overload("geom, tolerance, extend_to", voronoi),
+            .overload(
+                "geom, tolerance, extend_to",
+                |geom: Wkb, tolerance: Option<f64>, extend_to: Option<Nullable<Wkb>>| {
+                    processing::voronoi_polygons(geom, tolerance.unwrap_or(0.0), frame(extend_to)?)
+                },
+            ),
+        Function::new("ST_VoronoiLines")
+            .summary("The borders between the regions of ST_VoronoiPolygons, as a MULTILINESTRING.")
+            .example("ST_Length(ST_VoronoiLines('MULTIPOINT(0 0,4 0)'))", "8")
+            .overload(
+                "geom, tolerance, extend_to",
+                |geom: Wkb, tolerance: Option<f64>, extend_to: Option<Nullable<Wkb>>| {
+                    processing::voronoi_lines(geom, tolerance.unwrap_or(0.0), frame(extend_to)?)
+                },
+            ),
+        Function::new("ST_TriangulatePolygon")
+            .summary(
+                "A collection of triangles that fill the polygons of a value: their \
+                 constrained Delaunay triangulation. Keeps Z, not M.",
+            )
+            .example(
+                "ST_NumGeometries(ST_TriangulatePolygon('POLYGON((0 0,4 0,1 1,0 4,0 0))'))",
+                "2",
+            )
+            .overload("geom", |geom: Geometry| {
+                processing::triangulate_polygons(&geom)
+            }),
+        Function::new("ST_GeneratePoints")
+            .summary(
+                "A 2D MULTIPOINT of random points in a POLYGON or MULTIPOLYGON. Each polygon \
+                 gets its share of npoints by area, rounded. A seed from 1 up gives the same \
+                 points each time. NULL if there would be no point.",
+            )
+            .example(
+                "ST_NPoints(ST_GeneratePoints('POLYGON((0 0,4 0,0 4,0 0))', 5))",
+                "5",
+            )
+            .overload("area, npoints", |area: Geometry, count: i64| {
+                processing::generate_points(&area.shape, count, None)
+            })
+            .volatile()
+            .overload(
+                "area, npoints, seed",
+                |area: Geometry, count: i64, seed: i64| {
+                    processing::generate_points(&area.shape, count, Some(seed))
+                },
+            ),
     ]
 }
 
@@ -161,14 +207,7 @@ fn delaunay(geom: Wkb, tolerance: Option<f64>, flags: Option<i64>) -> Result<Geo
     }
 }
 
-fn voronoi(
-    geom: Wkb,
-    tolerance: Option<f64>,
-    extend_to: Option<Nullable<Wkb>>,
-) -> Result<Geometry> {
-    let extend_to = match extend_to {
-        Some(Nullable(Some(wkb))) => wkb.bounds()?,
-        _ => Rect::EMPTY,
-    };
-    processing::voronoi_polygons(geom, tolerance.unwrap_or(0.0), extend_to)
+fn frame(extend_to: Option<Nullable<Wkb>>) -> Result<Rect> {
+    let given = extend_to.and_then(|own| own.0);
+    given.map_or(Ok(Rect::EMPTY), Wkb::bounds)
 }

@@ -19,6 +19,12 @@ pub fn functions() -> Vec<Function> {
             .summary("Drops, by Visvalingam-Whyatt, the vertices whose triangles are smaller than an area, measured in 3D if there is Z. The result may be invalid. Keeps Z and M.")
             .example("ST_AsText(ST_SimplifyVW('LINESTRING(0 0,5 1,10 0,10 9)', 6))", "LINESTRING(0 0,10 0,10 9)")
             .overload("geom, area", |geom: Geometry, area: f64| simplify::visvalingam(geom, area)),
+        Function::new("ST_SimplifyPolygonHull")
+            .summary("A POLYGON or MULTIPOLYGON with about `vertex_fraction` of the vertices of each ring, which covers the value, or lies within it if `is_outer` is false. A valid value stays valid. Keeps Z and drops M.")
+            .example("ST_AsText(ST_SimplifyPolygonHull('POLYGON((0 0,0 4,2 3,4 4,4 0,0 0))', 0.5))", "POLYGON((0 0,0 4,4 4,4 0,0 0))")
+            .overload("geom, vertex_fraction, is_outer", |geom: Geometry, fraction: f64, is_outer: Option<bool>| {
+                simplify::polygon_hull(geom, fraction, is_outer.unwrap_or(true))
+            }),
         Function::new("ST_ChaikinSmoothing")
             .summary("Cuts every corner, 1 to 5 times over (default 1). Lines keep their ends; rings keep their first vertex only with `preserve_end_points`. Z and M are interpolated.")
             .example("ST_AsText(ST_ChaikinSmoothing('LINESTRING(0 0,8 0,8 8)'))", "LINESTRING(0 0,6 0,8 2,8 8)")

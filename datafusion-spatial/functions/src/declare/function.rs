@@ -60,6 +60,8 @@ pub struct Overload {
     pub first_crs_only: bool,
     /// The result depends on [`Call::config`], so only the session may evaluate it.
     pub reads_settings: bool,
+    /// Equal arguments give other results, so each row is computed, and none while planning.
+    pub is_volatile: bool,
     kernel: BatchKernel,
     shortcut: Option<Shortcut>,
 }
@@ -127,6 +129,7 @@ impl Function {
             keeps_points: false,
             first_crs_only: false,
             reads_settings: false,
+            is_volatile: false,
             kernel,
             shortcut: None,
         });
@@ -161,6 +164,11 @@ impl Function {
     /// Sets [`Overload::reads_settings`] of the last overload.
     pub fn reads_settings(self) -> Self {
         self.edit_last(|overload| overload.reads_settings = true)
+    }
+
+    /// Sets [`Overload::is_volatile`] of the last overload.
+    pub fn volatile(self) -> Self {
+        self.edit_last(|overload| overload.is_volatile = true)
     }
 
     /// Sets [`Overload::first_crs_only`] of the last overload.

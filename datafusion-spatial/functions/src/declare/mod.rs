@@ -14,6 +14,7 @@ mod list_output;
 mod output;
 mod param;
 mod prepared_arg;
+pub(crate) mod record;
 mod relation;
 pub(crate) mod rewrite;
 mod shape_arg;

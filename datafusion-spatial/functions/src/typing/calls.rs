@@ -75,7 +75,7 @@ pub(super) fn bind_aggregate(
     if let (true, [operand]) = (func.inner().is::<Analysis>(), &mut *args) {
         convert_operand(Analysis::NAME, Some(Kind::Geometry), operand, schema)?;
     }
-    if let (Some(udaf), [operand]) = (
+    if let (Some(udaf), [operand, ..]) = (
         SpatialUdaf::of(func).filter(|udaf| udaf.bound_type.is_none()),
         args,
     ) {

@@ -15,7 +15,7 @@ use super::unify::{check_relabelling, common_field, conform, unify};
 use crate::convert::retag::{Retag, with_innermost};
 use crate::convert::{Convert, Mode, is_storage_cast, is_untagged_bytes};
 use crate::udf::SpatialUdf;
-use crate::window::ClusteringUdwf;
+use crate::window::SpatialUdwf;
 
 pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     match expr {
@@ -94,9 +94,9 @@ pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
             match &mut call.fun {
                 WindowFunctionDefinition::AggregateUDF(func) => bind_aggregate(func, args, schema)?,
                 WindowFunctionDefinition::WindowUDF(func) => {
-                    if let Some(udwf) = ClusteringUdwf::of(func) {
+                    if let Some(udwf) = SpatialUdwf::of(func) {
                         convert_operand(
-                            udwf.clustering.name,
+                            udwf.function.name,
                             Some(Kind::Geometry),
                             &mut args[0],
                             schema,

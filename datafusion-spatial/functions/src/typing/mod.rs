@@ -40,11 +40,12 @@ pub use sql_types::SpatialTypePlanner;
 
 use crate::aggregate::{Analysis, SpatialUdaf};
 use crate::udf::SpatialUdf;
+use crate::window::SpatialUdwf;
 
 /// Types a plan. One with nothing spatial in it comes back as it was.
 pub fn type_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
     if any_node(&plan, |node| {
-        Ok(has_spatial_columns(node) || awaits_typing(node)? || has_analysis(node)?)
+        Ok(has_spatial_columns(node) || awaits_typing(node)? || has_unbound_operand(node)?)
     })? {
         plan::type_node(plan, &[])
     } else {
@@ -100,13 +101,20 @@ fn has_spatial_columns(node: &LogicalPlan) -> bool {
     }
 }
 
-/// Its operand may be text, and nothing else in the plan spatial.
-fn has_analysis(node: &LogicalPlan) -> Result<bool> {
-    let is_analysis = |expr: &Expr| {
-        Ok(matches!(expr, Expr::AggregateFunction(call) if call.func.inner().is::<Analysis>()))
+/// These are never bound. Their operand may be text, and nothing else in the plan spatial.
+fn has_unbound_operand(node: &LogicalPlan) -> Result<bool> {
+    let takes_shapes = |expr: &Expr| {
+        Ok(match expr {
+            Expr::AggregateFunction(call) => call.func.inner().is::<Analysis>(),
+            Expr::WindowFunction(call) => match &call.fun {
+                WindowFunctionDefinition::AggregateUDF(udaf) => udaf.inner().is::<Analysis>(),
+                WindowFunctionDefinition::WindowUDF(udwf) => SpatialUdwf::of(udwf).is_some(),
+            },
+            _ => false,
+        })
     };
     Ok(
-        node.apply_expressions(|expr| expr.exists(is_analysis).map(stop_if))?
+        node.apply_expressions(|expr| expr.exists(takes_shapes).map(stop_if))?
             == TreeNodeRecursion::Stop,
     )
 }

@@ -27,9 +27,10 @@ impl Binding {
         cache: &ConstantCache,
         config: &ConfigOptions,
     ) -> Result<ColumnarValue> {
-        let is_constant = args
-            .iter()
-            .all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
+        let is_constant = !self.overload().is_volatile
+            && args
+                .iter()
+                .all(|arg| matches!(arg, ColumnarValue::Scalar(_)));
         let rows = if is_constant { 1 } else { rows };
         let columns = self.columns(args)?;
         let memory = ResultMemory::new(self.function.name, config);
@@ -72,7 +73,8 @@ impl Binding {
                 .filter(|column| column.spatial_type.is_some())
                 .count()
                 > 1;
-        (!is_about_pairs).then(|| Repeats::find(varying().map(|column| &column.array), rows))?
+        (!is_about_pairs && !self.overload().is_volatile)
+            .then(|| Repeats::find(varying().map(|column| &column.array), rows))?
     }
 
     pub(super) fn run_all(

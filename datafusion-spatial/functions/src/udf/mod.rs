@@ -12,7 +12,7 @@ mod srid_groups;
 mod unbound;
 
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use datafusion::arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::{Result, internal_err};
@@ -85,8 +85,12 @@ impl ScalarUDFImpl for SpatialUdf {
     }
 
     fn signature(&self) -> &Signature {
-        if self.binding.is_some() {
-            return &ANY_ARGUMENTS;
+        static VOLATILE: LazyLock<Signature> =
+            LazyLock::new(|| Signature::variadic_any(Volatility::Volatile));
+        match &self.binding {
+            Some(binding) if binding.overload().is_volatile => return &VOLATILE,
+            Some(_) => return &ANY_ARGUMENTS,
+            None => {}
         }
         // The exact forms are there only for SHOW FUNCTIONS, which leaves out a function without any.
         self.signature.get_or_init(|| {
@@ -103,7 +107,10 @@ impl ScalarUDFImpl for SpatialUdf {
                 std::iter::once(TypeSignature::VariadicAny)
                     .chain(forms)
                     .collect(),
-                Volatility::Immutable,
+                match self.function.overloads.iter().any(|own| own.is_volatile) {
+                    true => Volatility::Volatile,
+                    false => Volatility::Immutable,
+                },
             )
         })
     }

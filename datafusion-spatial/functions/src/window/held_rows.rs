@@ -1,6 +1,6 @@
-//! Counting the rows of a clustering against the memory pool.
+//! Counting the rows of a spatial window function against the memory pool.
 //!
-//! DataFusion's window holds all its input and reserves none of it. A clustering then needs several
+//! DataFusion's window holds all its input and reserves none of it. Such a function then needs several
 //! times as much, and cannot spill. So the rows are counted on their way in, and too many are refused.
 
 use std::sync::Arc;
@@ -21,14 +21,13 @@ use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 use datafusion_spatial_common::explain_note::{NoteExec, Watcher};
 use futures::StreamExt;
 
-use super::ClusteringUdwf;
+use super::SpatialUdwf;
 use crate::memory::pool_message;
 
-/// What a clustering takes for each row, and for each byte of its shapes.
+/// What a function takes for each row, besides what it takes for each byte of its shapes.
 const WORKING_BYTES_A_ROW: usize = 200;
-const WORKING_BYTES_A_BYTE: usize = 2;
 
-/// The physical rule that puts the count under each window that has a clustering.
+/// The physical rule that puts the count under each window that has a spatial function.
 #[derive(Debug)]
 pub struct ReserveClusteredRows;
 
@@ -69,6 +68,7 @@ impl PhysicalOptimizerRule for ReserveClusteredRows {
 #[derive(Debug)]
 struct HeldRows {
     name: &'static str,
+    working_bytes_a_byte: usize,
     /// The columns that the shapes are made of. `None` with PARTITION BY, since the work is then on
     /// one partition at a time.
     operand: Option<Vec<usize>>,
@@ -78,11 +78,12 @@ impl HeldRows {
     fn of(window: &dyn WindowExpr) -> Option<Self> {
         let standard = window.as_any().downcast_ref::<StandardWindowExpr>()?;
         let call = (standard.get_standard_func_expr().as_any()).downcast_ref::<WindowUDFExpr>()?;
-        let name = ClusteringUdwf::of(call.fun())?.clustering.name;
+        let function = SpatialUdwf::of(call.fun())?.function;
         let columns = collect_columns(window.expressions().first()?);
         let operand = columns.iter().map(|column| column.index()).collect();
         Some(Self {
-            name,
+            name: function.name,
+            working_bytes_a_byte: function.working_bytes,
             operand: window.partition_by().is_empty().then_some(operand),
         })
     }
@@ -93,7 +94,7 @@ impl HeldRows {
                 .iter()
                 .filter_map(|&own| batch.column(own).as_binary_view_opt());
             let bytes: usize = shapes.map(|own| own.total_buffer_bytes_used()).sum();
-            WORKING_BYTES_A_ROW * batch.num_rows() + WORKING_BYTES_A_BYTE * bytes
+            WORKING_BYTES_A_ROW * batch.num_rows() + self.working_bytes_a_byte * bytes
         })
     }
 }
@@ -112,7 +113,7 @@ impl Watcher for HeldRows {
             reservation.try_grow(bytes).map_err(|cause| {
                 resources_datafusion_err!(
                     "{} holds all its rows in memory, and they take more than {} MB; raise the \
-                     memory limit, or cluster fewer rows at a time. {}",
+                     memory limit, or give it fewer rows at a time. {}",
                     self.name,
                     reservation.size() >> 20,
                     pool_message(cause)

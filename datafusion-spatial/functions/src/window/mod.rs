@@ -1,112 +1,107 @@
-//! Window functions that number the clusters of a partition.
+//! Window functions that look at all the shapes of a partition at once.
 
 mod held_rows;
 
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, Int32Array, new_null_array};
-use datafusion::arrow::compute::{CastOptions, cast_with_options};
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Float64Type};
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::arrow::array::{Array, ArrayRef, Int32Array, new_null_array};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
+use datafusion::common::{Result, exec_datafusion_err, exec_err, plan_err};
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion::logical_expr::{
-    Documentation, PartitionEvaluator, Signature, TypeSignature, Volatility, WindowUDF,
-    WindowUDFImpl,
+    Documentation, PartitionEvaluator, Signature, WindowUDF, WindowUDFImpl,
 };
-use datafusion_spatial_geometry::{self as geometry, Wkb, refuse};
-use datafusion_spatial_types::{Crs, GeometryColumn, Kind};
+use datafusion_spatial_geometry::{self as geometry, Geometry, Shape, Wkb};
+use datafusion_spatial_types::{Crs, GeometryColumn, Kind, WkbBuilder};
 
-use crate::aggregate::check_operand;
+use crate::aggregate::{Setting, Values, check_operand, setting, value_like};
 use crate::declare::Example;
 use datafusion_spatial_common::panics::catch_in_kernel;
 
 pub use held_rows::ReserveClusteredRows;
 
-/// The cluster of each value that is not NULL, given the numbers that follow it in the call.
-type Cluster = fn(&[Wkb], &[f64]) -> geometry::Result<Vec<Option<i32>>>;
+type Answers<T> = geometry::Result<Vec<Option<T>>>;
+
+/// An answer for each row, given the settings. A NULL value comes as an empty point, and gets NULL.
+#[derive(Debug, Clone, Copy)]
+pub enum Compute {
+    /// The number of a cluster.
+    Number(fn(&[Wkb], &[f64]) -> Answers<i32>),
+    Shape(fn(&[Geometry], &[f64]) -> Answers<Geometry>),
+}
 
 #[derive(Debug)]
-pub struct Clustering {
+pub struct WindowFunction {
     pub name: &'static str,
     pub summary: &'static str,
     /// A whole query.
     pub example: Example,
-    /// The numbers after the geometry, under PostGIS's names.
-    pub numbers: [&'static str; 2],
-    pub required_numbers: usize,
-    pub cluster: Cluster,
+    /// If a required one is NULL, so are all answers.
+    pub settings: &'static [Setting],
+    pub compute: Compute,
+    /// About how much memory it takes for each byte of its values.
+    pub working_bytes: usize,
 }
 
-impl Clustering {
+impl WindowFunction {
     pub fn signature(&self) -> String {
-        let [first, second] = self.numbers;
-        let second = if self.required_numbers == 1 {
-            format!(" [, {second}]")
-        } else {
-            format!(", {second}")
+        let result = match self.compute {
+            Compute::Number(_) => "INT",
+            Compute::Shape(_) => "GEOMETRY",
         };
+        let settings = setting::describe(self.settings);
         format!(
-            "{}(geom GEOMETRY, {first}{second}) OVER (..) → INT",
+            "{}(geom GEOMETRY{settings}) OVER (..) → {result}",
             self.name
         )
     }
 
-    fn evaluate(
-        &self,
-        values: &[Option<Wkb>],
-        numbers: &[ArrayRef],
-    ) -> geometry::Result<Vec<Option<i32>>> {
-        let mut constants = Vec::new();
-        for (name, column) in self.numbers.iter().zip(numbers) {
-            let column = column.as_primitive::<Float64Type>().values();
-            if column.iter().any(|number| *number != column[0]) {
-                refuse!("{name} must be one number for the whole partition");
+    fn evaluate(&self, values: &[Option<Wkb>], settings: &[f64]) -> geometry::Result<ArrayRef> {
+        let srid = Crs::common_of_values(values.iter().flatten().copied())?.srid();
+        let empty = Geometry::flat(Shape::Point(None)).to_wkb();
+        let filled = values.iter().map(|own| own.unwrap_or(Wkb::new(&empty)));
+        Ok(match self.compute {
+            Compute::Number(compute) => {
+                let numbers = compute(&Vec::from_iter(filled), settings)?.into_iter();
+                let numbers = values
+                    .iter()
+                    .zip(numbers)
+                    .map(|(own, number)| own.and(number));
+                Arc::new(Int32Array::from_iter(numbers))
             }
-            constants.push(column[0]);
-        }
-        let present: Vec<Wkb> = values.iter().flatten().copied().collect();
-        Crs::common_of_values(present.iter().copied())?;
-        let mut clusters = (self.cluster)(&present, &constants)?.into_iter();
-        Ok(values
-            .iter()
-            .map(|value| value.and_then(|_| clusters.next()?))
-            .collect())
+            Compute::Shape(compute) => {
+                let decoded = filled
+                    .map(Wkb::to_geometry)
+                    .collect::<geometry::Result<Vec<_>>>()?;
+                let mut shapes = WkbBuilder::with_capacity(values.len());
+                for (own, answer) in values.iter().zip(compute(&decoded, settings)?) {
+                    match own.and(answer) {
+                        Some(answer) => shapes.push_with_srid(&answer, srid),
+                        None => shapes.push_null(),
+                    }
+                }
+                Arc::new(shapes.finish())
+            }
+        })
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct ClusteringUdwf {
-    pub clustering: &'static Clustering,
+pub(crate) struct SpatialUdwf {
+    pub function: &'static WindowFunction,
     name: String,
     signature: Signature,
     documentation: OnceLock<Documentation>,
 }
 
-impl ClusteringUdwf {
-    pub fn udf(clustering: &'static Clustering) -> Arc<WindowUDF> {
-        let mut forms: Vec<_> = (1 + clustering.required_numbers..=3)
-            .map(TypeSignature::Any)
-            .collect();
-        // The exact form is there only for SHOW FUNCTIONS.
-        forms.push(TypeSignature::Exact(vec![
-            DataType::BinaryView,
-            DataType::Float64,
-            DataType::Float64,
-        ]));
-        let mut signature = Signature::one_of(forms, Volatility::Immutable);
-        signature.parameter_names = Some(
-            ["geom"]
-                .into_iter()
-                .chain(clustering.numbers)
-                .map(str::to_owned)
-                .collect(),
-        );
+impl SpatialUdwf {
+    pub fn udf(function: &'static WindowFunction) -> Arc<WindowUDF> {
         Arc::new(
             Self {
-                clustering,
-                name: clustering.name.to_ascii_lowercase(),
-                signature,
+                function,
+                name: function.name.to_ascii_lowercase(),
+                signature: setting::signature(function.settings),
                 documentation: OnceLock::new(),
             }
             .into(),
@@ -118,7 +113,7 @@ impl ClusteringUdwf {
     }
 }
 
-impl WindowUDFImpl for ClusteringUdwf {
+impl WindowUDFImpl for SpatialUdwf {
     fn name(&self) -> &str {
         &self.name
     }
@@ -128,67 +123,101 @@ impl WindowUDFImpl for ClusteringUdwf {
     }
 
     fn field(&self, args: WindowUDFFieldArgs) -> Result<FieldRef> {
-        if let Some(operand) = args.get_input_field(0) {
-            check_operand(self.clustering.name, Some(Kind::Geometry), &operand)?;
-        }
-        Ok(Arc::new(Field::new(args.name(), DataType::Int32, true)))
+        let WindowFunction {
+            name,
+            settings,
+            compute,
+            ..
+        } = self.function;
+        let fields = args.input_fields();
+        let Some(operand) = fields.first() else {
+            return plan_err!("{name} takes a GEOMETRY");
+        };
+        check_operand(name, Some(Kind::Geometry), operand)?;
+        setting::check_types(name, settings, fields)?;
+        Ok(Arc::new(match compute {
+            Compute::Number(_) => Field::new(args.name(), DataType::Int32, true),
+            Compute::Shape(_) => value_like(operand, args.name())?,
+        }))
     }
 
     fn partition_evaluator(
         &self,
         _: PartitionEvaluatorArgs,
     ) -> Result<Box<dyn PartitionEvaluator>> {
-        Ok(Box::new(Evaluator(self.clustering)))
+        Ok(Box::new(Evaluator(self.function)))
     }
 
     fn documentation(&self) -> Option<&Documentation> {
-        let Clustering {
+        let WindowFunction {
             summary, example, ..
-        } = self.clustering;
+        } = self.function;
         Some(self.documentation.get_or_init(|| {
             crate::udf::documentation(
                 summary,
-                self.clustering.signature(),
+                self.function.signature(),
                 std::slice::from_ref(example),
             )
         }))
     }
 }
 
-impl PartialEq for ClusteringUdwf {
+impl PartialEq for SpatialUdwf {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
     }
 }
 
-impl Eq for ClusteringUdwf {}
+impl Eq for SpatialUdwf {}
 
-impl Hash for ClusteringUdwf {
+impl Hash for SpatialUdwf {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.name.hash(state);
     }
 }
 
 #[derive(Debug)]
-struct Evaluator(&'static Clustering);
+struct Evaluator(&'static WindowFunction);
 
 impl PartitionEvaluator for Evaluator {
     fn evaluate_all(&mut self, columns: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-        let strict = CastOptions {
-            safe: false,
-            ..CastOptions::default()
-        };
-        let numbers = columns[1..]
-            .iter()
-            .map(|column| cast_with_options(column, &DataType::Float64, &strict))
-            .collect::<Result<Vec<_>, _>>()?;
-        if rows == 0 || numbers.iter().any(|column| column.null_count() > 0) {
-            return Ok(new_null_array(&DataType::Int32, rows));
+        let WindowFunction {
+            name,
+            settings,
+            compute,
+            ..
+        } = self.0;
+        let mut given = Vec::new();
+        for (setting, column) in settings.iter().zip(&columns[1..]) {
+            let numbers = setting.read(name, column)?;
+            if rows == 0 || numbers.null_count() > 0 {
+                let data_type = match compute {
+                    Compute::Number(_) => DataType::Int32,
+                    Compute::Shape(_) => DataType::BinaryView,
+                };
+                return Ok(new_null_array(&data_type, rows));
+            }
+            let first = numbers.value(0);
+            if numbers
+                .values()
+                .iter()
+                .any(|own| own.to_bits() != first.to_bits())
+            {
+                let what = match setting.values {
+                    Values::Number => "number",
+                    Values::Flag | Values::Word(_) => "value",
+                };
+                return exec_err!(
+                    "{name}: {} must be one {what} for the whole partition",
+                    setting.name
+                );
+            }
+            given.push(first);
         }
         let shapes = GeometryColumn::try_new(&columns[0])?.into_wkb();
         let values: Vec<_> = shapes.iter().map(|value| value.map(Wkb::new)).collect();
-        let clusters = catch_in_kernel(|| self.0.evaluate(&values, &numbers))
-            .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.0.name))?;
-        Ok(Arc::new(Int32Array::from(clusters)))
+        let settings = setting::with_defaults(settings, given);
+        catch_in_kernel(|| self.0.evaluate(&values, &settings))
+            .map_err(|cause| exec_datafusion_err!("{name}: {cause}"))
     }
 }

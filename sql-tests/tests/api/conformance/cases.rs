@@ -105,6 +105,16 @@ impl Group<'_> {
         rows.sort_by_key(|(position, _)| *position);
         let rows: Vec<_> = rows.into_iter().map(|(_, row)| row).collect();
         let source = format!("(VALUES {}) AS t(line, k, wkt)", rows.join(", "));
+        if self.template.contains(" OVER ") {
+            let answers = match self.result_type {
+                "geometry" => {
+                    "ST_AsEWKB(ST_ForceCollection(ST_Collect(coalesce(a, ST_GeomFromText('POINT EMPTY')) ORDER BY k)))"
+                }
+                _ => "string_agg(coalesce(CAST(a AS TEXT), 'NULL'), ' ' ORDER BY k)",
+            };
+            let rows = format!("(SELECT line, k, {} AS a FROM {source})", self.template);
+            return format!("SELECT line, {answers} FROM {rows} GROUP BY line");
+        }
         let call = self.call(cases[0], &[]);
         match form {
             Form::Columns => format!("SELECT line, {call} FROM {source} GROUP BY line"),

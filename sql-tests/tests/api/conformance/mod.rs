@@ -41,8 +41,8 @@ macro_rules! families {
 }
 
 families! {
-    accessors affine aggregates buffers constructors editors geography inputs linear_referencing
-    measurement outputs overlay predicates processing transform validity
+    accessors affine aggregates buffers circles clusters constructors coverages derived frames editors geography inputs linear_referencing
+    measurement outputs overlay predicates processing topology_rules transform union_on_grids validity
 }
 
 #[tokio::test]
