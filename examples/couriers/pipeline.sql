@@ -32,10 +32,22 @@ FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY courier_id ORDER BY time DESC) A
 JOIN active_routes r ON r.courier_id = p.courier_id
 WHERE recency = 1;
 
-SELECT status, count(*) AS couriers FROM positions GROUP BY status ORDER BY status;
-
 COPY (
     SELECT courier_id, status, metres_to_go, point::geography AS shape FROM positions
     UNION ALL
     SELECT courier_id, 'fence of ' || metres || ' m', NULL, fence FROM geofences
 ) TO '${data}/map.html' OPTIONS (title 'Couriers in Austin', color 'status', reload '2');
+
+-- The status of the fleet, in plain Databricks SQL.
+WITH latest AS (
+    SELECT *, ROW_NUMBER() OVER (PARTITION BY courier_id ORDER BY time DESC) AS recency FROM pings
+)
+SELECT p.courier_id,
+       CASE WHEN ST_DWithin(ST_Transform(p.point, 32614), ST_Transform(r.target, 32614), 100) THEN 'within 100 m'
+            WHEN ST_DWithin(ST_Transform(p.point, 32614), ST_Transform(r.target, 32614), 1000) THEN 'within 1 km'
+            ELSE 'on the way' END AS status,
+       DATEDIFF(MINUTE, p.time, current_timestamp()) AS minutes_since_ping
+FROM latest p
+JOIN active_routes r ON r.courier_id = p.courier_id
+WHERE p.recency = 1
+ORDER BY p.courier_id;

@@ -1,5 +1,5 @@
 -- Moves 50 made-up couriers through Austin by one step, and drops their pings and new routes as
--- files. The same ${seed} gives the same journeys.
+-- files. The same ${seed} gives the same places.
 
 CREATE EXTERNAL TABLE clock (step BIGINT) STORED AS DELTA LOCATION '${data}/clock';
 INSERT OVERWRITE clock SELECT coalesce(max(step), -1) + 1 FROM clock;
@@ -20,7 +20,7 @@ FROM (SELECT courier, is_target, (${seed} * 7919 + courier * 6353 + (leg + is_ta
 -- A courier drives east or west, then north or south, and waits at the door.
 CREATE VIEW couriers AS
 SELECT 'courier-' || lpad(l.courier::text, 2, '0') AS courier_id, l.step, l.leg, l.age,
-       to_timestamp_seconds(1767261600 + 30 * l.step) AS time,
+       DATEADD(MINUTE, -(l.courier % 4), current_timestamp()) AS time,  -- Some pings are minutes late.
        a.longitude + (b.longitude - a.longitude) * least(l.age / 17.0, 1) AS longitude,
        a.latitude + (b.latitude - a.latitude) * least(greatest(l.age / 17.0 - 1, 0), 1) AS latitude,
        b.longitude AS target_longitude, b.latitude AS target_latitude

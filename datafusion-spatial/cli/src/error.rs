@@ -60,6 +60,7 @@ impl From<ArrowError> for Stop {
 }
 
 pub fn report(message: &str) {
+    crate::progress::end();
     // With standard error closed as well, the exit status is all that is left.
     let _ = writeln!(io::stderr(), "Error: {message}");
 }

@@ -4,7 +4,9 @@
 //! printing, with datafusion-cli's formats and backslash commands.
 
 mod args;
+mod completion;
 mod error;
+mod help;
 mod history;
 mod interrupt;
 mod output;

@@ -1,6 +1,6 @@
 //! Printing results, with geometry as WKT. Only the table format shortens values or drops rows.
 
-use std::io::{Write, stdout};
+use std::io::{IsTerminal, Write, stdout};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -23,6 +23,7 @@ use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
 
 use crate::error::Stop;
+use crate::progress;
 
 /// The most characters of a geometry that a table shows.
 const TABLE_GEOMETRY_WIDTH: usize = 80;
@@ -32,6 +33,7 @@ pub async fn print(
     result: engine::Rows,
     ctx: &SessionContext,
     print: &PrintOptions,
+    is_expanded: bool,
     started: Instant,
 ) -> Result<(), Stop> {
     let endless = result.is_endless();
@@ -56,6 +58,7 @@ pub async fn print(
         options,
     };
     let count = match format {
+        PrintFormat::Table if is_expanded => rows.print_records(print.maxrows).await?,
         PrintFormat::Table => {
             let memory = MemoryConsumer::new("table output").register(task.memory_pool());
             rows.print_table(print.maxrows, memory).await?
@@ -63,6 +66,7 @@ pub async fn print(
         _ => rows.print_stream(format).await?,
     };
 
+    progress::end();
     let footer = PrintOptions {
         format,
         ..print.clone()
@@ -79,6 +83,9 @@ pub fn line(text: &str) -> Result<(), Stop> {
 fn write(bytes: &[u8]) -> Result<(), Stop> {
     const BYTES_PER_CHECKPOINT: usize = 16 << 10;
     let mut out = stdout().lock();
+    if out.is_terminal() {
+        progress::end();
+    }
     for part in bytes.chunks(BYTES_PER_CHECKPOINT) {
         checkpoint();
         out.write_all(part).map_err(Stop::from_output)?;
@@ -180,6 +187,39 @@ impl Rows<'_> {
         let (mut text, schema) = (Vec::new(), self.schema);
         PrintFormat::Table.print_batches(&mut text, schema, &kept, maxrows, true, self.options)?;
         write(&text)?;
+        Ok(count)
+    }
+
+    /// Prints the first rows with a line for each column, and gives the number of all rows.
+    async fn print_records(mut self, maxrows: MaxRows) -> Result<usize, Stop> {
+        let wanted = match maxrows {
+            MaxRows::Limited(rows) => rows,
+            MaxRows::Unlimited => usize::MAX,
+        };
+        let names = Vec::from_iter(self.schema.fields().iter().map(|own| own.name().clone()));
+        let width = names
+            .iter()
+            .map(|own| own.chars().count())
+            .max()
+            .unwrap_or(0);
+        let (options, mut count) = (self.options.try_into()?, 0);
+        while let Some(batch) = self.stream.try_next().await? {
+            let shown = batch.slice(0, batch.num_rows().min(wanted.saturating_sub(count)));
+            let shown = with_geometry_as_text(&shown, &self.schema)?;
+            let cells = shown
+                .columns()
+                .iter()
+                .map(|own| ArrayFormatter::try_new(own, &options));
+            let cells = cells.collect::<Result<Vec<_>, _>>()?;
+            for row in 0..shown.num_rows() {
+                let mut text = format!("-[ RECORD {} ]-", count + row + 1);
+                for (name, cell) in names.iter().zip(&cells) {
+                    text += &format!("\n{name:width$} | {}", cell.value(row).try_to_string()?);
+                }
+                line(&text)?;
+            }
+            count += batch.num_rows();
+        }
         Ok(count)
     }
 

@@ -2,46 +2,76 @@
 
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use datafusion_spatial::engine::Engine;
 
-/// A statement that ends sooner shows nothing.
 const INTERVAL: Duration = Duration::from_millis(200);
+
+/// A query that ends sooner shows nothing. Upkeep, which reports its own steps, shows them at once.
+const LONG: Duration = Duration::from_secs(2);
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-/// The line is cleared when this is dropped.
-pub struct ProgressLine(Option<(Sender<()>, JoinHandle<()>)>);
+/// The thread that draws the line. Dropping the sender ends it.
+static DRAWING: Mutex<Option<(Sender<()>, JoinHandle<()>)>> = Mutex::new(None);
+
+/// The line is cleared when this is dropped, or when [`end`] is called.
+pub struct ProgressLine;
 
 impl ProgressLine {
     /// Draws on a thread of its own, so that a busy statement cannot delay it.
     pub fn show(engine: &Engine) -> Self {
-        let engine = stderr().is_terminal().then(|| engine.clone());
-        Self(engine.map(|engine| {
-            let (running, ended) = mpsc::channel();
-            let draw = move || {
-                let mut is_shown = false;
-                while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    if let Some(line) = engine.progress() {
-                        is_shown |= write!(stderr(), "{CLEAR_LINE}{line}").is_ok();
-                    }
+        end();
+        if !stderr().is_terminal() {
+            return Self;
+        }
+        let (engine, started) = (engine.clone(), Instant::now());
+        let (running, ended) = mpsc::channel();
+        let draw = move || {
+            let mut is_shown = false;
+            while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                if let Some(line) = engine
+                    .progress()
+                    .or_else(|| of_query(&engine, started.elapsed()))
+                {
+                    is_shown |= write!(stderr(), "{CLEAR_LINE}{line}").is_ok();
                 }
-                if is_shown {
-                    write!(stderr(), "{CLEAR_LINE}").ok();
-                }
-            };
-            (running, thread::spawn(draw))
-        }))
+            }
+            if is_shown {
+                write!(stderr(), "{CLEAR_LINE}").ok();
+            }
+        };
+        *DRAWING.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((running, thread::spawn(draw)));
+        Self
+    }
+}
+
+fn of_query(engine: &Engine, elapsed: Duration) -> Option<String> {
+    let rows = engine.rows_read().filter(|rows| *rows > 0);
+    let rows = rows
+        .map(|own| format!(", {own} rows read"))
+        .unwrap_or_default();
+    (elapsed >= LONG).then(|| format!("Running for {} s{rows}. Ctrl-C cancels.", elapsed.as_secs()))
+}
+
+/// Clears the line for good, before anything else is printed.
+pub fn end() {
+    let drawing = DRAWING
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .take();
+    if let Some((running, drawing)) = drawing {
+        drop(running);
+        drawing.join().ok();
     }
 }
 
 impl Drop for ProgressLine {
     fn drop(&mut self) {
-        if let Some((running, drawing)) = self.0.take() {
-            drop(running);
-            drawing.join().ok();
-        }
+        end();
     }
 }

@@ -10,9 +10,10 @@ use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::Hinter;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
-use rustyline::{Config, Context, Editor, Helper};
+use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
 use crate::args::Args;
+use crate::completion::Names;
 use crate::error::{Stop, report};
 use crate::history::HistoryFile;
 use crate::interrupt::until_ctrl_c;
@@ -34,14 +35,19 @@ pub fn run(runner: &mut Runner, args: Args, rc: Vec<Script>) -> Result<(), Stop>
     }
 
     let config = Config::builder().max_history_size(HISTORY_ENTRIES)?;
-    let config = config.auto_add_history(true).build();
+    let config = config
+        .auto_add_history(true)
+        .completion_type(CompletionType::List)
+        .build();
     let mut history = HistoryFile::open(&config);
     let mut editor = Editor::with_config(config)?;
     for entry in history.entries() {
         editor.add_history_entry(entry)?;
     }
     loop {
+        let ctx = shell.engine.context().clone();
         editor.set_helper(Some(Prompt {
+            names: until_ctrl_c(runner, async move || Names::of(&ctx).await).unwrap_or_default(),
             stock: CliHelper::new(&shell.engine.dialect(), shell.print.color),
             dialect: shell.engine.dialect(),
         }));
@@ -84,6 +90,7 @@ impl From<ReadlineError> for Stop {
 struct Prompt {
     stock: CliHelper,
     dialect: Dialect,
+    names: Names,
 }
 
 impl Helper for Prompt {}
@@ -103,7 +110,7 @@ impl Validator for Prompt {
 impl Completer for Prompt {
     type Candidate = Pair;
 
-    /// Completes a file name in any open string, and after `\i`.
+    /// Completes a file name in any open string, and after `\i`. Elsewhere it completes a name.
     fn complete(
         &self,
         line: &str,
@@ -113,7 +120,12 @@ impl Completer for Prompt {
         if line[..pos].matches('\'').count() % 2 == 1 || line.starts_with("\\i ") {
             FilenameCompleter::new().complete_path(line, pos)
         } else {
-            Ok((pos, Vec::new()))
+            let (start, names) = self.names.complete(line, pos);
+            let pair = |name: String| Pair {
+                display: name.clone(),
+                replacement: name,
+            };
+            Ok((start, names.into_iter().map(pair).collect()))
         }
     }
 }

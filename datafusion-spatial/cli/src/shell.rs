@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use datafusion_cli::command::{Command, OutputFormat};
-use datafusion_cli::functions::Function;
 use datafusion_cli::object_storage::instrumented::InstrumentedObjectStoreRegistry;
 use datafusion_cli::print_options::{MaxRows, PrintOptions};
 use datafusion_spatial::engine::{Engine, Result, Step, Steps};
@@ -18,18 +17,20 @@ use crate::error::Stop;
 use crate::progress::ProgressLine;
 use crate::script::Script;
 use crate::variables::Variables;
-use crate::{output, session};
+use crate::{help, output, session};
 
 /// Stops a file that includes itself.
 const MAX_INCLUDE_DEPTH: usize = 16;
 
-const HELP_TOPICS: &str = "\\h explains SELECT, EXPLAIN, SHOW, CREATE TABLE, CREATE TABLE AS, \
-    INSERT and DROP TABLE, and the functions that SHOW FUNCTIONS lists.";
+const OWN_TABLES: &str = "SELECT table_schema, table_name, table_type FROM information_schema.tables \
+    WHERE table_schema <> 'information_schema' ORDER BY 1, 2";
 
 #[derive(Clone)]
 pub struct Shell {
     pub engine: Engine,
     pub print: PrintOptions,
+    /// Whether a table shows each row as a list of its columns.
+    is_expanded: bool,
     variables: Variables,
 }
 
@@ -39,6 +40,7 @@ impl Shell {
         let stores = Arc::new(stores.with_profile_mode(args.object_store_profiling));
         Ok(Self {
             engine: session::create(args, stores.clone())?,
+            is_expanded: false,
             variables: Variables::new(&args.set),
             print: PrintOptions {
                 format: args.format,
@@ -84,11 +86,16 @@ impl Shell {
         }
         for statement in self.engine.parse(text)? {
             let started = Instant::now();
-            let plan = self.engine.plan(statement).await?;
-            let progress = ProgressLine::show(&self.engine);
-            let rows = plan.run().await?;
-            drop(progress);
-            output::print(rows, self.engine.context(), &print, started).await?;
+            let _progress = ProgressLine::show(&self.engine);
+            let rows = self.engine.plan(statement).await?.run().await?;
+            output::print(
+                rows,
+                self.engine.context(),
+                &print,
+                self.is_expanded,
+                started,
+            )
+            .await?;
         }
         Ok(())
     }
@@ -101,6 +108,20 @@ impl Shell {
             ))
         };
         let line = line.trim_end().trim_end_matches(';');
+        match Vec::from_iter(line.split_whitespace())[..] {
+            ["dt"] => return self.statement(OWN_TABLES).await,
+            ["?"] => return output::line(help::COMMANDS.trim_end()),
+            ["x", ref setting @ ..] => {
+                self.is_expanded = match setting {
+                    [] => !self.is_expanded,
+                    ["on"] | ["off"] => setting == ["on"],
+                    _ => return Err(invalid()),
+                };
+                let state = if self.is_expanded { "on" } else { "off" };
+                return output::line(&format!("Expanded display is {state}."));
+            }
+            _ => {}
+        }
         let command = match line.split_once(char::is_whitespace) {
             Some((name, argument)) => format!("{name} {}", argument.trim()).parse(),
             None => line.parse(),
@@ -117,11 +138,10 @@ impl Shell {
                 Box::pin(self.run_nested(&script, depth + 1)).await
             }
             // datafusion-cli's own versions of these panic if the output is closed.
-            Command::ListFunctions => output::line(HELP_TOPICS),
-            Command::SearchFunctions(name) => match name.parse::<Function>() {
-                Ok(statement) => output::line(statement.function_details()?),
-                Err(()) => output::line(&self.function_help(&name)?),
-            },
+            Command::ListFunctions => output::line(help::overview()),
+            Command::SearchFunctions(name) => {
+                output::line(&help::on(&name, &self.engine.context().state())?)
+            }
             Command::QuietMode(quiet) => {
                 self.print.quiet = quiet.unwrap_or(self.print.quiet);
                 output::line(&format!("Quiet mode is {}", self.print.quiet))
@@ -151,23 +171,6 @@ impl Shell {
                 result.map_err(Stop::from_printing)
             }
         }
-    }
-
-    fn function_help(&self, name: &str) -> Result<String, Stop> {
-        let state = self.engine.context().state();
-        let key = name.to_lowercase();
-        let help = (state
-            .scalar_functions()
-            .get(&key)
-            .and_then(|f| f.documentation()))
-        .or_else(|| state.aggregate_functions().get(&key)?.documentation())
-        .or_else(|| state.window_functions().get(&key)?.documentation())
-        .ok_or_else(|| Stop::Failed(format!("no help for {name}; try SHOW FUNCTIONS")))?;
-        let mut text = format!("{}\n\n{}", help.syntax_example, help.description);
-        if let Some(example) = &help.sql_example {
-            text += &format!("\n\n{example}");
-        }
-        Ok(text)
     }
 }
 

@@ -17,6 +17,8 @@
 #![warn(missing_docs)]
 
 mod column;
+#[cfg(feature = "dialects")]
+mod dialects;
 #[cfg(feature = "engine")]
 pub mod engine;
 pub mod expr_fn;

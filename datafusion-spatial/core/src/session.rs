@@ -48,7 +48,10 @@ impl SessionStateBuilderExt for SessionStateBuilder {
             options.extensions.insert(SpatialOptions::default());
         }
         mends::configure(options);
+        sql::install(self.config().get_or_insert_default());
         let mut builder = with_wkt_formatter(self);
+        #[cfg(feature = "dialects")]
+        crate::dialects::install(&mut builder);
         datafusion_spatial_functions::install(&mut builder);
         datafusion_spatial_formats::install(&mut builder);
         datafusion_spatial_metrics::install(&mut builder);

@@ -18,6 +18,7 @@ mod join_rewrites;
 mod join_types;
 mod lake;
 mod large_results;
+mod lateral;
 mod mends;
 mod nearest;
 mod nearest_property;

@@ -1,5 +1,7 @@
 //! Runs the shell as a user does.
 
+#[cfg(unix)]
+mod comfort;
 mod copies;
 #[cfg(unix)]
 mod cut_short;
@@ -12,6 +14,7 @@ mod memory;
 mod output;
 #[cfg(unix)]
 mod prompt;
+mod readers;
 mod released;
 mod remote;
 mod scripts;

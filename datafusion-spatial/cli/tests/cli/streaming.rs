@@ -181,7 +181,13 @@ fn the_couriers_example_keeps_its_fences_and_its_map() {
     };
     round();
     let output = round();
-    for part in ["pings,appended,", "n\n100\n", "50,true,true", "100,true"] {
+    for part in [
+        "pings,appended,",
+        "n\n100\n",
+        "50,true,true",
+        "100,true",
+        "courier_id,status,minutes_since_ping\ncourier-0",
+    ] {
         assert_has(&output, part);
     }
     let map = std::fs::read_to_string(shell.0.path().join("it's/map.html")).unwrap();

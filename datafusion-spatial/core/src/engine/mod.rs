@@ -26,6 +26,7 @@
 
 mod error;
 mod memory;
+mod progress;
 mod rows;
 mod runner;
 mod session;
@@ -42,6 +43,7 @@ use datafusion::prelude::SessionContext;
 use datafusion_spatial_lake::Activity;
 
 use self::error::Guard;
+use self::progress::Running;
 use self::stoppable::StoppablePlans;
 use crate::sql::secrets::Secrets;
 use crate::{SessionStateBuilderExt, sql};
@@ -57,6 +59,7 @@ pub use steps::{Step, Steps};
 pub struct Engine {
     ctx: SessionContext,
     activity: Arc<Activity>,
+    running: Arc<Running>,
     /// A store may repeat a credential long after the statement that gave it.
     secrets: Arc<std::sync::Mutex<Secrets>>,
 }
@@ -71,6 +74,7 @@ pub struct Statement {
 pub struct Plan {
     ctx: SessionContext,
     planned: sql::Plan,
+    running: Arc<Running>,
     guard: Guard,
 }
 
@@ -98,6 +102,7 @@ impl Engine {
         Ok(Self {
             ctx: session::create(options, install)?,
             activity,
+            running: Arc::default(),
             secrets: Arc::new(secrets.into()),
         })
     }
@@ -116,6 +121,11 @@ impl Engine {
     /// A line that says how far the running statement has come, if it is one that reports.
     pub fn progress(&self) -> Option<String> {
         self.activity.describe()
+    }
+
+    /// How many rows the running query has read so far.
+    pub fn rows_read(&self) -> Option<usize> {
+        self.running.rows_read()
     }
 
     /// Parses statements separated by semicolons. Plan each only when the one before has run.
@@ -139,6 +149,7 @@ impl Engine {
         Ok(Plan {
             ctx: self.ctx.clone(),
             planned: guard.around(planning).await?,
+            running: Arc::clone(&self.running),
             guard,
         })
     }
@@ -155,7 +166,7 @@ impl Plan {
     pub async fn run(self) -> Result<Rows> {
         let running = async {
             let frame = stores::connect_and_execute(&self.ctx, self.planned).await?;
-            Rows::start(frame, self.guard.clone()).await
+            Rows::start(frame, self.guard.clone(), &self.running).await
         };
         self.guard.around(running).await
     }

@@ -10,12 +10,13 @@ use datafusion::common::plan_err;
 use datafusion::dataframe::DataFrame;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::execution_plan::EmissionType;
-use datafusion::physical_plan::{ExecutionPlanProperties, execute_stream};
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_stream};
 use datafusion_spatial_geometry::cancel::checkpoint;
 use datafusion_spatial_types::nested::holds_spatial;
 use futures::{Stream, StreamExt};
 
 use super::error::{Guard, Result};
+use super::progress::Running;
 
 /// A stream of batches. Dropping it stops the statement.
 pub struct Rows {
@@ -23,10 +24,16 @@ pub struct Rows {
     schema: SchemaRef,
     is_endless: bool,
     guard: Guard,
+    /// Its metrics say how far it has come.
+    _plan: Arc<dyn ExecutionPlan>,
 }
 
 impl Rows {
-    pub(super) async fn start(frame: DataFrame, guard: Guard) -> datafusion::common::Result<Self> {
+    pub(super) async fn start(
+        frame: DataFrame,
+        guard: Guard,
+        running: &Running,
+    ) -> datafusion::common::Result<Self> {
         let plan = frame.create_physical_plan().await?;
         // The optimizer passes over a constant that was cancelled, as over any that fails.
         checkpoint();
@@ -40,9 +47,11 @@ impl Rows {
             let spatial = logical.get(index).filter(|own| holds_spatial(own));
             Arc::clone(spatial.unwrap_or(field))
         });
+        running.start(&plan);
         Ok(Self {
             schema: Arc::new(Schema::new(Vec::from_iter(fields))),
-            batches: execute_stream(plan, Arc::new(frame.task_ctx()))?,
+            batches: execute_stream(Arc::clone(&plan), Arc::new(frame.task_ctx()))?,
+            _plan: plan,
             is_endless,
             guard,
         })

@@ -24,6 +24,7 @@ use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{VisitMut, VisitorMut};
 
 pub use change_rows::ChangeMatchingRows;
+pub use clauses::alias_of;
 pub use create_table::NewTable;
 pub use lost_filters::RefuseLostFilters;
 pub use order::SpatialOrder;

@@ -1,38 +1,30 @@
-//! The session's SQL dialect, with the spatial operators that it lacks.
+//! The session's SQL dialect, with what PostGIS's SQL needs.
 //!
-//! sqlparser reads `<->` only in the PostgreSQL dialect, which lacks `* EXCLUDE`, `{'a': 1}` and more.
+//! sqlparser reads those operators only in the PostgreSQL dialect, which lacks `* EXCLUDE`, `{'a': 1}` and more.
 
 use std::any::TypeId;
 use std::iter::Peekable;
 use std::str::Chars;
 
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, ColumnOption, Expr, GranteesType, Ident, ObjectNamePart, Statement,
+    CastKind, ColumnOption, Expr, GranteesType, Ident, ObjectNamePart, Statement,
 };
 use datafusion::sql::sqlparser::dialect::{Dialect, Precedence};
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use datafusion::sql::sqlparser::tokenizer::Token;
+use datafusion_spatial_common::sql_text::is_word;
+
+use super::operators;
 
 #[derive(Debug)]
 pub struct WithSpatialOperators(pub Box<dyn Dialect>);
 
-impl WithSpatialOperators {
-    /// Joins the tokens into which another dialect cuts an operator.
-    pub fn tokenize(&self, sql: &str) -> Result<Vec<TokenWithSpan>, ParserError> {
-        let tokens = Tokenizer::new(self.0.as_ref(), sql).tokenize_with_location()?;
-        let mut joined = Vec::<TokenWithSpan>::with_capacity(tokens.len());
-        for next in tokens {
-            match joined.last_mut() {
-                Some(last) if last.token == Token::Lt && next.token == Token::Arrow => {
-                    (last.token, last.span.end) = (Token::TwoWayArrow, next.span.end);
-                }
-                _ => joined.push(next),
-            }
-        }
-        Ok(joined)
-    }
-}
+/// Above that of `||`, so that `a ->> 'b' || c` and `a ->> 'b' = c` are read as in PostgreSQL.
+const JSON_PRECEDENCE: u8 = 45;
+
+/// As in `geography 'POINT(1 2)'`.
+const TYPES_OF_LITERALS: [&str; 4] = ["geometry", "geography", "box2d", "box3d"];
 
 type Parsed<T> = Option<Result<T, ParserError>>;
 
@@ -51,24 +43,71 @@ macro_rules! forward {
 #[warn(clippy::missing_trait_methods)]
 impl Dialect for WithSpatialOperators {
     fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Parsed<Expr> {
-        if !parser.consume_token(&Token::TwoWayArrow) {
+        let Some((op, tokens)) = operators::peek(parser) else {
             return self.0.parse_infix(parser, left, precedence);
-        }
+        };
+        (0..tokens).for_each(|_| parser.advance_token());
         Some(
             parser
                 .parse_subexpr(precedence)
                 .map(|right| Expr::BinaryOp {
                     left: Box::new(left.clone()),
-                    op: BinaryOperator::LtDashGt,
+                    op,
                     right: Box::new(right),
                 }),
         )
     }
 
+    fn get_next_precedence(&self, parser: &Parser) -> Parsed<u8> {
+        use Token::{Arrow, HashArrow, HashLongArrow, LongArrow};
+        if operators::peek(parser).is_some() {
+            return Some(Ok(self.prec_value(Precedence::Pipe)));
+        }
+        let is_json = matches!(
+            parser.peek_token_ref().token,
+            Arrow | LongArrow | HashArrow | HashLongArrow
+        );
+        (self.0.get_next_precedence(parser)).or(is_json.then_some(Ok(JSON_PRECEDENCE)))
+    }
+
+    fn parse_prefix(&self, parser: &mut Parser) -> Parsed<Expr> {
+        let is_literal = matches!(
+            parser.peek_nth_token_ref(1).token,
+            Token::SingleQuotedString(_)
+        ) && TYPES_OF_LITERALS
+            .iter()
+            .any(|own| is_word(parser.peek_token_ref(), own));
+        if !is_literal {
+            return self.0.parse_prefix(parser);
+        }
+        Some(parser.parse_data_type().and_then(|data_type| {
+            Ok(Expr::Cast {
+                kind: CastKind::Cast,
+                expr: Box::new(Expr::Value(parser.parse_value()?)),
+                data_type,
+                array: false,
+                format: None,
+            })
+        }))
+    }
+
+    fn get_next_precedence_default(&self, parser: &Parser) -> Result<u8, ParserError> {
+        (self.get_next_precedence(parser))
+            .unwrap_or_else(|| self.0.get_next_precedence_default(parser))
+    }
+
+    /// `(ST_Dump(g)).*`
+    fn supports_select_expr_star(&self) -> bool {
+        true
+    }
+
+    /// `name := value`
+    fn supports_named_fn_args_with_assignment_operator(&self) -> bool {
+        true
+    }
+
     forward! {
         fn dialect() -> TypeId;
-        fn get_next_precedence(parser: &Parser) -> Parsed<u8>;
-        fn get_next_precedence_default(parser: &Parser) -> Result<u8, ParserError>;
         fn get_reserved_grantees_types() -> &[GranteesType];
         fn get_reserved_keywords_for_select_item_operator() -> &[Keyword];
         fn identifier_quote_style(identifier: &str) -> Option<char>;
@@ -85,7 +124,6 @@ impl Dialect for WithSpatialOperators {
         fn is_table_factor(word: &Keyword, parser: &mut Parser) -> bool;
         fn is_table_factor_alias(is_explicit: bool, word: &Keyword, parser: &mut Parser) -> bool;
         fn parse_column_option(parser: &mut Parser) -> Result<Parsed<Option<ColumnOption>>, ParserError>;
-        fn parse_prefix(parser: &mut Parser) -> Parsed<Expr>;
         fn parse_statement(parser: &mut Parser) -> Parsed<Statement>;
         fn peek_nested_delimited_identifier_quotes(text: Peekable<Chars<'_>>) -> Option<(char, Option<char>)>;
         fn prec_unknown() -> u8;
@@ -121,7 +159,7 @@ impl Dialect for WithSpatialOperators {
         supports_limit_comma supports_listen_notify supports_load_data supports_load_extension
         supports_long_type_as_bigint supports_map_literal_with_angle_brackets supports_match_against
         supports_match_recognize supports_multiline_comment_hints
-        supports_named_fn_args_with_assignment_operator supports_named_fn_args_with_colon_operator
+        supports_named_fn_args_with_colon_operator
         supports_named_fn_args_with_eq_operator supports_named_fn_args_with_expr_name
         supports_named_fn_args_with_rarrow_operator supports_nested_comments
         supports_notnull_operator supports_numeric_literal_underscores supports_numeric_prefix
@@ -129,7 +167,7 @@ impl Dialect for WithSpatialOperators {
         supports_outer_join_operator supports_parens_around_table_factor
         supports_parenthesized_set_variables supports_partiql supports_partition_by_after_order_by
         supports_pipe_operator supports_prewhere supports_projection_trailing_commas
-        supports_quote_delimited_string supports_select_exclude supports_select_expr_star
+        supports_quote_delimited_string supports_select_exclude
         supports_select_format supports_select_item_multi_column_alias supports_select_modifiers
         supports_select_wildcard_except supports_select_wildcard_exclude
         supports_select_wildcard_ilike supports_select_wildcard_rename

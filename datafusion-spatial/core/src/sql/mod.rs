@@ -5,8 +5,11 @@
 //!
 //! - `DESCRIBE` shows `GEOMETRY(4326)`, not the storage type.
 //! - `FROM 'location'`, in a session that allows it, takes any glob, and finds a folder's format.
-//! - The table `spatial_ref_sys`.
-//! - The distance operator `<->` in every dialect.
+//! - Where that is allowed, `read_parquet`, `read_csv`, `read_json`, `ST_Read` and `read_files`.
+//! - The tables `spatial_ref_sys`, `geometry_columns` and `geography_columns`.
+//! - PostGIS's operators in every dialect, named arguments, calls that give rows, any function in FROM,
+//!   and the other spellings of PostGIS, DuckDB and Databricks that the manual lists.
+//! - An unquoted name finds a column in another case, and two results may have one name.
 //! - Spatial values beside NULL or text in VALUES and `coalesce`, and a list column in `ST_Collect`.
 //! - `CREATE TABLE t (g GEOMETRY) AS ..` converts to the declared types.
 //! - `INSERT` into a GeoParquet table needs no value for a covering, even without a column list.
@@ -22,10 +25,13 @@
 //! - A panic while a statement is parsed, planned or carried out is its error.
 //! - Its errors, `EXPLAIN` and `SHOW CREATE TABLE` show no credentials.
 
+mod copy_options;
 mod describe;
 mod dialect;
 #[cfg(feature = "lake")]
 mod lake;
+mod nothing_to_do;
+mod operators;
 mod parse;
 mod plan;
 mod rewrite;
@@ -35,6 +41,9 @@ mod typed_plan;
 
 #[doc(hidden)]
 pub use datafusion_spatial_common::sql_text::offset;
+pub(crate) use nothing_to_do::install;
 pub use parse::{Statement, parse};
 pub use plan::{Plan, plan};
+#[doc(hidden)]
+pub use rewrite::{closest, function_names};
 pub use secrets::without_secrets;

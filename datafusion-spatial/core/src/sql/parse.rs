@@ -7,22 +7,28 @@ use datafusion::common::{Result, plan_datafusion_err};
 use datafusion::execution::SessionState;
 use datafusion::sql::parser::{self, DFParserBuilder};
 use datafusion::sql::sqlparser::dialect::{Dialect, dialect_from_str};
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
+use datafusion::sql::sqlparser::parser::ParserError;
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use datafusion_spatial_common::panics::catch;
+use datafusion_spatial_common::sql_text::text_since;
 #[cfg(feature = "lake")]
 use datafusion_spatial_lake::sql as lake;
 
+use super::copy_options;
 use super::dialect::WithSpatialOperators;
+use super::nothing_to_do::{self, NothingToDo, When};
 use crate::mends::long_chains;
 
 /// A parsed statement.
 #[derive(Debug, Clone)]
-pub struct Statement(pub(super) Parsed);
+pub struct Statement(pub(super) Parsed, pub(super) Option<NothingToDo>);
 
 #[derive(Debug, Clone)]
 pub(super) enum Parsed {
     /// Shared, since cloning a deep tree takes much stack.
     Stock(Arc<parser::Statement>),
+    /// There is never anything to do. With its text.
+    Idle(String),
     /// With its text.
     #[cfg(feature = "lake")]
     Lake(Box<lake::Statement>, String),
@@ -32,6 +38,7 @@ impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Parsed::Stock(statement) => statement.fmt(f),
+            Parsed::Idle(text) => text.fmt(f),
             #[cfg(feature = "lake")]
             Parsed::Lake(_, text) => text.fmt(f),
         }
@@ -47,14 +54,15 @@ fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
     let options = &state.config_options().sql_parser;
     let dialect = dialect_from_str(options.dialect)
         .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
+    let tokens = Tokenizer::new(dialect.as_ref(), sql).tokenize_with_location();
+    let tokens = copy_options::respelled(tokens.map_err(ParserError::from)?)?;
     let dialect = WithSpatialOperators(dialect);
-    let tokens = dialect.tokenize(sql)?;
     long_chains::with_room_to_parse(tokens.len(), || statements_in(state, sql, &dialect, tokens))
 }
 
 fn statements_in(
     state: &SessionState,
-    #[cfg_attr(not(feature = "lake"), expect(unused_variables))] sql: &str,
+    sql: &str,
     dialect: &dyn Dialect,
     tokens: Vec<TokenWithSpan>,
 ) -> Result<Vec<Statement>> {
@@ -81,16 +89,25 @@ fn statements_in(
             _ if !is_delimited => return Ok(parser.parser.expected("end of statement", next)?),
             _ => {}
         }
+        let start = parser.parser.index();
+        let idle = nothing_to_do::parse(&mut parser.parser)?;
+        if idle.as_ref().is_some_and(|own| own.when == When::Always) {
+            statements.push(Statement(
+                Parsed::Idle(text_since(sql, &parser.parser, start)),
+                idle,
+            ));
+            continue;
+        }
         #[cfg(feature = "lake")]
         if let Some((mut statement, text)) = lake::parse(&mut parser.parser, input)? {
             statement
                 .query_mut()
                 .map_or(Ok(()), long_chains::shorten_query)?;
-            statements.push(Statement(Parsed::Lake(Box::new(statement), text)));
+            statements.push(Statement(Parsed::Lake(Box::new(statement), text), idle));
             continue;
         }
         let mut statement = parser.parse_statement()?;
         long_chains::shorten(&mut statement)?;
-        statements.push(Statement(Parsed::Stock(Arc::new(statement))));
+        statements.push(Statement(Parsed::Stock(Arc::new(statement)), idle));
     }
 }

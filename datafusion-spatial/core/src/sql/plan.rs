@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
-use datafusion::common::Result;
+use datafusion::common::{Result, internal_err};
 use datafusion::dataframe::DataFrame;
 use datafusion::logical_expr::{self, DdlStatement, LogicalPlan};
 use datafusion::prelude::SessionContext;
@@ -33,7 +33,13 @@ enum Planned {
 /// Plans a statement and gives its spatial expressions their types.
 pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
     let planned = async {
+        if let Some(idle) = &statement.1
+            && let Some(notice) = idle.plan(ctx).await?
+        {
+            return Ok(Plan(Planned::Stock(Box::new(notice), NewTable::default())));
+        }
         Ok(Plan(match statement.0 {
+            Parsed::Idle(text) => return internal_err!("{text} has no notice"),
             Parsed::Stock(statement) => {
                 let table = NewTable::declared_in(&statement);
                 let statement = secrets::hide_in_explained(Arc::unwrap_or_clone(statement));

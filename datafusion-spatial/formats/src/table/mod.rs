@@ -14,8 +14,12 @@ use std::sync::Arc;
 use arrow_schema::{DataType, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::{Constraints, Result, SchemaExt, plan_datafusion_err, plan_err};
-use datafusion::datasource::listing::{ListingOptions, ListingTable, PartitionedFile};
+use datafusion::common::{
+    Constraints, Result, ScalarValue, SchemaExt, plan_datafusion_err, plan_err,
+};
+use datafusion::datasource::listing::{
+    ListingOptions, ListingTable, ListingTableConfig, PartitionedFile,
+};
 use datafusion::datasource::physical_plan::{FileOutputMode, FileSinkConfig};
 use datafusion::execution::cache::cache_manager::SchemaFingerprint;
 use datafusion::logical_expr::dml::InsertOp;
@@ -38,6 +42,8 @@ pub struct FileTable {
     extension: String,
     file_schema: SchemaRef,
     fingerprint: Arc<SchemaFingerprint>,
+    /// Whether its last partition column is the name of each file.
+    has_file_name: bool,
 }
 
 impl FileTable {
@@ -64,7 +70,28 @@ impl FileTable {
             described,
             locations,
             file_schema,
+            has_file_name: false,
         }
+    }
+
+    /// The same table, with one more column that has the path or URL of each row's file.
+    pub fn with_file_name(&self, column: &str) -> Result<Self> {
+        if self.schema().index_of(column).is_ok() {
+            return plan_err!(
+                "the files have a column '{column}'; name another with filename => '..'"
+            );
+        }
+        let mut options = self.options().clone();
+        (options.table_partition_cols).push((column.to_owned(), DataType::Utf8View));
+        let config = ListingTableConfig::new(self.described.table_paths()[0].clone());
+        let config = config
+            .with_listing_options(options)
+            .with_schema(Arc::clone(&self.file_schema));
+        Ok(Self {
+            described: ListingTable::try_new(config)?,
+            has_file_name: true,
+            ..self.clone()
+        })
     }
 
     pub fn locations(&self) -> &[Location] {
@@ -86,7 +113,19 @@ impl FileTable {
 
     pub async fn files(&self, state: &dyn Session) -> Result<Vec<PartitionedFile>> {
         let partitions = &self.options().table_partition_cols;
-        list_files(state, &self.locations, &self.extension, partitions).await
+        let keys = &partitions[..partitions.len() - usize::from(self.has_file_name)];
+        let mut files = list_files(state, &self.locations, &self.extension, keys).await?;
+        let store = self.locations[0].url().object_store();
+        for file in files.iter_mut().filter(|_| self.has_file_name) {
+            let name = format!(
+                "{}{}",
+                store.as_str().trim_start_matches("file://"),
+                file.path()
+            );
+            file.partition_values
+                .push(ScalarValue::Utf8View(Some(name)));
+        }
+        Ok(files)
     }
 }
 

@@ -5,7 +5,7 @@ use datafusion_spatial_geometry::algorithm::construct;
 use datafusion_spatial_geometry::cells::{geohash, hilbert, web_tiles};
 use datafusion_spatial_geometry::{Geometry, Prepared, Rect, Result, Wkb, Xy};
 
-use crate::declare::{AnyKind, Call, Function, LonLat, Nullable, Output, Returns};
+use crate::declare::{AnyKind, Call, Function, LonLat, Nullable, Output, Returns, Typed};
 
 pub fn functions() -> Vec<Function> {
     vec![
@@ -82,6 +82,13 @@ pub fn functions() -> Vec<Function> {
                 "longitude, latitude, level",
                 |x: f64, y: f64, level: i64| web_tiles::quadkey(Xy { x, y }, level),
             ),
+        Function::new("ST_SortKey")
+            .summary("The key by which ORDER BY sorts a value: where the centre of its box lies on PostGIS's Hilbert curve. Empty values come first.")
+            .example("ST_SortKey('POINT(1 1)') < ST_SortKey('POINT(0 1)')", "true")
+            .overload("geom", |geom: Typed| -> Result<i64> {
+                let srid = geom.spatial_type.crs.srid();
+                Ok(centre(geom.wkb)?.map_or(i64::MIN, |centre| hilbert::sort_key(centre, srid)))
+            }),
         Function::new("ST_Hilbert")
             .alias("sd_order")
             .summary(

@@ -16,7 +16,7 @@ pub const GRID_NAMES: [&str; 2] = ["ST_SquareGrid", "ST_HexagonGrid"];
 pub fn functions() -> Vec<Function> {
     vec![
         Function::new(GRID_NAMES[0])
-            .summary("The squares of a grid from the origin that meet a value's box, with their column `i` and row `j`. In FROM it is a table; elsewhere it is a list to unnest.")
+            .summary("The squares of a grid from the origin that meet a value's box, with their column `i` and row `j`. It gives rows or a list, like ST_Dump.")
             .example("count(*) FROM ST_SquareGrid(1, 'LINESTRING(0.5 0.5,2.5 1.5)')", "6")
             .overload("size, bounds", |size: f64, bounds: Wkb| regular_grids::squares(size, bounds.bounds()?).map(Tiles)),
         Function::new(GRID_NAMES[1])

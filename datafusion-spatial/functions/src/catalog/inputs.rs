@@ -5,6 +5,7 @@ use datafusion_spatial_geometry::io::{geojson, polyline, wkt};
 use datafusion_spatial_geometry::{Geometry, Result, Wkb, geography, refuse};
 use datafusion_spatial_types::{Crs, WkbBuilder, leading_points};
 
+use crate::convert::arrays::parse_geojson;
 use crate::declare::{Call, Function, Geog, ResultCrs, Srid, WithSrid, unchanged_if};
 
 pub(super) const OWN_OR_UNKNOWN: ResultCrs = ResultCrs::Embedded {
@@ -203,11 +204,7 @@ fn read_binary_as(bytes: &[u8], _: Srid) -> Result<Geometry> {
 }
 
 fn read_geojson(text: &str) -> Result<WithSrid> {
-    let (geometry, crs_name) = geojson::parse(text)?;
-    match crs_name.as_deref().map_or(Crs::WGS84, Crs::from_text) {
-        Crs::Custom(name) => refuse!("the GeoJSON names the CRS '{name}', which has no SRID"),
-        crs => Ok(WithSrid(geometry, Some(crs.srid()))),
-    }
+    parse_geojson(text).map(|(geometry, srid)| WithSrid(geometry, srid))
 }
 
 /// The usual GeoJSON goes straight to WKB. It names no CRS.

@@ -213,7 +213,18 @@ fn decode(bytes: &[u8]) -> geometry::Result<(Geometry, Option<i32>)> {
         wkb.check()?;
         return Ok((wkb.to_geometry()?, wkb.header()?.srid));
     }
-    wkt::parse_text_or_hex(
-        str::from_utf8(bytes).map_err(|_| Error::new("the bytes are neither WKB nor text"))?,
-    )
+    match str::from_utf8(bytes) {
+        Ok(text) if text.trim_start().starts_with('{') => parse_geojson(text),
+        Ok(text) => wkt::parse_text_or_hex(text),
+        Err(_) => Err(Error::new("the bytes are neither WKB nor text")),
+    }
+}
+
+/// With its SRID, which is 4326 unless it names another.
+pub(crate) fn parse_geojson(text: &str) -> geometry::Result<(Geometry, Option<i32>)> {
+    let (geometry, crs_name) = geometry::io::geojson::parse(text)?;
+    match crs_name.as_deref().map_or(Crs::WGS84, Crs::from_text) {
+        Crs::Custom(name) => refuse!("the GeoJSON names the CRS '{name}', which has no SRID"),
+        crs => Ok((geometry, Some(crs.srid()))),
+    }
 }

@@ -19,7 +19,9 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
 use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::repartition::RepartitionExec;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, Partitioning};
+use datafusion::physical_plan::{
+    ExecutionPlan, ExecutionPlanProperties, InputOrderMode, Partitioning,
+};
 
 use self::exec::GatherExec;
 use crate::aggregate::declaration_of;
@@ -109,7 +111,6 @@ fn is_plain(stock: &AggregateExec) -> bool {
         && stock.group_expr().is_single()
         && !stock.group_expr().is_empty()
         && stock.limit_options().is_none()
-        && stock.input().output_ordering().is_none()
-        && stock.properties().output_ordering().is_none()
+        && *stock.input_order_mode() == InputOrderMode::Linear
         && !stock.input().boundedness().is_unbounded()
 }

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{Field, FieldRef};
 use datafusion::common::{DFSchema, Result, internal_datafusion_err};
 use datafusion::logical_expr::expr::{Cast, ScalarFunction, TryCast};
-use datafusion::logical_expr::{Expr, ExprSchemable, Operator, WindowFunctionDefinition};
+use datafusion::logical_expr::{
+    Expr, ExprSchemable, Operator, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition,
+};
 use datafusion_spatial_types::nested::{children_of, holds_spatial, item_of, with_children};
 use datafusion_spatial_types::{Declaration, Kind, SpatialType};
 
 use super::Untagged;
 use super::calls::{bind_aggregate, bind_call, convert_operand};
+use super::order::along_curve;
 use super::unify::{check_relabelling, common_field, conform, unify};
 use crate::convert::retag::{Retag, with_innermost};
 use crate::convert::{Convert, Mode, is_storage_cast, is_untagged_bytes};
@@ -87,6 +90,7 @@ pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
         Expr::AggregateFunction(mut call) => {
             bind_aggregate(&mut call.func, &mut call.params.args, schema)?;
             strip_lists(call.func.name(), &mut call.params.args, schema)?;
+            along_curve(&mut call.params.order_by, schema)?;
             Ok(Expr::AggregateFunction(call))
         }
         Expr::WindowFunction(mut call) => {
@@ -107,6 +111,16 @@ pub(super) fn type_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
                 }
             }
             strip_lists(call.fun.name(), args, schema)?;
+            // An offset in RANGE needs a number as its key, and gets the usual error for a shape.
+            let frame = &call.params.window_frame;
+            let is_offset = |own: &WindowFrameBound| {
+                !own.is_unbounded() && *own != WindowFrameBound::CurrentRow
+            };
+            if frame.units != WindowFrameUnits::Range
+                || !(is_offset(&frame.start_bound) || is_offset(&frame.end_bound))
+            {
+                along_curve(&mut call.params.order_by, schema)?;
+            }
             Ok(Expr::WindowFunction(call))
         }
         other => Ok(other),

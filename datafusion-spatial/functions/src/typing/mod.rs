@@ -16,6 +16,7 @@
 mod assign;
 mod calls;
 mod expr;
+mod order;
 mod plan;
 mod sql_types;
 mod unify;

@@ -15,6 +15,7 @@ use datafusion_spatial_types::{Crs, SpatialType};
 
 use super::assign_columns;
 use super::expr::{passes_values, type_expr};
+use super::order::along_curve;
 use super::unify::{common_field, conform, unify};
 use crate::convert::retag::{Retag, has_tags_of, innermost, is_spatial_list, with_innermost};
 
@@ -52,6 +53,10 @@ pub(super) fn type_node(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<Logi
     match type_expressions(plan, outer)? {
         LogicalPlan::Values(values) => type_values(values),
         LogicalPlan::Union(union) => type_union(union),
+        LogicalPlan::Sort(mut sort) => {
+            along_curve(&mut sort.expr, sort.input.schema())?;
+            Ok(LogicalPlan::Sort(sort))
+        }
         LogicalPlan::Join(mut join) => {
             let schema = merge_schema(&[&join.left, &join.right]);
             for (left, right) in &mut join.on {
@@ -82,6 +87,25 @@ fn type_subquery(mut subquery: Subquery, outer: &[DFSchemaRef]) -> Result<Subque
         .iter_mut()
         .for_each(|reference| refresh_outer_reference(reference, outer));
     Ok(subquery)
+}
+
+/// DataFusion drops the tags within a list when it takes a subquery's value, and then misses them.
+fn with_list_retagged(mut subquery: Subquery, schema: &DFSchema) -> Result<Expr> {
+    let field = Arc::clone(subquery.subquery.schema().field(0));
+    if !is_spatial_list(&field) || !subquery.outer_ref_columns.is_empty() {
+        return Ok(Expr::ScalarSubquery(subquery));
+    }
+    let (plan, wanted) = (
+        Arc::unwrap_or_clone(subquery.subquery),
+        field.as_ref().clone(),
+    );
+    let strip = |list, _: &Field, schema: &DFSchema| Retag::strip_list(list, schema);
+    subquery.subquery = Arc::new(project_columns(plan, &[Some(wanted.clone())], strip)?);
+    Retag::apply(
+        Expr::ScalarSubquery(subquery),
+        wanted.with_nullable(true),
+        schema,
+    )
 }
 
 /// A correlated reference holds a copy of its field from before the pass.
@@ -118,6 +142,9 @@ fn type_expressions(plan: LogicalPlan, outer: &[DFSchemaRef]) -> Result<LogicalP
         };
         if let Some(subquery) = subquery {
             *subquery = type_subquery(subquery.clone(), &around_subqueries)?;
+        }
+        if let Expr::ScalarSubquery(subquery) = expr {
+            return with_list_retagged(subquery, &schema).map(Transformed::yes);
         }
         type_expr(expr, &schema).map(Transformed::yes)
     };

@@ -25,6 +25,20 @@ pub fn key(point: Xy) -> i64 {
     i64::MIN.wrapping_add_unsigned(position(rank(point.x), rank(point.y), u32::BITS))
 }
 
+/// As [`key`], on the curve of PostGIS's `ORDER BY`. No key is `i64::MIN`.
+///
+/// Degrees and Mercator's metres are scaled to between 1 and 2, where floats are evenly spaced.
+pub fn sort_key(point: Xy, srid: i32) -> i64 {
+    let (x, y) = (point.x as f32, point.y as f32);
+    let scaled = |own: f32, span: f64| (1.5 + f64::from(own) / span) as f32;
+    let (x, y) = match srid {
+        4326 => (scaled(x, 512.0), scaled(y, 256.0)),
+        3857 | 3395 => (scaled(x, 67_108_864.0), scaled(y, 67_108_864.0)),
+        _ => (x, y),
+    };
+    i64::MIN.wrapping_add_unsigned(position(y.to_bits(), x.to_bits(), u32::BITS).max(1))
+}
+
 /// A curve that fills the place where most points lie. Strays come after all others.
 #[derive(Debug, Clone, Copy)]
 pub struct FittedCurve {

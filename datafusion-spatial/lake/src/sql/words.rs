@@ -5,7 +5,8 @@ use datafusion::sql::parser::{DFParser, DFParserBuilder};
 use datafusion::sql::sqlparser::dialect::Dialect;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Word};
-use datafusion_spatial_common::sql_text::offset;
+use datafusion_spatial_common::sql_text::text_since;
+pub use datafusion_spatial_common::sql_text::{is_word, take};
 
 /// The SQL that is being parsed.
 #[derive(Clone, Copy)]
@@ -23,31 +24,8 @@ impl<'a> Input<'a> {
 
     /// The text of the tokens from the one at `start` to the last that was consumed.
     pub fn text_since(self, parser: &Parser, start: usize) -> String {
-        let tokens = (start..parser.index()).map(|own| parser.token_at(own));
-        let mut tokens =
-            tokens.filter(|own| !matches!(own.token, Token::Whitespace(_) | Token::EOF));
-        let (Some(first), last) = (tokens.next(), tokens.next_back()) else {
-            return String::new();
-        };
-        let [start, end] =
-            [first.span.start, last.unwrap_or(first).span.end].map(|own| offset(self.text, own));
-        self.text.get(start..end).unwrap_or_default().to_owned()
+        text_since(self.text, parser, start)
     }
-}
-
-/// Consumes these words, if all of them come next. Not all are keywords of the parser.
-pub fn take(parser: &mut Parser, words: &[&str]) -> bool {
-    let mut expected = words.iter().enumerate();
-    let is_next = expected.all(|(ahead, word)| is_word(parser.peek_nth_token_ref(ahead), word));
-    if is_next {
-        words.iter().for_each(|_| parser.advance_token());
-    }
-    is_next
-}
-
-pub fn is_word(token: &TokenWithSpan, text: &str) -> bool {
-    matches!(&token.token, Token::Word(word)
-        if word.quote_style.is_none() && word.value.eq_ignore_ascii_case(text))
 }
 
 /// Text in single quotes or, as Databricks allows, in double ones.

@@ -20,6 +20,7 @@ use datafusion::sql::sqlparser::parser::Parser;
 use super::{Visited, outcome, stop_at_error};
 pub use expressions::max_length;
 pub use statements::update_as_delete;
+pub use tables::alias_of;
 
 /// What planning must know of a statement.
 #[derive(Default)]

@@ -87,10 +87,11 @@ pub fn check_alias(alias: &TableAlias) -> Result<()> {
     ])
 }
 
-fn alias_of(table: &mut TableFactor) -> Option<&mut Option<TableAlias>> {
+pub fn alias_of(table: &mut TableFactor) -> Option<&mut Option<TableAlias>> {
     match table {
         TableFactor::Table { alias, .. }
         | TableFactor::Derived { alias, .. }
+        | TableFactor::Function { alias, .. }
         | TableFactor::NestedJoin { alias, .. }
         | TableFactor::UNNEST { alias, .. } => Some(alias),
         _ => None,

@@ -8,7 +8,7 @@ use datafusion::common::{DFSchema, Result};
 use datafusion::logical_expr::planner::{ExprPlanner, PlannerResult, RawBinaryExpr};
 use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, Value};
 
-use super::{REWRITES, Rewrite};
+use super::{Rewrite, SPELLINGS, TYPED};
 
 /// Has [`Rewrite::typed`] get this expression as DataFusion plans it.
 pub fn when_typed(rewrite: &dyn Rewrite, expr: &mut Expr) {
@@ -29,7 +29,10 @@ impl ExprPlanner for TypedRewrites {
         columns: &DFSchema,
     ) -> Result<PlannerResult<RawBinaryExpr>> {
         if let BinaryOperator::Custom(name) = &expr.op
-            && let Some(rewrite) = REWRITES.iter().find(|rewrite| rewrite.name() == name)
+            && let Some(rewrite) = SPELLINGS
+                .iter()
+                .chain(TYPED)
+                .find(|rewrite| rewrite.name() == name)
         {
             return rewrite
                 .typed(expr.left, columns)

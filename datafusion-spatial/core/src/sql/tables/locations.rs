@@ -1,4 +1,4 @@
-//! `FROM 'location'`, and `spatial_ref_sys`.
+//! `FROM 'location'`, the functions that read files, and PostGIS's own tables.
 //!
 //! The locations that a statement reads are opened before it is planned, and are tables for that
 //! statement alone. DataFusion's catalog of URLs cannot tell them from the name of a new table, and
@@ -9,21 +9,31 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::catalog::view::ViewTable;
 use datafusion::catalog::{
-    CatalogProvider, CatalogProviderList, DynamicFileCatalog, SchemaProvider, TableProvider,
+    CatalogProvider, CatalogProviderList, DynamicFileCatalog, MemTable, SchemaProvider,
+    TableProvider,
 };
-use datafusion::common::{Result, TableReference};
+use datafusion::common::{Result, TableReference, plan_datafusion_err, plan_err};
+use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
+use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion_spatial_formats::location::Location;
 use datafusion_spatial_formats::table::{FileTable, FilesAsTables};
 use datafusion_spatial_metrics::InstalledLake;
 
-use super::spatial_ref_sys;
+use super::readers::Call;
+use super::{spatial_columns, spatial_ref_sys};
 
 type Tables = HashMap<String, Arc<dyn TableProvider>>;
 
 /// Gives a state that also has, as tables, the locations among these names.
-pub async fn open_all(mut state: SessionState, names: &[TableReference]) -> Result<SessionState> {
+pub async fn open_all(
+    mut state: SessionState,
+    names: &[TableReference],
+    calls: Vec<Call>,
+) -> Result<SessionState> {
     // A host decides whether its SQL may read files, with `enable_url_table`.
     let catalogs = Arc::clone(state.catalog_list());
     let is_allowed = (catalogs.as_ref() as &dyn Any).is::<DynamicFileCatalog>()
@@ -31,19 +41,29 @@ pub async fn open_all(mut state: SessionState, names: &[TableReference]) -> Resu
     let mut tables = Tables::new();
     for name in names {
         let text = name.table();
-        let Some(schema) =
-            (state.schema_for_ref(name.clone()).ok()).filter(|own| !own.table_exist(text))
-        else {
+        if !state
+            .schema_for_ref(name.clone())
+            .is_ok_and(|own| !own.table_exist(text))
+        {
             continue;
-        };
+        }
         let is_location =
             is_allowed && name.schema().is_none() && !state.table_functions().contains_key(text);
-        let table = match text {
-            spatial_ref_sys::NAME => Some(spatial_ref_sys::table()?),
-            _ if is_location => open(&state, schema.as_ref(), text).await?,
+        let table = match (text, spatial_columns::kind_of(text)) {
+            (spatial_ref_sys::NAME, _) => Some(read_only(text, spatial_ref_sys::rows()?)?),
+            (_, Some(kind)) => Some(read_only(text, spatial_columns::rows(&state, kind).await?)?),
+            _ if is_location => open(&state, text).await?,
             _ => None,
         };
         tables.extend(table.map(|own| (text.to_owned(), own)));
+    }
+    for call in calls {
+        if !is_allowed {
+            return plan_err!(
+                "this session's SQL may not read files; its host can allow that with enable_url_table"
+            );
+        }
+        tables.insert(call.table_name(), call.open(&state).await?);
     }
     if !tables.is_empty() {
         let (inner, tables) = (catalogs, Arc::new(tables));
@@ -52,16 +72,34 @@ pub async fn open_all(mut state: SessionState, names: &[TableReference]) -> Resu
     Ok(state)
 }
 
-async fn open(
-    state: &SessionState,
-    schema: &dyn SchemaProvider,
-    text: &str,
-) -> Result<Option<Arc<dyn TableProvider>>> {
+/// It is a view, so that an INSERT fails and does not vanish.
+fn read_only(name: &str, rows: RecordBatch) -> Result<Arc<dyn TableProvider>> {
+    let rows = Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?);
+    let scan = LogicalPlanBuilder::scan(name, provider_as_source(rows), None)?;
+    Ok(Arc::new(ViewTable::new(scan.build()?, None)))
+}
+
+/// The engine's catalog registers the store of a URL that it is asked for.
+pub async fn connect(state: &SessionState, text: &str) -> Result<Location> {
     let location = Location::parse(text)?;
     if state.runtime_env().object_store(location.url()).is_err() {
-        // The engine's catalog registers the store of a URL that it is asked for.
-        schema.table(location.url().as_str()).await?;
+        let url = location.url().as_str();
+        state
+            .schema_for_ref(TableReference::bare(url))?
+            .table(url)
+            .await?;
     }
+    Ok(location)
+}
+
+/// For text that can only be a location.
+pub async fn open_named(state: &SessionState, text: &str) -> Result<Arc<dyn TableProvider>> {
+    (open(state, text).await?)
+        .ok_or_else(|| plan_datafusion_err!("there is no such file: '{text}'"))
+}
+
+async fn open(state: &SessionState, text: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+    let location = connect(state, text).await?;
     if location.glob().is_none()
         && let Some(lake) = InstalledLake::of(state)
         && let Some(table) = lake.table_at(state, text).await?

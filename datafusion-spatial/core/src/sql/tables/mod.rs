@@ -1,6 +1,8 @@
 //! Finding the tables that a statement names, once, before it is planned.
 
 mod locations;
+pub mod readers;
+mod spatial_columns;
 mod spatial_ref_sys;
 pub mod views;
 
@@ -27,7 +29,17 @@ pub async fn find(
     for name in names.read.iter().chain(&names.created) {
         datafusion_spatial_lake::sql::attach_table(ctx, &state, name).await?;
     }
-    locations::open_all(state, &names.read).await
+    let calls = readers::Call::all_in(statement, &state);
+    locations::open_all(state, &names.read, calls).await
+}
+
+/// Fails unless a query could read the table.
+pub async fn check_exists(ctx: &SessionContext, name: TableReference) -> Result<()> {
+    let state = ctx.state();
+    let sql = format!("SELECT 1 FROM {}", name.to_quoted_string());
+    let statement = state.sql_to_statement(&sql, &datafusion::config::Dialect::Generic)?;
+    let state = find(ctx, state, &statement, &[]).await?;
+    state.statement_to_plan(statement).await.map(drop)
 }
 
 #[derive(Default)]

@@ -3,17 +3,12 @@
 use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::array::{ArrayRef, Int32Array, RecordBatch, StringViewArray};
-use datafusion::catalog::view::ViewTable;
-use datafusion::catalog::{MemTable, TableProvider};
 use datafusion::common::Result;
-use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::LogicalPlanBuilder;
 use datafusion_spatial_crs::catalogue;
 
 pub const NAME: &str = "spatial_ref_sys";
 
-/// It is a view, so that an INSERT fails and does not vanish.
-pub fn table() -> Result<Arc<dyn TableProvider>> {
+pub fn rows() -> Result<RecordBatch> {
     static COLUMNS: LazyLock<[(&str, ArrayRef); 5]> = LazyLock::new(|| {
         let systems = catalogue::systems().map(|(entry, own)| (entry, (own.wkt, own.proj_string)));
         let (entries, (wkt, proj)): (Vec<_>, (Vec<_>, Vec<_>)) = systems.collect();
@@ -30,8 +25,5 @@ pub fn table() -> Result<Arc<dyn TableProvider>> {
             ("proj4text", Arc::new(StringViewArray::from(proj)) as _),
         ]
     });
-    let rows = RecordBatch::try_from_iter(COLUMNS.clone())?;
-    let rows = Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?);
-    let scan = LogicalPlanBuilder::scan(NAME, provider_as_source(rows), None)?;
-    Ok(Arc::new(ViewTable::new(scan.build()?, None)))
+    Ok(RecordBatch::try_from_iter(COLUMNS.clone())?)
 }
