@@ -63,6 +63,19 @@ impl<'a> System<'a> {
         format!("{}:{code}", entry.map_or("EPSG", |own| own.authority()))
     }
 
+    /// Whether its authority puts the latitude or northing first. `None` for an unknown code.
+    pub fn has_y_first(code: i32) -> Option<bool> {
+        let whole = Entry::of(code)?.record().projjson;
+        let horizontal = whole.pointer("/components/0").unwrap_or(&whole);
+        let axes = &horizontal["coordinate_system"]["axis"];
+        // Around a pole both axes lead north or south, and only their names tell.
+        let is_easting_second = axes[1]["direction"] == "east" || axes[1]["name"] == "Easting";
+        Some(
+            is_easting_second
+                || (axes[0]["direction"] == "north" && axes[1]["direction"] == "west"),
+        )
+    }
+
     /// Whether its coordinates are known to be longitude and latitude.
     pub fn is_geographic(self) -> bool {
         match self {

@@ -34,4 +34,5 @@ pub use io::wkb::Wkb;
 pub use model::coord::{Coord, Dims, Xy};
 pub use model::geometry::{Geometry, GeometryType, MAX_NESTING, Ring, Role, Shape};
 pub use model::parts::Part;
+pub use model::ranges::Ranges;
 pub use model::rect::Rect;

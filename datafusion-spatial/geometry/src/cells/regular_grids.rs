@@ -17,22 +17,13 @@ pub fn squares(size: f64, bounds: Rect) -> Result<Vec<Tile>> {
         bounds,
         span(bounds.min.x, bounds.max.x),
         [rows; 2],
-        |i, j| Rect::new(i * size, j * size, (i + 1.0) * size, (j + 1.0) * size).to_ring(),
+        |i, j| square(size, i, j),
     )
 }
 
 /// The flat-topped hexagons with edges of `size` whose boxes meet `bounds`. Odd columns stand half
 /// a row higher.
 pub fn hexagons(size: f64, bounds: Rect) -> Result<Vec<Tile>> {
-    const CORNERS: [(f64, f64); 7] = [
-        (-1.0, 0.0),
-        (-0.5, -0.5),
-        (0.5, -0.5),
-        (1.0, 0.0),
-        (0.5, 0.5),
-        (-0.5, 0.5),
-        (-1.0, 0.0),
-    ];
     let (width, height) = (1.5 * size, 3_f64.sqrt() * size);
     let columns = (
         ((bounds.min.x - size) / width).ceil(),
@@ -44,12 +35,29 @@ pub fn hexagons(size: f64, bounds: Rect) -> Result<Vec<Tile>> {
             (bounds.max.y / height + shift).floor(),
         )
     });
-    tiles(size, bounds, columns, rows, |i, j| {
-        let j = j + 0.5 * i.rem_euclid(2.0);
-        CORNERS
-            .map(|(x, y)| Coord::new(size * (1.5 * i + x), height * (j + y)))
-            .into()
-    })
+    tiles(size, bounds, columns, rows, |i, j| hexagon(size, i, j))
+}
+
+/// The outline of the square in a column and row.
+pub fn square(size: f64, i: f64, j: f64) -> Ring {
+    Rect::new(i * size, j * size, (i + 1.0) * size, (j + 1.0) * size).to_ring()
+}
+
+/// The outline of the hexagon in a column and row.
+pub fn hexagon(size: f64, i: f64, j: f64) -> Ring {
+    const CORNERS: [(f64, f64); 7] = [
+        (-1.0, 0.0),
+        (-0.5, -0.5),
+        (0.5, -0.5),
+        (1.0, 0.0),
+        (0.5, 0.5),
+        (-0.5, 0.5),
+        (-1.0, 0.0),
+    ];
+    let (height, j) = (3_f64.sqrt() * size, j + 0.5 * i.rem_euclid(2.0));
+    CORNERS
+        .map(|(x, y)| Coord::new(size * (1.5 * i + x), height * (j + y)))
+        .into()
 }
 
 /// `rows` are those of the even and of the odd columns. All spans include both ends.

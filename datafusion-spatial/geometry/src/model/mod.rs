@@ -3,5 +3,6 @@
 pub(crate) mod coord;
 pub(crate) mod geometry;
 pub(crate) mod parts;
+pub(crate) mod ranges;
 pub(crate) mod rect;
 pub(crate) mod xyz;

@@ -2,7 +2,7 @@
 
 use crate::GeometryType::{LineString, Polygon};
 use crate::io::wkb::Writer;
-use crate::{Coord, Dims, Rect, Result, Role, Wkb};
+use crate::{Coord, Dims, Ranges, Rect, Result, Role, Wkb};
 
 /// The least and the greatest of what `pick` takes from the vertices, if there are any.
 #[inline]
@@ -18,6 +18,22 @@ pub fn range(wkb: Wkb, pick: impl Fn(Coord) -> f64) -> Result<Option<(f64, f64)>
         }
     })?;
     Ok((low <= high).then_some((low, high)))
+}
+
+/// The [`range`] of every ordinate. `None` if the value is empty.
+pub fn ranges(wkb: Wkb) -> Result<Option<Ranges>> {
+    let mut all: Option<Ranges> = None;
+    wkb.for_each_path(|role, path| {
+        for vertex in path.coords().filter(|_| role != Role::Hole) {
+            let own = Ranges {
+                min: vertex,
+                max: vertex,
+                dims: path.dims(),
+            };
+            all = Some(all.map_or(own, |all| all.union(own)));
+        }
+    })?;
+    Ok(all)
 }
 
 /// The 2D box as a polygon, or as the line or point that it comes to. An empty value is kept.

@@ -2,11 +2,31 @@
 
 use super::{as_line, as_lines, length, nearest};
 use crate::limits::{check_position, check_result_size};
+use crate::model::xyz::Xyz;
 use crate::{Coord, Geometry, Result, Shape, Xy, point_distance, refuse};
 
 /// The point a `fraction` of the way along a LINESTRING.
 pub fn interpolate_point(line: &Geometry, fraction: f64) -> Result<Geometry> {
     interpolate_points(line, fraction, false)
+}
+
+/// The point a `fraction` of the way along a LINESTRING, by its length in space.
+pub fn interpolate_point_3d(line: &Geometry, fraction: f64) -> Result<Geometry> {
+    check_fraction(fraction)?;
+    let vertices = as_line(&line.shape)?;
+    let length = |&[from, to]: &[Coord; 2]| (Xyz::of(to) - Xyz::of(from)).norm();
+    let mut rest = fraction * vertices.array_windows().map(length).sum::<f64>();
+    let mut edges = vertices.array_windows().filter(|_| fraction < 1.0);
+    let within = edges.find_map(|edge @ &[from, to]| {
+        let (before, length) = (rest, length(edge));
+        rest -= length;
+        (before <= length)
+            .then(|| from.towards(to, if before > 0.0 { before / length } else { 0.0 }))
+    });
+    Ok(Geometry::new(
+        line.dims,
+        Shape::Point(within.or(vertices.last().copied())),
+    ))
 }
 
 /// With `repeat`, a point at every multiple of `fraction`. One point alone is a POINT.

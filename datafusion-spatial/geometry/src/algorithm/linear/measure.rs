@@ -2,7 +2,7 @@
 
 use super::{as_line, as_lines, length, nearest};
 use crate::limits::{check_position, check_positions};
-use crate::{Coord, Geometry, GeometryType, Part, Result, Shape, Xy, point_distance, refuse};
+use crate::{Coord, Dims, Geometry, GeometryType, Part, Result, Shape, Xy, point_distance, refuse};
 
 /// Gives a line or lines an M that runs evenly by length from `start` to `end`.
 pub fn add_measure(mut lines: Geometry, start: f64, end: f64) -> Result<Geometry> {
@@ -112,6 +112,24 @@ pub fn locate_between(geometry: &Geometry, from: f64, to: f64) -> Result<Geometr
         _ => Shape::from_members(pieces),
     };
     Ok(Geometry::new(geometry.dims, shape))
+}
+
+/// As [`locate_between`], by Z.
+pub fn locate_between_heights(geometry: Geometry, from: f64, to: f64) -> Result<Geometry> {
+    let swapped = |Geometry { dims, mut shape }| {
+        shape.for_each_coord_mut(&mut |vertex| (vertex.z, vertex.m) = (vertex.m, vertex.z));
+        Geometry::new(
+            Dims {
+                z: dims.m,
+                m: dims.z,
+            },
+            shape,
+        )
+    };
+    if !geometry.dims.z {
+        refuse!("the geometry has no Z");
+    }
+    locate_between(&swapped(geometry), from, to).map(swapped)
 }
 
 fn clip(line: &[Coord], low: f64, high: f64, pieces: &mut Vec<Shape>) {

@@ -1,13 +1,19 @@
 //! Linear referencing: places on a line, by a fraction of its 2D length or by their M.
 
+mod crossing;
 mod fraction;
 mod measure;
+mod trajectory;
 
 #[cfg(test)]
 mod tests;
 
-pub use fraction::{interpolate_point, interpolate_points, locate_point, substring};
-pub use measure::{add_measure, locate_along, locate_between, measure_at};
+pub use crossing::crossing_direction;
+pub use fraction::{
+    interpolate_point, interpolate_point_3d, interpolate_points, locate_point, substring,
+};
+pub use measure::{add_measure, locate_along, locate_between, locate_between_heights, measure_at};
+pub use trajectory::{Approach, closest_approach, is_trajectory};
 
 use super::distance::is_surely_longer;
 use crate::limits::check_positions;

@@ -7,6 +7,7 @@ mod clearance;
 mod farthest;
 mod similarity;
 mod space;
+mod space_lines;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ pub use clearance::{minimum_clearance, minimum_clearance_line};
 pub use farthest::{farthest_points, max_distance};
 pub use similarity::{frechet_distance, hausdorff_distance};
 pub use space::distance_3d;
+pub use space_lines::{longest_line_3d, max_distance_3d, shortest_line_3d};
 
 use super::distance::distance_along;
 use crate::io::wkb::Path;

@@ -30,25 +30,70 @@ pub fn distance_3d(a: &Geometry, b: &Geometry) -> Result<Option<f64>> {
     if a.shape.is_empty() || b.shape.is_empty() {
         return Ok(None);
     }
-    let (ours, theirs) = (Frame::new(&a.shape)?, Frame::new(&b.shape)?);
+    nearest_in_space(&a.shape, &b.shape).map(|gap| Some(gap.length))
+}
+
+/// A place on each of two things, and how far apart they are.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Gap {
+    pub length: f64,
+    pub ends: [Xyz; 2],
+}
+
+impl Gap {
+    const NONE: Self = Self {
+        length: f64::INFINITY,
+        ends: [Xyz::ZERO; 2],
+    };
+
+    fn reversed(self) -> Self {
+        Self {
+            ends: [self.ends[1], self.ends[0]],
+            ..self
+        }
+    }
+
+    fn least(self, later: Self) -> Self {
+        if later.length < self.length {
+            later
+        } else {
+            self
+        }
+    }
+}
+
+/// Neither shape is empty.
+pub(super) fn nearest_in_space(a: &Shape, b: &Shape) -> Result<Gap> {
+    let (ours, theirs) = (Frame::new(a)?, Frame::new(b)?);
     let mut search = Search {
-        least: Cell::new(f64::INFINITY),
+        least: Cell::new(Gap::NONE),
         work: Comparisons::default(),
     };
     for ends in &ours.edges {
         let edge = ends.map(Xyz::of);
         search.near(ends, &theirs, |other| between_edges(edge, other))?;
     }
-    for (shape, frame) in [(a, &theirs), (b, &ours)] {
-        for part in shape.shape.parts() {
+    for (shape, frame, is_first) in [(a, &theirs, true), (b, &ours, false)] {
+        for part in shape.parts() {
             if let Part::Polygon(rings) = part
                 && let Some(face) = Face::new(rings)?
             {
-                search.near(&rings[0], frame, |edge| face.distance_inside(edge))?;
+                search.near(&rings[0], frame, |edge| match face.gap_inside(edge) {
+                    gap if is_first => gap,
+                    gap => gap.reversed(),
+                })?;
             }
         }
     }
-    Ok(Some(search.least.get()))
+    Ok(search.least.get())
+}
+
+pub(super) fn checked_in_space(vertices: &[Coord]) -> Result<&[Coord]> {
+    let is_in_range = |c: &Coord| [c.x, c.y, c.z].iter().all(|n| n.abs() <= MAX_ORDINATE_3D);
+    if let Some(Coord { x, y, z, .. }) = vertices.iter().find(|c| !is_in_range(c)) {
+        refuse!("coordinates must be finite and within ±1e70, but one is ({x:?} {y:?} {z:?})");
+    }
+    Ok(vertices)
 }
 
 /// The edges of a shape, indexed by X and Y.
@@ -61,11 +106,7 @@ struct Frame {
 impl Frame {
     fn new(shape: &Shape) -> Result<Self> {
         let edges = edges(shape);
-        let vertices = edges.as_flattened();
-        let is_in_range = |c: &Coord| [c.x, c.y, c.z].iter().all(|n| n.abs() <= MAX_ORDINATE_3D);
-        if let Some(Coord { x, y, z, .. }) = vertices.iter().find(|c| !is_in_range(c)) {
-            refuse!("coordinates must be finite and within ±1e70, but one is ({x:?} {y:?} {z:?})");
-        }
+        let vertices = checked_in_space(edges.as_flattened())?;
         Ok(Self {
             tree: edge_tree(&edges),
             heights: heights(vertices),
@@ -80,7 +121,7 @@ fn heights(vertices: &[Coord]) -> Rect {
 }
 
 struct Search {
-    least: Cell<f64>,
+    least: Cell<Gap>,
     work: Comparisons,
 }
 
@@ -90,35 +131,47 @@ impl Search {
         &mut self,
         vertices: &[Coord],
         frame: &Frame,
-        measure: impl Fn([Xyz; 2]) -> f64,
+        measure: impl Fn([Xyz; 2]) -> Gap,
     ) -> Result<()> {
         let window = Rect::around(vertices.iter().map(|vertex| vertex.xy()));
         let rise = box_distance(&heights(vertices), &frame.heights);
-        let is_near = |bounds: &Rect| box_distance(bounds, &window).hypot(rise) < self.least.get();
+        let is_near =
+            |bounds: &Rect| box_distance(bounds, &window).hypot(rise) < self.least.get().length;
         let search = frame.tree.descend(is_near, |edge, _| {
             let gap = measure(frame.edges[edge].map(Xyz::of));
-            self.least.set(self.least.get().min(gap));
+            self.least.set(self.least.get().least(gap));
             self.work.spend(EDGE_COST).map_or_else(Break, Continue)
         });
         search.break_value().map_or(Ok(()), Err)
     }
 }
 
-fn to_edge(point: Xyz, [from, to]: [Xyz; 2]) -> f64 {
+fn to_edge(point: Xyz, [from, to]: [Xyz; 2]) -> Gap {
     let (span, offset) = (to - from, point - from);
-    let along = offset.dot(span);
-    if along <= 0.0 {
-        offset.norm()
-    } else if along >= span.dot(span) {
-        (point - to).norm()
+    let (along, whole) = (offset.dot(span), span.dot(span));
+    let (length, nearest) = if along <= 0.0 {
+        (offset.norm(), from)
+    } else if along >= whole {
+        ((point - to).norm(), to)
     } else {
-        offset.cross(span).norm() / span.norm()
+        (
+            offset.cross(span).norm() / span.norm(),
+            from + span * (along / whole),
+        )
+    };
+    Gap {
+        length,
+        ends: [point, nearest],
     }
 }
 
-fn between_edges(a: [Xyz; 2], b: [Xyz; 2]) -> f64 {
-    let from_ends =
-        [(a[0], b), (a[1], b), (b[0], a), (b[1], a)].map(|(end, edge)| to_edge(end, edge));
+fn between_edges(a: [Xyz; 2], b: [Xyz; 2]) -> Gap {
+    let from_ends = [
+        to_edge(a[0], b),
+        to_edge(a[1], b),
+        to_edge(b[0], a).reversed(),
+        to_edge(b[1], a).reversed(),
+    ];
     let (ours, theirs, offset) = (a[1] - a[0], b[1] - b[0], b[0] - a[0]);
     let normal = ours.cross(theirs);
     // Where `a` passes nearest to the line of `b`; NaN if they are parallel.
@@ -129,7 +182,7 @@ fn between_edges(a: [Xyz; 2], b: [Xyz; 2]) -> f64 {
     from_ends
         .into_iter()
         .chain(passing)
-        .fold(f64::INFINITY, f64::min)
+        .fold(Gap::NONE, Gap::least)
 }
 
 /// A polygon as a part of a plane.
@@ -164,17 +217,29 @@ impl Face {
         }))
     }
 
-    /// 0 if the edge pierces the polygon, or else the least height of an end that is over it.
-    fn distance_inside(&self, ends: [Xyz; 2]) -> f64 {
+    /// From the polygon to where the edge pierces it, or else to the lowest end that is over it.
+    fn gap_inside(&self, ends: [Xyz; 2]) -> Gap {
         let covers = |point| self.outline.locate(flatten(point, self.normal)) != Location::Exterior;
         let [first, last] = ends.map(|end| (end - self.origin).dot(self.normal));
-        if first * last < 0.0 && covers(ends[0] + (ends[1] - ends[0]) * (first / (first - last))) {
-            return 0.0;
+        if first * last < 0.0
+            && let crossing = ends[0] + (ends[1] - ends[0]) * (first / (first - last))
+            && covers(crossing)
+        {
+            return Gap {
+                length: 0.0,
+                ends: [crossing; 2],
+            };
         }
-        let heights = ends.into_iter().zip([first, last]);
-        heights
-            .filter(|&(end, height)| covers(end - self.normal * height))
-            .fold(f64::INFINITY, |least, (_, height)| least.min(height.abs()))
+        let drops = ends
+            .into_iter()
+            .zip([first, last])
+            .map(|(end, height)| Gap {
+                length: height.abs(),
+                ends: [end - self.normal * height, end],
+            });
+        drops
+            .filter(|gap| covers(gap.ends[0]))
+            .fold(Gap::NONE, Gap::least)
     }
 }
 

@@ -24,6 +24,7 @@ mod precision;
 mod retracing;
 mod shared_paths;
 mod split;
+mod wrap;
 
 #[cfg(test)]
 mod tests;
@@ -46,6 +47,7 @@ pub use polygonize::{build_area, polygonize};
 pub use precision::reduce_precision;
 pub use shared_paths::shared_paths;
 pub use split::split;
+pub use wrap::wrap_x;
 
 /// The grid size that leaves coordinates as they are.
 pub const NO_GRID: f64 = 0.0;

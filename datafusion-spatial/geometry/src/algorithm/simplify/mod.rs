@@ -15,7 +15,7 @@ pub(crate) use corners::{Corners, Cutting};
 pub use douglas_peucker::douglas_peucker;
 pub use polygon_hull::polygon_hull;
 pub use preserve_topology::preserve_topology;
-pub use visvalingam::visvalingam;
+pub use visvalingam::{effective_areas, visvalingam};
 
 use crate::limits::check_positions;
 use crate::{Result, Ring, Shape, refuse};

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 
 use super::{check_input, drop_collapsed};
 use crate::cancel::checkpoint;
-use crate::{Coord, Geometry, Result, Role};
+use crate::{Coord, Geometry, Result, Role, Shape};
 
 /// Removes the vertex with the smallest triangle, again and again, while that is below `min_area`.
 ///
@@ -14,13 +14,45 @@ use crate::{Coord, Geometry, Result, Role};
 pub fn visvalingam(mut geometry: Geometry, min_area: f64) -> Result<Geometry> {
     check_input(&geometry.shape, min_area)?;
     geometry.shape.for_each_path_mut(&mut |role, path| {
-        thin(path, min_area, if role == Role::Shell { 4 } else { 2 });
+        let mut is_kept = vec![true; path.len()];
+        eliminate(role, path, min_area, |vertex, _| is_kept[vertex] = false);
+        let mut is_kept = is_kept.into_iter();
+        path.retain(|_| is_kept.next() == Some(true));
     });
     drop_collapsed(&mut geometry.shape);
     Ok(geometry)
 }
 
-fn thin(path: &mut Vec<Coord>, min_area: f64, fewest: usize) {
+/// As [`visvalingam`], and gives each vertex as its M the greatest `min_area` that keeps it.
+///
+/// A point and a line of two vertices stay as they are.
+pub fn effective_areas(mut geometry: Geometry, min_area: f64) -> Result<Geometry> {
+    /// What PostGIS gives a vertex that always stays.
+    const ALWAYS: f64 = f32::MAX as f64;
+    check_input(&geometry.shape, min_area)?;
+    match &geometry.shape {
+        Shape::Point(_) | Shape::MultiPoint(_) => return Ok(geometry),
+        Shape::LineString(line) if line.len() < 3 => return Ok(geometry),
+        _ => geometry.dims.m = true,
+    }
+    geometry.shape.for_each_path_mut(&mut |role, path| {
+        let (mut areas, mut greatest) = (vec![ALWAYS; path.len()], 0_f64);
+        eliminate(role, path, f64::INFINITY, |vertex, area| {
+            greatest = greatest.max(area);
+            areas[vertex] = greatest;
+        });
+        path.iter_mut()
+            .zip(areas)
+            .for_each(|(vertex, area)| vertex.m = area);
+        path.retain(|vertex| vertex.m >= min_area.min(ALWAYS));
+    });
+    drop_collapsed(&mut geometry.shape);
+    Ok(geometry)
+}
+
+/// Tells `remove` of each vertex that goes, in order, and of the area of its triangle then.
+fn eliminate(role: Role, path: &[Coord], min_area: f64, mut remove: impl FnMut(usize, f64)) {
+    let fewest = if role == Role::Shell { 4 } else { 2 };
     let last = path.len() - 1;
     // The neighbours of each vertex that is still there.
     let mut links: Vec<_> = (0..=last)
@@ -37,13 +69,14 @@ fn thin(path: &mut Vec<Coord>, min_area: f64, fewest: usize) {
         .collect();
     let mut remaining = path.len();
     while remaining > fewest
-        && let Some(Reverse((_, vertex, link))) = queue.pop()
+        && let Some(Reverse((area, vertex, link))) = queue.pop()
     {
         if links[vertex] != Some(link) {
             continue;
         }
         links[vertex] = None;
         remaining -= 1;
+        remove(vertex, f64::from_bits(area));
         checkpoint();
         for (neighbour, side) in [(link[0], 1), (link[1], 0)] {
             if let Some(theirs) = &mut links[neighbour] {
@@ -52,8 +85,6 @@ fn thin(path: &mut Vec<Coord>, min_area: f64, fewest: usize) {
             }
         }
     }
-    let mut links = links.iter();
-    path.retain(|_| links.next().is_some_and(Option::is_some));
 }
 
 fn area(before: Coord, vertex: Coord, after: Coord) -> f64 {

@@ -1,6 +1,6 @@
 //! A shape cut along the borders of the cells.
 
-use super::{Cell, Edges, cover, outline};
+use super::{Cell, Edges, cover, fill, outline};
 use crate::algorithm::overlay;
 use crate::geography::{self, PreparedGeography};
 use crate::{Geometry, Predicate, Prepared, Result, Wkb};
@@ -32,6 +32,20 @@ pub fn chips(wkb: Wkb, edges: Edges, resolution: i64) -> Result<Vec<Chip>> {
     };
     chips.retain(|chip| !chip.part.shape.is_empty());
     Ok(chips)
+}
+
+/// The cells that a shape with straight edges covers wholly, in order.
+pub fn cores(wkb: Wkb, resolution: i64) -> Result<Vec<Cell>> {
+    let (prepared, mut cores) = (Prepared::from_wkb(wkb)?, Vec::new());
+    for cell in fill(wkb, Edges::Planar, resolution)? {
+        let drawn = Prepared::from_shape(&outline::on_map(cell.0)?.shape)?;
+        cores.extend(
+            Predicate::Covers
+                .evaluate(&prepared, &drawn)
+                .then_some(cell),
+        );
+    }
+    Ok(cores)
 }
 
 fn planar_chip(whole: &Geometry, prepared: &Prepared, cell: Cell) -> Result<Chip> {

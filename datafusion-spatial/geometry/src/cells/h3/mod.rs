@@ -2,6 +2,8 @@
 
 mod chips;
 mod cover;
+mod dissolve;
+mod network;
 mod outline;
 
 use std::fmt;
@@ -12,8 +14,10 @@ use h3o::{CellIndex, LatLng, Resolution};
 use crate::limits::{check_lon_lat, check_result_size};
 use crate::{Error, Result, Shape, Xy, refuse};
 
-pub use chips::{Chip, chips};
+pub use chips::{Chip, chips, cores};
 pub use cover::{Edges, cover, fill};
+pub use dissolve::dissolve;
+pub use network::{Edge, GridSize, Index, RADIUS_METRES, Vertex, metres_between};
 
 /// A valid cell. As text it is its id in hexadecimal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
