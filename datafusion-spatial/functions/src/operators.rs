@@ -2,16 +2,44 @@
 
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, Result, internal_datafusion_err};
+use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::planner::{
     ExprPlanner, PlannerResult, RawAggregateExpr, RawBinaryExpr,
 };
-use datafusion::logical_expr::{Expr, ExprSchemable, cast, lit};
-use datafusion::sql::sqlparser::ast::BinaryOperator;
+use datafusion::logical_expr::{Cast, Expr, ExprSchemable, cast, lit};
 use datafusion_spatial_types::nested::item_of;
-use datafusion_spatial_types::{Kind, SpatialType};
+use datafusion_spatial_types::{BoxType, Kind, SpatialType};
 
 use crate::aggregate::SpatialUdaf;
 use crate::scalar_udf;
+
+/// Each operator, and the function that it stands for when an operand is spatial.
+const OPERATORS: [(&str, &str); 24] = [
+    ("&&", "st_boxesintersect"),
+    ("<->", "st_distance"),
+    ("~", "geometry_contains"),
+    ("@", "geometry_within"),
+    ("~=", "geometry_same"),
+    ("<<", "geometry_left"),
+    (">>", "geometry_right"),
+    ("<<|", "geometry_below"),
+    ("|>>", "geometry_above"),
+    ("&<", "geometry_overleft"),
+    ("&>", "geometry_overright"),
+    ("&<|", "geometry_overbelow"),
+    ("|&>", "geometry_overabove"),
+    ("<#>", "geometry_distance_box"),
+    ("&&&", "geometry_overlaps_nd"),
+    ("~~", "geometry_contains_nd"),
+    ("@@", "geometry_within_nd"),
+    ("~~=", "geometry_same_nd"),
+    ("<<->>", "geometry_distance_centroid_nd"),
+    ("&/&", "geometry_overlaps_3d"),
+    ("@>>", "geometry_contains_3d"),
+    ("<<@", "geometry_contained_3d"),
+    ("~==", "geometry_same_3d"),
+    ("|=|", "st_distancecpa"),
+];
 
 #[derive(Debug)]
 pub(crate) struct SpatialExprPlanner;
@@ -22,10 +50,9 @@ impl ExprPlanner for SpatialExprPlanner {
         expr: RawBinaryExpr,
         schema: &DFSchema,
     ) -> Result<PlannerResult<RawBinaryExpr>> {
-        let name = match expr.op {
-            BinaryOperator::PGOverlap => "st_boxesintersect",
-            BinaryOperator::LtDashGt => "st_distance",
-            _ => return Ok(PlannerResult::Original(expr)),
+        let spelling = expr.op.to_string();
+        let Some(&(_, name)) = OPERATORS.iter().find(|(own, _)| *own == spelling) else {
+            return Ok(PlannerResult::Original(expr));
         };
         let fields = [
             expr.left.to_field(schema)?.1,
@@ -42,7 +69,7 @@ impl ExprPlanner for SpatialExprPlanner {
             |field| matches!(SpatialType::of(field), Ok(Some(own)) if own.kind == Kind::Geography),
         );
         // PostGIS's `<->` measures on the sphere.
-        let on_sphere = (is_geography && expr.op != BinaryOperator::PGOverlap).then(|| lit(false));
+        let on_sphere = (is_geography && spelling == "<->").then(|| lit(false));
         call(
             name,
             [expr.left, expr.right]
@@ -82,6 +109,9 @@ impl ExprPlanner for SpatialExprPlanner {
 
     /// `ST_Union` and its like are registered as aggregates, which a scalar of that name would hide.
     fn plan_aggregate(&self, expr: RawAggregateExpr) -> Result<PlannerResult<RawAggregateExpr>> {
+        if SpatialUdaf::of(&expr.func).is_some_and(|own| own.aggregate.name == "ST_3DExtent") {
+            return Ok(PlannerResult::Planned(as_box3d(expr)));
+        }
         let has_clauses = expr.distinct || expr.filter.is_some() || !expr.order_by.is_empty();
         let is_scalar = |own: &SpatialUdaf| {
             expr.args.split_first().is_none_or(|(first, rest)| {
@@ -97,6 +127,24 @@ impl ExprPlanner for SpatialExprPlanner {
         }
         Ok(PlannerResult::Original(expr))
     }
+}
+
+/// An aggregate gives a plain GEOMETRY, which a cast marks as a box.
+fn as_box3d(call: RawAggregateExpr) -> Expr {
+    let RawAggregateExpr {
+        func,
+        args,
+        distinct,
+        filter,
+        order_by,
+        null_treatment,
+    } = call;
+    let call = AggregateFunction::new_udf(func, args, distinct, filter, order_by, null_treatment);
+    let target = BoxType::Box3D.declaration().field("");
+    Expr::Cast(Cast::new_from_field(
+        Box::new(Expr::AggregateFunction(call)),
+        target.into(),
+    ))
 }
 
 fn call<T>(name: &str, args: Vec<Expr>) -> Result<PlannerResult<T>> {

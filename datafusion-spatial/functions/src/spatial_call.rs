@@ -40,6 +40,7 @@ impl SpatialCall {
         Self::with_relation(expr, |function| match function.name {
             "ST_WithinProperly" => Some(Relation::Topological(Predicate::Within)),
             "ST_OrderingEquals" => Some(Relation::Topological(Predicate::Equals)),
+            "geometry_contains" | "geometry_within" => Some(Relation::BoxesIntersect),
             _ => function.relation,
         })
     }

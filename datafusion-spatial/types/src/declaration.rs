@@ -6,7 +6,8 @@ use arrow_schema::Field;
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
 use datafusion_spatial_geometry::{Dims, GeometryType};
 
-use crate::{Crs, Kind, SpatialType};
+use crate::box_type::BOX_KEY;
+use crate::{BoxType, Crs, Kind, SpatialType};
 
 const SHAPE_KEY: &str = "datafusion_spatial.shape";
 const OPEN_CRS_KEY: &str = "datafusion_spatial.open_crs";
@@ -20,6 +21,8 @@ pub struct Declaration {
     /// No CRS was written. As in PostGIS, a cast then keeps its operand's, and each value in a
     /// GEOMETRY column its own.
     pub open_crs: bool,
+    /// A value becomes the box around it.
+    pub box_type: Option<BoxType>,
 }
 
 impl Declaration {
@@ -51,6 +54,7 @@ impl Declaration {
             spatial_type,
             shape: shape.filter(|shape| *shape != (None, Dims::XY)),
             open_crs,
+            box_type: None,
         })
     }
 
@@ -62,6 +66,7 @@ impl Declaration {
                 .get(SHAPE_KEY)
                 .and_then(|name| parse_shape(name)),
             open_crs: field.metadata().contains_key(OPEN_CRS_KEY),
+            box_type: BoxType::of(field),
         }))
     }
 
@@ -69,6 +74,11 @@ impl Declaration {
         let mut field = self.spatial_type.field(name);
         if let Some(shape) = self.shape_name() {
             field.metadata_mut().insert(SHAPE_KEY.to_owned(), shape);
+        }
+        if let Some(box_type) = self.box_type {
+            field
+                .metadata_mut()
+                .insert(BOX_KEY.to_owned(), box_type.name().to_owned());
         }
         if self.open_crs {
             field
@@ -95,12 +105,16 @@ impl From<SpatialType> for Declaration {
             spatial_type,
             shape: None,
             open_crs: false,
+            box_type: None,
         }
     }
 }
 
 impl fmt::Display for Declaration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(box_type) = self.box_type {
+            return f.write_str(box_type.name());
+        }
         let SpatialType { kind, crs } = &self.spatial_type;
         let has_crs = !matches!(
             (crs, self.open_crs),

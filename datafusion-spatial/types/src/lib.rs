@@ -2,6 +2,7 @@
 //!
 //! This crate is an inner part of `datafusion-spatial`; its API may change in any release.
 
+mod box_type;
 mod column;
 mod crs;
 mod declaration;
@@ -10,6 +11,7 @@ pub mod nested;
 mod spatial_type;
 mod text;
 
+pub use box_type::BoxType;
 pub use column::{GeometryColumn, Points, WkbBuilder, leading_points, to_wkb_array};
 pub use crs::Crs;
 pub use declaration::Declaration;

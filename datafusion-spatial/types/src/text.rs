@@ -16,7 +16,7 @@ use datafusion_spatial_geometry::Wkb;
 
 use crate::nested::map_spatial;
 use crate::spatial_type::WKB_EXTENSION;
-use crate::to_wkb_array;
+use crate::{BoxType, to_wkb_array};
 
 /// Turns every spatial column of `batch`, also inside lists and structs, into WKT.
 ///
@@ -38,12 +38,15 @@ pub fn with_geometry_as_text(batch: &RecordBatch, schema: &Schema) -> Result<Rec
 
 fn to_text(array: &ArrayRef, field: &FieldRef) -> Result<(ArrayRef, FieldRef)> {
     let mut texts = StringViewBuilder::with_capacity(array.len());
+    let box_type = BoxType::of(field);
     for value in &to_wkb_array(array, field)? {
-        let geometry = value.map(|bytes| Wkb::new(bytes).to_geometry()).transpose();
-        let geometry = geometry.map_err(|cause| {
+        let text = value.map(Wkb::new).map_or(Ok(None), |wkb| match box_type {
+            Some(box_type) => box_type.text(wkb),
+            None => wkb.to_geometry().map(|geometry| Some(geometry.to_string())),
+        });
+        texts.append_option(text.map_err(|cause| {
             exec_datafusion_err!("cannot show column '{}': {cause}", field.name())
-        })?;
-        texts.append_option(geometry.map(|geometry| geometry.to_string()));
+        })?);
     }
     Ok((
         Arc::new(texts.finish()),

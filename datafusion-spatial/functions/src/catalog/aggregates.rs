@@ -8,7 +8,7 @@ use datafusion_spatial_geometry::{
 };
 use datafusion_spatial_types::Kind;
 
-use super::coverages;
+use super::{box_values, coverages};
 use crate::aggregate::{Aggregate, Combine, Group, Setting, Values};
 use crate::declare::Example;
 
@@ -19,7 +19,7 @@ pub static AGGREGATES: &[Aggregate] = &[
     Aggregate {
         name: "ST_Collect",
         has_scalar_form: true,
-        aliases: &["ST_Collect_Agg", "ST_Collect_Aggr"],
+        aliases: &["ST_Collect_Agg", "ST_Collect_Aggr", "ST_MemCollect"],
         summary: "The values of a group as one multi-geometry, or a GEOMETRYCOLLECTION if their \
             types differ. Nothing is dissolved.",
         example: Example {
@@ -243,6 +243,22 @@ pub static AGGREGATES: &[Aggregate] = &[
         working_bytes: 16,
         shrink_above: None,
         is_reducible: false,
+    },
+    Aggregate {
+        name: "ST_3DExtent",
+        has_scalar_form: false,
+        aliases: &[],
+        summary: "The `box3d` around a group. A missing Z is 0. NULL if all values are empty.",
+        example: Example {
+            sql: "ST_3DExtent(ST_PointZ(x, 2 * x, 3 * x))::text FROM range(2) t(x)",
+            result: "BOX3D(0 0 0,1 2 3)",
+        },
+        kind: PLANAR,
+        settings: &[],
+        combine: Combine::Shape(|group, out| box_values::extent_3d(group.values, out)),
+        working_bytes: 0,
+        shrink_above: Some(box_values::SOLID_BOX_LEN),
+        is_reducible: true,
     },
 ];
 

@@ -10,6 +10,7 @@ pub fn functions() -> Vec<Function> {
         Function::new("ST_BoxesIntersect")
             .alias("ST_Intersects_Extent")
             .alias("ST_EnvelopesIntersect")
+            .alias("geometry_overlaps")
             .summary("Whether the 2D boxes of two values meet: the operator `a && b`. The box of a GEOGRAPHY holds its arcs, and may span the antimeridian.")
             .example("'LINESTRING(0 0,2 2)'::geometry && 'POINT(2 0)'", "true")
             .relation(Relation::BoxesIntersect)
@@ -19,7 +20,7 @@ pub fn functions() -> Vec<Function> {
 }
 
 /// As in the other predicates, a point without a finite position is nowhere.
-struct PlanarBox(Option<Rect>);
+pub(super) struct PlanarBox(pub Option<Rect>);
 
 impl Prepare for PlanarBox {
     const KIND: Kind = Kind::Geometry;

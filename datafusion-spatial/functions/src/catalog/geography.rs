@@ -48,6 +48,10 @@ pub fn functions() -> Vec<Function> {
             .example("round(ST_LengthSpheroid('LINESTRING(0 0,0 1)'), 2)", "110574.39")
             .overload("geom", |LonLat(geom): LonLat<Wkb>| geography::length(geom, Surface::Spheroid))
             .overload("geom, spheroid", |LonLat(geom): LonLat<Wkb>, Parsed(spheroid): Parsed<Spheroid>| spheroid.length(geom)),
+        Function::new("ST_Length2DSpheroid")
+            .summary("As ST_LengthSpheroid with a spheroid, but without regard to Z.")
+            .example("round(ST_Length2DSpheroid('LINESTRING Z(0 0 0,0 1 9000)', 'SPHEROID[\"WGS 84\",6378137,298.257223563]'), 2)", "110574.39")
+            .overload("geom, spheroid", |LonLat(geom): LonLat<Geometry>, Parsed(spheroid): Parsed<Spheroid>| spheroid.length(Wkb::new(&Geometry::flat(geom.shape).to_wkb()))),
         Function::new("ST_Perimeter_Spheroid")
             .summary("The length in metres of the rings in a GEOMETRY of longitude and latitude, on WGS 84.")
             .example("round(ST_Perimeter_Spheroid('POLYGON((0 0,1 0,1 1,0 0))'), 2)", "378793.45")

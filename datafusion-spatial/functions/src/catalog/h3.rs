@@ -46,6 +46,8 @@ fn from_shapes() -> Vec<Function> {
                 "85283473fffffff",
             ),
         of_shape("h3_polyfillash3", h3::fill, ids)
+            .alias("h3_polygon_wkt_to_cells")
+            .alias("h3_polygon_wkb_to_cells")
             .summary(
                 "The H3 cells whose centre lies in a polygon, as a sorted list. The edges of a \
                  GEOGRAPHY are arcs; those of a GEOMETRY, WKT, WKB or GeoJSON are straight.",
@@ -55,6 +57,8 @@ fn from_shapes() -> Vec<Function> {
                 "599686042433355775",
             ),
         of_shape("h3_polyfillash3string", h3::fill, hexes)
+            .alias("h3_polygon_wkt_to_cells_string")
+            .alias("h3_polygon_wkb_to_cells_string")
             .summary("As `h3_polyfillash3`, in hexadecimal.")
             .example(
                 "h3_polyfillash3string(ST_MakeEnvelope(-122, 37.3, -121.9, 37.4), 5)[1]",

@@ -31,6 +31,7 @@ fn geometries() -> Vec<Function> {
         Function::new("ST_GeomFromText")
             .alias("ST_GeometryFromText")
             .alias("ST_GeomFromWKT")
+            .alias("ST_WKTToSQL")
             .summary("Reads WKT.")
             .example(
                 "ST_GeomFromText('linestring(0 0, 1 1)', 4326)",
@@ -42,6 +43,7 @@ fn geometries() -> Vec<Function> {
         Function::new("ST_GeomFromEWKT")
             .alias("ST_GeomFromHEXEWKB")
             .alias("ST_GeomFromHEXWKB")
+            .alias("GeomFromEWKT")
             .summary(
                 "Reads WKT that may begin with `SRID=n;`, or WKB or EWKB in hexadecimal. \
                  From a column it gives GEOMETRY(ANY).",
@@ -54,6 +56,7 @@ fn geometries() -> Vec<Function> {
             }),
         Function::new("ST_GeomFromWKB")
             .alias("ST_GeomFromWKBUnchecked")
+            .alias("ST_WKBToSQL")
             .summary(
                 "Reads WKB in either byte order. \
                  A value that already is a GEOMETRY passes through.",
@@ -70,6 +73,7 @@ fn geometries() -> Vec<Function> {
             .overload("geom, srid", |geometry: Geometry, _: Option<Srid>| geometry)
             .relabels(),
         Function::new("ST_GeomFromEWKB")
+            .alias("GeomFromEWKB")
             .summary("Reads WKB that may carry an SRID. From a column it gives GEOMETRY(ANY).")
             .example(
                 "ST_SRID(ST_GeomFromEWKB(ST_AsEWKB(ST_Point(1, 2, 2263))))",

@@ -20,6 +20,7 @@ pub fn functions() -> Vec<Function> {
 fn sizes() -> Vec<Function> {
     vec![
         Function::new("ST_Area")
+            .alias("ST_Area2D")
             .summary(
                 "The area of the polygons in a value: squared CRS units, or square metres \
                  for GEOGRAPHY.",

@@ -3,6 +3,8 @@
 mod accessors;
 mod affine;
 mod aggregates;
+mod box_operators;
+mod box_values;
 mod boxes;
 mod buffers;
 mod cells;
@@ -10,6 +12,7 @@ mod circles;
 mod clusters;
 mod constructors;
 mod coverages;
+mod descriptions;
 mod dumps;
 mod editors;
 mod extent;
@@ -17,18 +20,25 @@ mod geography;
 mod grids;
 mod h3;
 mod h3_chips;
+mod h3_duckdb;
 mod inputs;
 mod linear_referencing;
+mod markup;
 mod measurement;
 mod nearest;
+mod outlines;
 mod outputs;
 mod overlay;
 mod pieces;
 mod point_batch;
 mod predicates;
 mod processing;
+mod reach;
 mod simplify;
+mod space;
+mod thinning;
 mod transform;
+mod twkb;
 mod typed_inputs;
 mod validity;
 mod vertex_editors;
@@ -55,9 +65,23 @@ pub fn families() -> &'static [Family] {
             functions: files.iter().flat_map(|declare| declare()).collect(),
         };
         vec![
-            family("Constructors", &[constructors::functions]),
-            family("Reading", &[inputs::functions, typed_inputs::functions]),
-            family("Writing", &[outputs::functions]),
+            family(
+                "Constructors",
+                &[constructors::functions, outlines::functions],
+            ),
+            family(
+                "Reading",
+                &[
+                    inputs::functions,
+                    typed_inputs::functions,
+                    markup::readers,
+                    twkb::readers,
+                ],
+            ),
+            family(
+                "Writing",
+                &[outputs::functions, markup::writers, twkb::writers],
+            ),
             family(
                 "Accessors",
                 &[
@@ -65,15 +89,30 @@ pub fn families() -> &'static [Family] {
                     pieces::functions,
                     extent::functions,
                     dumps::functions,
+                    descriptions::functions,
                 ],
             ),
-            family("Editors", &[editors::functions, vertex_editors::functions]),
+            family(
+                "Editors",
+                &[
+                    editors::functions,
+                    vertex_editors::functions,
+                    thinning::functions,
+                ],
+            ),
             family("Transforms", &[affine::functions, transform::functions]),
-            family("Measures", &[measurement::functions]),
+            family("Measures", &[measurement::functions, space::measures]),
             family(
                 "Predicates",
-                &[predicates::functions, boxes::functions, nearest::functions],
+                &[
+                    predicates::functions,
+                    boxes::functions,
+                    nearest::functions,
+                    reach::functions,
+                    space::predicates,
+                ],
             ),
+            family("Boxes", &[box_values::functions, box_operators::functions]),
             family("Overlay", &[overlay::functions]),
             family(
                 "Processing",
@@ -89,10 +128,14 @@ pub fn families() -> &'static [Family] {
                 &[clusters::functions, coverages::functions],
             ),
             family("Validity", &[validity::functions]),
-            family("Linear referencing", &[linear_referencing::functions]),
+            family(
+                "Linear referencing",
+                &[linear_referencing::functions, space::along_lines],
+            ),
             family("The globe", &[geography::functions]),
             family("Grids and cells", &[grids::functions, cells::functions]),
             family("H3", &[h3::functions, h3_chips::functions]),
+            family("H3 as in DuckDB", &[h3_duckdb::functions]),
         ]
     });
     &FAMILIES

@@ -103,7 +103,7 @@ pub fn functions() -> Vec<Function> {
     ]
 }
 
-fn decimals(max: Option<i64>, default: usize) -> usize {
+pub(super) fn decimals(max: Option<i64>, default: usize) -> usize {
     max.map_or(default, |max| usize::try_from(max).unwrap_or(0))
 }
 
@@ -131,10 +131,7 @@ fn as_geojson(value: Typed, max: Option<i64>, options: Option<i64>) -> Result<St
     });
     let crs_name = match value.spatial_type.crs.srid() {
         0 => None,
-        srid if bits & LONG_CRS != 0 => Some(format!(
-            "urn:ogc:def:crs:{}",
-            System::name_of(srid).replace(':', "::")
-        )),
+        srid if bits & LONG_CRS != 0 => Some(urn_of(srid)),
         srid if bits & SHORT_CRS != 0 || (bits & SHORT_CRS_UNLESS_WGS84 != 0 && srid != 4326) => {
             Some(System::name_of(srid))
         }
@@ -148,6 +145,13 @@ fn as_geojson(value: Typed, max: Option<i64>, options: Option<i64>) -> Result<St
     text(value.wkb, |geometry, out| {
         geojson::write(geometry, options, out)
     })
+}
+
+pub(super) fn urn_of(srid: i32) -> String {
+    format!(
+        "urn:ogc:def:crs:{}",
+        System::name_of(srid).replace(':', "::")
+    )
 }
 
 fn extended_binary(value: Typed, order: Option<&str>) -> Result<Vec<u8>> {

@@ -220,7 +220,7 @@ fn are_identical(a: Wkb, b: Wkb) -> Result<bool> {
 }
 
 #[inline]
-fn check_distance(limit: f64) -> Result<()> {
+pub(super) fn check_distance(limit: f64) -> Result<()> {
     if limit < 0.0 {
         refuse!("the distance must not be negative, but is {limit}");
     }

@@ -46,7 +46,7 @@ pub fn functions() -> Vec<Function> {
     vec![SIGNATURES.into_iter().fold(function, overload)]
 }
 
-fn transform(call: &Call) -> Result<ArrayRef> {
+pub(super) fn transform(call: &Call) -> Result<ArrayRef> {
     let (column, mut sources) = (&call.columns[0], Sources::new(call));
     let is_null = |row| call.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
     let rows = (0..call.rows).map(|row| (row, row & column.mask()));
@@ -122,7 +122,7 @@ impl Mover {
 }
 
 #[cold]
-fn refusal(cause: datafusion_spatial_crs::Error) -> Error {
+pub(super) fn refusal(cause: datafusion_spatial_crs::Error) -> Error {
     Error::new(cause.to_string())
 }
 

@@ -7,7 +7,7 @@ use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{Result, exec_datafusion_err, internal_err};
 use datafusion_spatial_geometry as geometry;
-use datafusion_spatial_geometry::io::wkt;
+use datafusion_spatial_geometry::io::{box_text, wkt};
 use datafusion_spatial_geometry::{Error, Geometry, GeometryType, Shape, Wkb, geography, refuse};
 use datafusion_spatial_types::{Crs, Declaration, Kind, SpatialType, WkbBuilder, to_wkb_array};
 
@@ -85,11 +85,11 @@ impl Conversion<'_> {
         let mut builder = WkbBuilder::with_capacity(values.len());
         for value in &values {
             match value.map(|bytes| self.convert(bytes, source_type.as_ref())) {
-                Some(Ok((geometry, srid))) => builder.push_with_srid(&geometry, srid),
+                Some(Ok((Some(geometry), srid))) => builder.push_with_srid(&geometry, srid),
                 Some(Err(cause)) if !self.is_lenient => {
                     return Err(exec_datafusion_err!("{}: {cause}", self.context));
                 }
-                Some(Err(_)) | None => builder.push_null(),
+                _ => builder.push_null(),
             }
             (memory.cover(builder.bytes()))
                 .map_err(|cause| exec_datafusion_err!("{}: {cause}", self.context))?;
@@ -106,6 +106,7 @@ impl Conversion<'_> {
         };
         same_bytes
             && self.target.shape.is_none()
+            && self.target.box_type.is_none()
             && (source.kind == target.kind || target.kind == Kind::Geometry)
     }
 
@@ -120,16 +121,17 @@ impl Conversion<'_> {
         });
         Ok(!needs_srid
             && has_shape
+            && self.target.box_type.is_none()
             && wkb.check()?
             && (target.kind == Kind::Geometry || geography::is_in_range(wkb)?))
     }
 
-    /// The value, and the SRID to write into it.
+    /// The value, and the SRID to write into it. An empty value has no box.
     fn convert(
         &self,
         bytes: &[u8],
         source: Option<&SpatialType>,
-    ) -> geometry::Result<(Geometry, i32)> {
+    ) -> geometry::Result<(Option<Geometry>, i32)> {
         let wkb = Wkb::new(bytes);
         let (mut geometry, srid) = match source {
             None => decode(bytes)?,
@@ -145,7 +147,10 @@ impl Conversion<'_> {
             geography::wrap_coordinates(&mut geometry.shape)?;
         }
         Ok((
-            self.fit_shape(geometry)?,
+            match self.target.box_type {
+                Some(box_type) => box_type.around(Wkb::new(&geometry.to_wkb()))?,
+                None => Some(self.fit_shape(geometry)?),
+            },
             if target.crs == Crs::PerValue {
                 own.srid()
             } else {
@@ -215,7 +220,10 @@ fn decode(bytes: &[u8]) -> geometry::Result<(Geometry, Option<i32>)> {
     }
     match str::from_utf8(bytes) {
         Ok(text) if text.trim_start().starts_with('{') => parse_geojson(text),
-        Ok(text) => wkt::parse_text_or_hex(text),
+        Ok(text) => match box_text::parse(text)? {
+            Some(value) => Ok((value, None)),
+            None => wkt::parse_text_or_hex(text),
+        },
         Err(_) => Err(Error::new("the bytes are neither WKB nor text")),
     }
 }

@@ -44,6 +44,27 @@ impl ListItem for String {
     };
 }
 
+impl ListItem for f64 {
+    const LIST: Returns = Returns::Plain {
+        label: "DOUBLE[]",
+        data_type: || DataType::new_list(DataType::Float64, true),
+    };
+}
+
+impl ListItem for Vec<i64> {
+    const LIST: Returns = Returns::Plain {
+        label: "BIGINT[][]",
+        data_type: || DataType::new_list(DataType::new_list(DataType::Int64, true), true),
+    };
+}
+
+impl ListItem for Vec<String> {
+    const LIST: Returns = Returns::Plain {
+        label: "TEXT[][]",
+        data_type: || DataType::new_list(DataType::new_list(DataType::Utf8View, true), true),
+    };
+}
+
 fn list_of(item: FieldRef) -> DataType {
     let item = Arc::unwrap_or_clone(item).with_name(Field::LIST_FIELD_DEFAULT_NAME);
     DataType::List(Arc::new(item))

@@ -10,6 +10,7 @@ mod constant_cache;
 mod function;
 mod geo;
 mod kernel;
+mod list_arg;
 mod list_output;
 mod output;
 mod param;

@@ -20,6 +20,8 @@ pub enum ParamType {
     Boolean,
     Text,
     Bytes,
+    IntegerList,
+    TextList,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,6 +66,8 @@ impl ParamType {
             Self::Boolean => Some(DataType::Boolean),
             Self::Text | Self::Crs => Some(DataType::Utf8View),
             Self::Bytes => Some(DataType::BinaryView),
+            Self::IntegerList => Some(DataType::new_large_list(DataType::Int64, true)),
+            Self::TextList => Some(DataType::new_large_list(DataType::Utf8View, true)),
         }
     }
 
@@ -91,6 +95,8 @@ impl ParamType {
             Self::ShapeList(kind) => Self::Shape(kind).cost(item_of(data_type)?),
             Self::Shape(_) => None,
             _ if is_null => Some(1),
+            Self::IntegerList => Self::Integer.cost(item_of(data_type)?),
+            Self::TextList => Self::Text.cost(item_of(data_type)?),
             Self::Double if data_type.is_numeric() => Some(u32::from(is_whole)),
             Self::Integer | Self::Srid if is_whole => Some(0),
             Self::Boolean if data_type == &DataType::Boolean => Some(0),
@@ -121,6 +127,8 @@ impl fmt::Display for ParamType {
             Self::Boolean => "BOOLEAN",
             Self::Text | Self::Crs => "TEXT",
             Self::Bytes => "BYTEA",
+            Self::IntegerList => "INT[]",
+            Self::TextList => "TEXT[]",
         })
     }
 }

@@ -9,9 +9,10 @@ use datafusion::logical_expr::{
     Expr, ExprSchemable, Operator, WindowFrameBound, WindowFrameUnits, WindowFunctionDefinition,
 };
 use datafusion_spatial_types::nested::{children_of, holds_spatial, item_of, with_children};
-use datafusion_spatial_types::{Declaration, Kind, SpatialType};
+use datafusion_spatial_types::{BoxType, Declaration, Kind, SpatialType};
 
 use super::Untagged;
+use super::boxes::{bind_call_with_boxes, text_writer};
 use super::calls::{bind_aggregate, bind_call, convert_operand};
 use super::order::along_curve;
 use super::unify::{check_relabelling, common_field, conform, unify};
@@ -161,13 +162,15 @@ fn type_cast(operand: Expr, target: FieldRef, mode: Mode, schema: &DFSchema) -> 
         }
         // As in PostGIS, the text of a value is its EWKB in hex.
         if target.data_type().is_string() {
-            let to_hex = crate::functions().find(|function| function.name == "ST_AsHEXEWKB");
-            let hex = bind_call(
-                to_hex.ok_or_else(|| internal_datafusion_err!("ST_AsHEXEWKB is missing"))?,
+            let name =
+                BoxType::of(&operand.to_field(schema)?.1).map_or("ST_AsHEXEWKB", text_writer);
+            let writer = crate::functions().find(|function| function.name == name);
+            let text = bind_call(
+                writer.ok_or_else(|| internal_datafusion_err!("{name} is missing"))?,
                 vec![operand],
                 schema,
             )?;
-            return hex.cast_to(target.data_type(), schema);
+            return text.cast_to(target.data_type(), schema);
         }
     }
     let operand = if holds_spatial(&target) {
@@ -218,7 +221,7 @@ fn type_call(mut call: ScalarFunction, schema: &DFSchema) -> Result<Expr> {
         return if udf.binding().is_some() {
             Ok(Expr::ScalarFunction(call))
         } else {
-            bind_call(udf.function, call.args, schema)
+            bind_call_with_boxes(udf.function, call.args, schema)
         };
     }
     if call.func.inner().is::<Untagged>() {

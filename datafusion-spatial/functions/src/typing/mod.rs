@@ -14,6 +14,7 @@
 //! changes nothing that matters.
 
 mod assign;
+mod boxes;
 mod calls;
 mod expr;
 mod order;

@@ -4,9 +4,9 @@ use datafusion::arrow::datatypes::FieldRef;
 use datafusion::common::Result;
 use datafusion::logical_expr::planner::TypePlanner;
 use datafusion::sql::sqlparser::ast;
-use datafusion_spatial_types::{Declaration, Kind};
+use datafusion_spatial_types::{BoxType, Declaration, Kind};
 
-/// Plans the type names GEOMETRY and GEOGRAPHY, and leaves all others to the host.
+/// Plans the type names GEOMETRY, GEOGRAPHY, BOX2D and BOX3D, and leaves all others to the host.
 #[derive(Debug, Default)]
 pub struct SpatialTypePlanner {
     pub(crate) host_planner: Option<Arc<dyn TypePlanner>>,
@@ -16,6 +16,11 @@ impl TypePlanner for SpatialTypePlanner {
     fn plan_type_field(&self, sql_type: &ast::DataType) -> Result<Option<FieldRef>> {
         if let ast::DataType::Custom(name, modifiers) = sql_type {
             let name = name.to_string();
+            if let Some(box_type) =
+                BoxType::named(name.trim_matches('"')).filter(|_| modifiers.is_empty())
+            {
+                return Ok(Some(Arc::new(box_type.declaration().field(""))));
+            }
             let is_named = |kind: &Kind| {
                 name.trim_matches('"')
                     .eq_ignore_ascii_case(&kind.to_string())
