@@ -19,6 +19,12 @@ PostGIS decides what a function means, apart from these [differences](difference
 |---|---|
 | `a && b` | `ST_BoxesIntersect(a, b)` |
 | `a <-> b` | `ST_Distance(a, b)`, on the sphere for GEOGRAPHY |
+| `~`, `@`, `~=`, `<#>` | `geometry_contains`, `geometry_within`, `geometry_same` and `geometry_distance_box` |
+| `<<`, `>>`, `<<\\|`, `\\|>>` | `geometry_left`, `geometry_right`, `geometry_below` and `geometry_above` |
+| `&<`, `&>`, `&<\\|`, `\\|&>` | `geometry_overleft`, `geometry_overright`, `geometry_overbelow` and `geometry_overabove` |
+| `&&&`, `~~`, `@@`, `~~=`, `<<->>` | `geometry_overlaps_nd` and the others that end in `_nd` |
+| `&/&`, `@>>`, `<<@`, `~==` | `geometry_overlaps_3d` and the others that end in `_3d` |
+| `a \\|=\\| b` | `ST_DistanceCPA(a, b)` |
 
 A name that is listed twice, such as `ST_Collect` or `ST_Union`, is the scalar function when it gets two values or a list.
 Every aggregate also works with `OVER`, on any frame.

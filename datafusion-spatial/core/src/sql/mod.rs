@@ -28,6 +28,7 @@
 mod copy_options;
 mod describe;
 mod dialect;
+mod from_first;
 #[cfg(feature = "lake")]
 mod lake;
 mod nothing_to_do;

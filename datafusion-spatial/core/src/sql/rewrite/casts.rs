@@ -11,6 +11,9 @@ use super::{Context, Rewrite};
 /// The schemas in which PostGIS is usually installed.
 const SCHEMAS: [&str; 4] = ["public", "postgis", "extensions", "pg_catalog"];
 
+/// The alias of the query in `ARRAY(query)`.
+pub const ITEMS: &str = "array_items";
+
 pub struct Casts;
 
 impl Rewrite for Casts {
@@ -53,9 +56,10 @@ impl Rewrite for Casts {
             }
             (Some("array"), Expr::Function(call)) => {
                 if let FunctionArguments::Subquery(rows) = &call.args {
-                    let sql =
-                        "SELECT coalesce(array_agg(item), []) FROM (SELECT 1) AS items (item)";
-                    *expr = Expr::Subquery(template::query(sql, |select| {
+                    let sql = format!(
+                        "SELECT coalesce(array_agg(item), []) FROM (SELECT 1) AS {ITEMS} (item)"
+                    );
+                    *expr = Expr::Subquery(template::query(&sql, |select| {
                         if let TableFactor::Derived { subquery, .. } = &mut select.from[0].relation
                         {
                             subquery.clone_from(rows);

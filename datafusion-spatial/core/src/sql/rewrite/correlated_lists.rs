@@ -9,8 +9,12 @@ use std::sync::Arc;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::common::{NullHandling, Result};
 use datafusion::logical_expr::builder::unnest_with_options;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Unnest, ident};
+use datafusion::logical_expr::{
+    Expr, LogicalPlan, LogicalPlanBuilder, SubqueryAlias, Unnest, ident,
+};
 use datafusion_spatial_functions::declaration_of;
+
+use super::casts::ITEMS;
 
 pub fn join_by_value(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewritten = plan.transform_up_with_subqueries(|node| match node {
@@ -34,13 +38,38 @@ pub fn join_by_value(plan: LogicalPlan) -> Result<LogicalPlan> {
 }
 
 fn over(subquery: LogicalPlan, outer: &LogicalPlan) -> Result<Transformed<LogicalPlan>> {
+    let mut has_joined = false;
     subquery.transform_up(|node| {
         let joined = match &node {
-            LogicalPlan::Unnest(unnest) => joined(unnest, outer)?,
+            LogicalPlan::Unnest(unnest) => joined(unnest, outer)?.inspect(|_| has_joined = true),
+            LogicalPlan::SubqueryAlias(own) if has_joined || own.alias.table() == ITEMS => {
+                as_projection(own)?
+            }
             _ => None,
         };
         Ok(joined.map_or(Transformed::no(node), Transformed::yes))
     })
+}
+
+/// DataFusion pulls a condition on the outer row up through a projection, but not through an alias.
+fn as_projection(alias: &SubqueryAlias) -> Result<Option<LogicalPlan>> {
+    if matches!(*alias.input, LogicalPlan::Subquery(_))
+        || alias.input.all_out_ref_exprs().is_empty()
+    {
+        return Ok(None);
+    }
+    let columns = alias
+        .input
+        .schema()
+        .columns()
+        .into_iter()
+        .zip(alias.schema.columns());
+    let columns =
+        columns.map(|(own, name)| Expr::Column(own).alias_qualified(name.relation, name.name));
+    LogicalPlanBuilder::from(Arc::clone(&alias.input))
+        .project(columns)?
+        .build()
+        .map(Some)
 }
 
 fn joined(unnest: &Unnest, outer: &LogicalPlan) -> Result<Option<LogicalPlan>> {
@@ -56,7 +85,7 @@ fn joined(unnest: &Unnest, outer: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     {
         return Ok(None);
     }
-    let key = |number: usize| format!("__list_{number}");
+    let key = |number: usize| format!("__list {}", lists.schema.field(number).name());
     let (mut distinct, mut is_own) = (Vec::new(), true);
     for (number, list) in lists.expr.iter().enumerate() {
         let list = list.clone().unalias().transform(|own| match own {

@@ -65,6 +65,29 @@ impl Rewrite for Json {
         "json"
     }
 
+    /// sqlparser binds `||` more tightly than `-`, and PostgreSQL reads `a - 'key' || b` from the left.
+    fn before_expr(&self, expr: &mut ast::Expr, _: &Context) -> Result<()> {
+        if let ast::Expr::BinaryOp {
+            left,
+            op: BinaryOperator::Minus,
+            right,
+        } = expr
+            && matches!(
+                **right,
+                ast::Expr::BinaryOp {
+                    op: BinaryOperator::StringConcat,
+                    ..
+                }
+            )
+            && let key = first_operand(right)
+            && text_of(key).is_some()
+        {
+            *key = fill("$1 - $2", &[take(left), take(key)])?;
+            *expr = take(right);
+        }
+        Ok(())
+    }
+
     fn expr(&self, expr: &mut ast::Expr, context: &Context) -> Result<()> {
         use BinaryOperator::{Arrow, HashArrow, HashLongArrow, LongArrow, Minus, StringConcat};
         match expr {
@@ -172,6 +195,13 @@ impl Json {
         }
         Ok(())
     }
+}
+
+fn first_operand(mut chain: &mut ast::Expr) -> &mut ast::Expr {
+    while let ast::Expr::BinaryOp { left, .. } = chain {
+        chain = left;
+    }
+    chain
 }
 
 fn built(name: &str, mut args: Vec<ast::Expr>) -> Result<ast::Expr> {

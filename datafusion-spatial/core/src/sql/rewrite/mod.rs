@@ -118,11 +118,11 @@ pub async fn plan(mut state: SessionState, mut statement: Statement) -> Result<L
     readers::name_as_tables(&mut statement, &state);
     let known = Known::of(&state, &mut statement).await;
     serial::give_counters(&mut state, &mut statement)?;
+    state.register_expr_planner(Arc::new(TypedRewrites))?;
     apply(SPELLINGS, &mut statement, &state, &known)?;
     let mended = mends::settle(&mut state, &mut statement)?;
     apply(TYPED, &mut statement, &state, &known)?;
 
-    state.register_expr_planner(Arc::new(TypedRewrites))?;
     state.register_expr_planner(Arc::new(ResultNames::mark(&mut statement, &known)))?;
     state.register_relation_planner(Arc::new(lateral::LateralSelectLists))?;
     // It plans the source of the rows, which must be rewritten by then.
