@@ -88,7 +88,7 @@ fn backslash_commands() {
     for part in [
         "datafusion,public,parks,BASE TABLE",
         "g,GEOMETRY(4326),YES",
-        "list tables",
+        "List your tables",
         "retrieve rows",
         "absolute value",
         "Quiet mode is true",

@@ -27,9 +27,10 @@ pub use change_rows::ChangeMatchingRows;
 pub use clauses::alias_of;
 pub use create_table::NewTable;
 pub use lost_filters::RefuseLostFilters;
-pub use order::SpatialOrder;
+pub use memory::is_memory_table;
 #[cfg(feature = "lake")]
 pub use order::keep_for_files;
+pub use order::{LIST_AT_HAND, SpatialOrder};
 
 /// Leaves the sorts of subqueries to `order`, which drops them once it has seen what depends on them.
 pub fn configure(options: &mut ConfigOptions) {

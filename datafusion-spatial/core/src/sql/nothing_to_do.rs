@@ -6,7 +6,6 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use datafusion::catalog::MemTable;
 use datafusion::common::{Result, not_impl_err};
 use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder, lit};
 use datafusion::prelude::{SessionConfig, SessionContext};
@@ -193,7 +192,7 @@ impl NothingToDo {
             if self.when == When::Always {
                 super::tables::check_exists(ctx, name).await?;
             } else if !ctx.table_exist(name.clone()).unwrap_or(false)
-                || !ctx.table_provider(name).await?.is::<MemTable>()
+                || !crate::mends::is_memory_table(ctx.table_provider(name).await?.as_ref())
             {
                 return Ok(None);
             }

@@ -56,7 +56,7 @@ fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
         .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
     let tokens = Tokenizer::new(dialect.as_ref(), sql).tokenize_with_location();
     let tokens = copy_options::respelled(tokens.map_err(ParserError::from)?)?;
-    let tokens = from_first::with_select_lists(tokens);
+    let tokens = from_first::with_select_lists(&tokens);
     let dialect = WithSpatialOperators(dialect);
     long_chains::with_room_to_parse(tokens.len(), || statements_in(state, sql, &dialect, tokens))
 }

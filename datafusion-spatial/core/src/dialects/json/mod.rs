@@ -104,6 +104,9 @@ pub fn udfs() -> &'static [Arc<ScalarUDF>] {
             udf("json_typeof", First::Text, Some(1), text::type_name),
             // The rewrites call the rest, with values that are JSON.
             udf("as_json", First::Text, Some(1), text::copy),
+            udf("try_json", First::Json, Some(1), |cells, out| {
+                text::checked(cells, out).or(Ok(()))
+            }),
             udf("json_without", First::Text, Some(2), text::without),
             udf("json_merge", First::Text, Some(2), text::merged),
             udf("json_member_of", First::Text, Some(2), |cells, out| {

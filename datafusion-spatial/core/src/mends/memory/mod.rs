@@ -32,6 +32,10 @@ pub(super) fn is_sorted_table(source: &Arc<dyn TableSource>) -> bool {
     })
 }
 
+pub fn is_memory_table(table: &dyn TableProvider) -> bool {
+    parts_of(table).is_some()
+}
+
 pub(super) fn parts_of(table: &dyn TableProvider) -> Option<(&MemTable, Rules)> {
     if let Some(checked) = table.downcast_ref::<CheckedTable>() {
         return Some((&checked.rows, checked.rules.clone()));

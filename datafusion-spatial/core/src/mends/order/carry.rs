@@ -62,7 +62,10 @@ impl Pass {
                 through(plan, |input| self.carry(input, want)?.sort(None))
             }
             LogicalPlan::Unnest(unnest) => {
-                let is_one_list = is_one_row(&unnest.input) && want.sources > Sources::None;
+                let mut names = unnest.input.schema().fields().iter().map(|own| own.name());
+                let is_one_list = is_one_row(&unnest.input)
+                    || names.any(|own| own.starts_with(super::LIST_AT_HAND));
+                let is_one_list = is_one_list && want.sources > Sources::None;
                 let has_lists = !unnest.list_type_columns.is_empty();
                 let keyed = through(LogicalPlan::Unnest(unnest), |input| self.carry(input, want))?;
                 let has_order =

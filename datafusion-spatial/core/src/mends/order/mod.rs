@@ -22,6 +22,9 @@ use datafusion_spatial_common::position::is_position;
 
 const HIDDEN: &str = "__order_";
 
+/// Begins the name of a column by which a subquery keeps the items of only one of the lists that it unnests.
+pub const LIST_AT_HAND: &str = "__list ";
+
 /// The extension's part: the spatial aggregates.
 #[derive(Debug)]
 pub struct SpatialOrder;

@@ -15,6 +15,7 @@ use datafusion::logical_expr::{
 use datafusion_spatial_functions::declaration_of;
 
 use super::casts::ITEMS;
+use crate::mends::LIST_AT_HAND;
 
 pub fn join_by_value(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewritten = plan.transform_up_with_subqueries(|node| match node {
@@ -85,7 +86,7 @@ fn joined(unnest: &Unnest, outer: &LogicalPlan) -> Result<Option<LogicalPlan>> {
     {
         return Ok(None);
     }
-    let key = |number: usize| format!("__list {}", lists.schema.field(number).name());
+    let key = |number: usize| format!("{LIST_AT_HAND}{}", lists.schema.field(number).name());
     let (mut distinct, mut is_own) = (Vec::new(), true);
     for (number, list) in lists.expr.iter().enumerate() {
         let list = list.clone().unalias().transform(|own| match own {

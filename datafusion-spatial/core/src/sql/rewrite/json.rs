@@ -92,6 +92,14 @@ impl Rewrite for Json {
         use BinaryOperator::{Arrow, HashArrow, HashLongArrow, LongArrow, Minus, StringConcat};
         match expr {
             ast::Expr::Cast {
+                kind: ast::CastKind::TryCast,
+                expr: value,
+                data_type: DataType::JSON,
+                ..
+            } => {
+                *expr = template::call("try_json", [take(value)])?;
+            }
+            ast::Expr::Cast {
                 expr: value,
                 data_type: own @ (DataType::JSON | DataType::JSONB),
                 ..

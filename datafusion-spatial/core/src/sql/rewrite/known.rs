@@ -67,6 +67,11 @@ impl Known {
         self.tables.contains(&self.normal(name))
     }
 
+    /// Whether a name is that of a table, and of no column.
+    pub fn is_whole_row(&self, name: &Ident) -> bool {
+        self.is_table(name) && self.spellings_of(name).next().is_none()
+    }
+
     /// The names of columns that differ from this one at most in their case.
     pub fn spellings_of(&self, name: &Ident) -> impl Iterator<Item = &String> {
         self.spellings

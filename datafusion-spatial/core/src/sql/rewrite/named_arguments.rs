@@ -3,7 +3,7 @@
 //! The names are PostGIS's, which `named_arguments.txt` lists with their defaults, or the manual's.
 
 use datafusion::common::{Result, plan_err};
-use datafusion::sql::sqlparser::ast::Expr;
+use datafusion::sql::sqlparser::ast::{Expr, FunctionArg, Value};
 use datafusion_spatial_functions::{AGGREGATES, WINDOW_FUNCTIONS, declaration_of, scalar_udf};
 
 use super::template::{self, argument_list, called, name_and_value, unnamed};
@@ -11,6 +11,9 @@ use super::{Context, Rewrite};
 
 /// A line is `function name name=default ..`.
 const POSTGIS: &str = include_str!("named_arguments.txt");
+
+/// PostGIS's name for a parameter that is a whole row.
+const ROW: &str = "r";
 
 /// Each parameter's name and default.
 type Signature = Vec<(&'static str, Option<&'static str>)>;
@@ -22,13 +25,8 @@ impl Rewrite for NamedArguments {
         "named_arguments"
     }
 
-    fn expr(&self, expr: &mut Expr, _: &Context) -> Result<()> {
-        let is_named = |own: &_| {
-            !matches!(
-                own,
-                datafusion::sql::sqlparser::ast::FunctionArg::Unnamed(_)
-            )
-        };
+    fn expr(&self, expr: &mut Expr, context: &Context) -> Result<()> {
+        let is_named = |own: &_| !matches!(own, FunctionArg::Unnamed(_));
         let (Some(function), Some(list)) = (called(expr), argument_list(expr)) else {
             return Ok(());
         };
@@ -48,7 +46,7 @@ impl Rewrite for NamedArguments {
         let args =
             Vec::from_iter(args.map(|(name, value)| (name.map(|own| own.value.clone()), value)));
         for signature in &signatures {
-            if let Some(placed) = placed(&args, signature)? {
+            if let Some(placed) = placed(&args, signature, context)? {
                 list.args = placed.into_iter().map(unnamed).collect();
                 return Ok(());
             }
@@ -99,7 +97,11 @@ fn signatures(function: &str) -> Vec<Signature> {
 }
 
 /// `None` if a name is unknown or comes twice, or if a parameter that is skipped has no default.
-fn placed(args: &[(Option<String>, Expr)], signature: &Signature) -> Result<Option<Vec<Expr>>> {
+fn placed(
+    args: &[(Option<String>, Expr)],
+    signature: &Signature,
+    context: &Context,
+) -> Result<Option<Vec<Expr>>> {
     let mut places = vec![None; signature.len()];
     for (position, (name, value)) in args.iter().enumerate() {
         let position = match name {
@@ -112,6 +114,18 @@ fn placed(args: &[(Option<String>, Expr)], signature: &Signature) -> Result<Opti
             Some(place @ None) => *place = Some(value.clone()),
             _ => return Ok(None),
         }
+    }
+    // Signatures that have the same names differ in where they take a shape, or a whole row.
+    let fits = |(value, (name, _)): (&Option<Expr>, &(&str, _))| match value {
+        Some(Expr::Value(own)) if matches!(own.value, Value::Number(..)) => {
+            !matches!(*name, "geom" | "geog" | ROW)
+        }
+        Some(Expr::QualifiedWildcard(..)) => *name == ROW,
+        Some(Expr::Identifier(own)) if context.known.is_whole_row(own) => *name == ROW,
+        _ => *name != ROW,
+    };
+    if !places.iter().zip(signature).all(fits) {
+        return Ok(None);
     }
     while places.pop_if(|own| own.is_none()).is_some() {}
     let filled = places.into_iter().zip(signature);

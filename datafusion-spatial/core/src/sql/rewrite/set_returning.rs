@@ -179,6 +179,7 @@ impl Rewrite for SetReturning {
             context,
             subqueries: 0,
             wants_list: vec![false],
+            aggregates: 0,
         };
         let mut visited = select.projection.visit(&mut calls);
         if let (Continue(()), GroupByExpr::Expressions(keys, _)) = (&visited, &mut select.group_by)
@@ -243,6 +244,8 @@ struct Calls<'a> {
     subqueries: usize,
     /// For each expression around the current one, whether it takes its operands as lists.
     wants_list: Vec<bool>,
+    /// How many of those expressions are aggregates.
+    aggregates: usize,
 }
 
 impl Calls<'_> {
@@ -258,6 +261,12 @@ impl Calls<'_> {
             let Some((_, column)) = found.columns.into_iter().find(|own| own.0 == name) else {
                 return plan_err!("{} gives no column {name}, but {names}", found.function);
             };
+            if self.aggregates > 0 {
+                return plan_err!(
+                    "an aggregate cannot take the rows of {}; call it in FROM",
+                    found.function
+                );
+            }
             **root = column;
             access_chain.remove(0);
             if access_chain.is_empty() {
@@ -269,6 +278,12 @@ impl Calls<'_> {
             *expr = found.into_value()?;
         }
         Ok(())
+    }
+
+    /// Those that also take lists, such as ST_Union, may be plain functions.
+    fn is_aggregate(&self, expr: &Expr) -> bool {
+        let aggregates = self.context.state.aggregate_functions();
+        called(expr).is_some_and(|own| aggregates.contains_key(&own) && scalar_udf(&own).is_none())
     }
 
     fn takes_lists(&self, expr: &Expr) -> bool {
@@ -325,13 +340,15 @@ impl VisitorMut for Calls<'_> {
         if self.subqueries == 0 {
             self.expand(expr).map_or_else(Break, Continue)?;
             self.wants_list.push(self.takes_lists(expr));
+            self.aggregates += usize::from(self.is_aggregate(expr));
         }
         Continue(())
     }
 
-    fn post_visit_expr(&mut self, _: &mut Expr) -> ControlFlow<DataFusionError> {
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<DataFusionError> {
         if self.subqueries == 0 {
             self.wants_list.pop();
+            self.aggregates -= usize::from(self.is_aggregate(expr));
         }
         Continue(())
     }

@@ -172,7 +172,8 @@ mod tests {
             if (1e-5..1e15).contains(&size) {
                 let (mut quick, mut plain) = (vec![b' '], vec![b' ']);
                 write_number(value, decimals, &mut quick);
-                write_rounded(&value.to_string(), decimals, &mut plain);
+                // Of two shortest decimals PostGIS takes the even one, as zmij does and std does not.
+                write_rounded(zmij::Buffer::new().format(value), decimals, &mut plain);
                 assert_eq!(quick, plain, "{value} to {decimals} places");
             }
         }
