@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use ballista_core::client::BallistaClient;
-use ballista_core::config::{BALLISTA_JOB_NAME, BallistaConfig};
+use ballista_core::config::BallistaConfig;
 use ballista_core::error::BallistaError;
 use ballista_core::extension::{
     BallistaConfigGrpcEndpoint, SessionConfigExt, SessionConfigHelperExt,
@@ -13,7 +13,7 @@ use ballista_core::extension::{
 use ballista_core::serde::protobuf::execute_query_params::Query;
 use ballista_core::serde::protobuf::job_status::Status;
 use ballista_core::serde::protobuf::{
-    CancelJobParams, ExecuteQueryParams, GetJobMetricsParams, KeyValuePair, PartitionLocation,
+    CancelJobParams, ExecuteQueryParams, GetJobMetricsParams, PartitionLocation,
 };
 use ballista_core::utils::GrpcClientConfig;
 use ballista_core::version::insert_version_header;
@@ -23,11 +23,14 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::connect::{Client, Scheduler};
 use crate::operator::Batches;
-use crate::repeat::{UNREPEATABLE_JOB, is_unrepeatable};
+use crate::repeat::EXECUTOR_LOST;
 use crate::secret::Secret;
 use crate::{Plan, report};
 
 type Encode = fn(&Plan) -> Result<Vec<u8>>;
+
+/// How often a job is begun, while executors are lost.
+const ATTEMPTS: usize = 4;
 
 /// The jobs of one query.
 pub struct Jobs {
@@ -76,16 +79,20 @@ impl Jobs {
                 bytes.len()
             );
         }
-        let mut settings = self.context.session_config().to_key_value_pairs();
-        if is_unrepeatable(&plan)? {
-            settings.push(KeyValuePair {
-                key: BALLISTA_JOB_NAME.to_owned(),
-                value: Some(UNREPEATABLE_JOB.to_owned()),
-            });
+        for _ in 0..ATTEMPTS {
+            if let Some(rows) = self.attempt(bytes.clone(), purpose).await? {
+                return Ok(rows);
+            }
         }
+        exec_err!("on the cluster: {EXECUTOR_LOST}, {ATTEMPTS} times over")
+    }
+
+    /// `None` if an executor was lost.
+    async fn attempt(&mut self, plan: Vec<u8>, purpose: &str) -> Result<Option<Batches>> {
+        let config = self.context.session_config().ballista_config();
         let mut request = tonic::Request::new(ExecuteQueryParams {
-            query: Some(Query::PhysicalPlan(bytes)),
-            settings,
+            query: Some(Query::PhysicalPlan(plan)),
+            settings: self.context.session_config().to_key_value_pairs(),
             session_id: self.context.session_id(),
             operation_id: String::new(),
         });
@@ -108,6 +115,9 @@ impl Jobs {
             job.id = None;
             match update.status {
                 Some(Status::Successful(done)) => break (update.job_id, done.partition_location),
+                Some(Status::Failed(failure)) if failure.error.contains(EXECUTOR_LOST) => {
+                    return Ok(None);
+                }
                 Some(Status::Failed(failure)) => {
                     return exec_err!("on the cluster: {}", failure.error);
                 }
@@ -128,7 +138,7 @@ impl Jobs {
             stream::iter(outputs).then(move |output| fetch(output, config.clone(), secret.clone()));
         let lost =
             |cause: DataFusionError| cause.context("cannot fetch the result from an executor");
-        Ok(outputs.try_flatten().map_err(lost).boxed())
+        Ok(Some(outputs.try_flatten().map_err(lost).boxed()))
     }
 }
 

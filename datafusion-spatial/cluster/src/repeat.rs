@@ -9,8 +9,11 @@ use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 
 use crate::Plan;
 
-/// The name of a job whose stages must not run twice. The scheduler sees no more of its plan.
-pub const UNREPEATABLE_JOB: &str = "datafusion-spatial: unrepeatable";
+/// Why the scheduler ends a job, for the session to run it anew.
+///
+/// Ballista would run only some stages again. But it keeps the outputs of a stage that it rolls
+/// back, so their rows come twice; and a stage with `random()` or LIMIT may give other rows.
+pub const EXECUTOR_LOST: &str = "an executor was lost with rows that the query needs";
 
 /// Whether chance picks or makes its rows. Even a sorted LIMIT picks among ties.
 pub fn is_drawn(plan: &Plan) -> Result<bool> {
@@ -33,12 +36,4 @@ pub fn may_differ(plan: &Plan) -> Result<bool> {
             || node.is::<BoundedWindowAggExec>())
     };
     Ok(is_drawn(plan)? || plan.exists(follows_order)?)
-}
-
-/// Whether some tasks of a join would get other rows than the rest, if an input ran again.
-pub fn is_unrepeatable(plan: &Plan) -> Result<bool> {
-    plan.exists(|node| match node.children()[..] {
-        [left, right] => Ok(is_drawn(left)? || is_drawn(right)?),
-        _ => Ok(false),
-    })
 }

@@ -39,7 +39,7 @@ async fn repeated_rows_get_what_each_would_get_alone() {
     )
     .await;
     let sql = "SELECT ST_Boundary(g), ST_Area(g::geography), ST_AsText(g, k), ST_Translate(g, k, 0),
-                 ST_DumpRings(g), ST_AsEWKT(ST_Reverse(ST_SetSRID(g, k))), ST_GeomFromText(ST_AsText(g))
+                 ST_DumpRings(g)[1], ST_AsEWKT(ST_Reverse(ST_SetSRID(g, k))), ST_GeomFromText(ST_AsText(g))
                FROM repeated JOIN numbers USING (n) ORDER BY n";
     let together = rows(&ctx, sql).await;
     assert_eq!(together.len(), 60);
@@ -80,7 +80,10 @@ async fn results_that_do_not_fit_are_refused() {
             "SELECT n FROM repeated WHERE ST_IsEmpty(ST_Translate(g, n, 0))",
             "ST_Translate",
         ),
-        ("SELECT ST_DumpPoints(g) FROM repeated", "ST_DumpPoints"),
+        (
+            "SELECT (ST_DumpPoints(g)).geom FROM repeated",
+            "ST_DumpPoints",
+        ),
     ] {
         let error = query(&ctx, sql).await.unwrap_err();
         assert!(

@@ -18,7 +18,7 @@ async fn values_that_pass_through_equal_those_that_are_rebuilt() {
         "ST_Multi(G)",
         "ST_CollectionExtract(G)",
         "ST_CollectionExtract(G, 3)",
-        "ST_Dump(G)",
+        "ST_Collect(ST_Dump(G))",
         "ST_ToGeometry(G)",
         "ST_ToGeography(G)",
     ] {

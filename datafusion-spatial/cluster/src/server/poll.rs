@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::post;
-use ballista_core::config::BALLISTA_JOB_NAME;
 use ballista_core::serde::protobuf::scheduler_grpc_server::{SERVICE_NAME, SchedulerGrpc};
 use ballista_core::serde::protobuf::{
     ExecutionError, FailedTask, PollWorkParams, PollWorkResult, TaskDefinition, TaskStatus,
@@ -20,7 +19,7 @@ use tonic::{Request, Response, Status};
 use tonic_prost::ProstCodec;
 
 use super::scheduler::Server;
-use crate::repeat::UNREPEATABLE_JOB;
+use crate::repeat::EXECUTOR_LOST;
 
 /// An executor that gets no task sleeps for 50 ms. The tasks that follow on those which it has just
 /// reported are usually ready sooner, so the answer waits for them this often.
@@ -106,7 +105,7 @@ impl Poll {
             tokio::time::sleep(BETWEEN_LOOKS).await;
         }
 
-        let refused = answer.tasks.extract_if(.., |own| repeats_a_draw(own));
+        let refused = answer.tasks.extract_if(.., |own| own.stage_attempt_num > 0);
         let task_status: Vec<_> = refused.map(failure_of).collect();
         if !task_status.is_empty() {
             let report = UpdateTaskStatusParams {
@@ -138,22 +137,14 @@ impl Poll {
     }
 }
 
-fn repeats_a_draw(task: &TaskDefinition) -> bool {
-    let name = task.props.iter().find(|own| own.key == BALLISTA_JOB_NAME);
-    task.stage_attempt_num > 0
-        && name.and_then(|own| own.value.as_deref()) == Some(UNREPEATABLE_JOB)
-}
-
 fn failure_of(task: TaskDefinition) -> TaskStatus {
-    let error = "an executor was lost with rows of a join's input that has random() or LIMIT, and \
-                 those would not be the same again; run the query anew";
     TaskStatus {
         task_id: task.task_id,
         job_id: task.job_id,
         stage_id: task.stage_id,
         stage_attempt_num: task.stage_attempt_num,
         status: Some(task_status::Status::Failed(FailedTask {
-            error: error.to_owned(),
+            error: EXECUTOR_LOST.to_owned(),
             failed_reason: Some(failed_task::FailedReason::ExecutionError(ExecutionError {})),
             ..FailedTask::default()
         })),

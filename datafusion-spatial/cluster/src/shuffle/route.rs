@@ -1,7 +1,7 @@
 //! Copying each row to its tasks.
 //!
-//! Where a row goes depends on its values alone. After an executor is lost, Ballista runs only some
-//! tasks again, and their rows must go where they went before.
+//! Where a row goes depends on its values alone. A task that is run again must send its rows where
+//! they went before.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;

@@ -1,5 +1,6 @@
 //! Processes that die, or were never there.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -68,27 +69,29 @@ async fn a_cancelled_query_frees_its_executors() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn rows_of_chance_are_not_drawn_again_for_a_lost_executor() {
+async fn a_job_begins_anew_when_rows_are_lost_with_an_executor() {
     let mut cluster = Cluster::with_timeout(6);
     let pair = cluster.pair();
     pair.store(&pair.local, "p", "SELECT id FROM range(3) AS t(id)", "id")
         .await;
     let endless = ENDLESS.replace("FROM p,", "FROM (SELECT id FROM p WHERE random() < 2),");
     let remote = pair.remote.clone();
-    let running = tokio::spawn(async move { error(&remote, &endless).await });
+    let running = tokio::spawn(async move { query(&remote, &endless).await });
     // The join is the second stage, and reads the drawn rows of the first.
-    let has_stage = |executor: usize, stage: &str| {
+    let folders = [0, 1].map(|executor| cluster.work_folder(executor));
+    let jobs_at = |executor: usize, stage: &str| {
         let inner = |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut jobs = inner(cluster.work_folder(executor)).flat_map(|own| inner(own.path()));
-        jobs.any(|job| job.path().join(stage).exists())
+        let jobs = inner(folders[executor].clone()).flat_map(|own| inner(own.path()));
+        let jobs = jobs.filter(|job| job.path().join(stage).exists());
+        HashSet::<_>::from_iter(jobs.map(|job| job.file_name()))
     };
-    tokio::task::block_in_place(|| {
-        wait_until("the join", || has_stage(0, "2") || has_stage(1, "2"))
-    });
-    let holder = usize::from(has_stage(1, "1"));
+    let joining = || &jobs_at(0, "2") | &jobs_at(1, "2");
+    tokio::task::block_in_place(|| wait_until("the join", || !joining().is_empty()));
+    let (first, holder) = (joining(), usize::from(!jobs_at(1, "1").is_empty()));
     cluster.processes[1 + holder].kill().unwrap();
-    let message = tokio::time::timeout(PATIENCE / 3, running).await.unwrap();
-    assert_has(&message.unwrap(), "would not be the same again");
+    let has_new_job = || !jobs_at(1 - holder, "1").is_subset(&first);
+    tokio::task::block_in_place(|| wait_until("another job", has_new_job));
+    assert!(!running.is_finished());
 }
 
 #[tokio::test]

@@ -27,7 +27,7 @@ pub use change_rows::ChangeMatchingRows;
 pub use clauses::alias_of;
 pub use create_table::NewTable;
 pub use lost_filters::RefuseLostFilters;
-pub use memory::is_memory_table;
+pub use memory::is_in_memory;
 #[cfg(feature = "lake")]
 pub use order::keep_for_files;
 pub use order::{LIST_AT_HAND, SpatialOrder};

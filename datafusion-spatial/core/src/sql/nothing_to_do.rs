@@ -192,7 +192,7 @@ impl NothingToDo {
             if self.when == When::Always {
                 super::tables::check_exists(ctx, name).await?;
             } else if !ctx.table_exist(name.clone()).unwrap_or(false)
-                || !crate::mends::is_memory_table(ctx.table_provider(name).await?.as_ref())
+                || !crate::mends::is_in_memory(ctx.table_provider(name).await?.as_ref())
             {
                 return Ok(None);
             }

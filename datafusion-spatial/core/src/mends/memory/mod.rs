@@ -22,7 +22,7 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan};
 pub(super) use rules::Rules;
 
 pub(super) fn is_memory_table(source: &Arc<dyn TableSource>) -> bool {
-    source_as_provider(source).is_ok_and(|table| parts_of(table.as_ref()).is_some())
+    source_as_provider(source).is_ok_and(|table| is_in_memory(table.as_ref()))
 }
 
 /// Whether it was made from a query with an ORDER BY, or a host has declared its order.
@@ -32,7 +32,7 @@ pub(super) fn is_sorted_table(source: &Arc<dyn TableSource>) -> bool {
     })
 }
 
-pub fn is_memory_table(table: &dyn TableProvider) -> bool {
+pub fn is_in_memory(table: &dyn TableProvider) -> bool {
     parts_of(table).is_some()
 }
 

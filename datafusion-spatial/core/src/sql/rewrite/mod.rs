@@ -22,6 +22,7 @@ mod mixed_arguments;
 mod mixed_values;
 mod name_case;
 mod named_arguments;
+mod order_of_rows;
 mod result_names;
 mod serial;
 mod set_returning;
@@ -48,6 +49,7 @@ use crate::mends;
 
 /// The words of other engines, in DataFusion's. These come before the mends, which refuse what is left.
 const SPELLINGS: &[&dyn Rewrite] = &[
+    &order_of_rows::OrderOfRows,
     // Before the next two, which would take what it makes for the user's own.
     &from_functions::FromFunctions,
     &set_returning::SetReturning,
@@ -80,6 +82,10 @@ trait Rewrite: Sync {
 
     /// Before the parts within it.
     fn select(&self, _select: &mut ast::Select, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    fn before_query(&self, _query: &mut ast::Query, _context: &Context) -> Result<()> {
         Ok(())
     }
 
@@ -190,6 +196,10 @@ impl VisitorMut for Context<'_> {
 
     fn pre_visit_select(&mut self, select: &mut ast::Select) -> ControlFlow<Self::Break> {
         self.each(|rewrite| rewrite.select(select, self))
+    }
+
+    fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Self::Break> {
+        self.each(|rewrite| rewrite.before_query(query, self))
     }
 
     fn post_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Self::Break> {

@@ -191,7 +191,7 @@ impl Rewrite for SetReturning {
 }
 
 /// Expands `(f(x)).*`, and gives a call the name that it has in PostgreSQL.
-fn named_items(item: SelectItem, context: &Context) -> Result<Vec<SelectItem>> {
+pub fn named_items(item: SelectItem, context: &Context) -> Result<Vec<SelectItem>> {
     let named = |(name, expr): (String, Expr)| SelectItem::ExprWithAlias {
         expr,
         alias: quoted(&name),
