@@ -9,6 +9,7 @@ use datafusion::datasource::sink::DataSinkExec;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use datafusion_spatial_common::change::ChangeSink;
 use datafusion_spatial_formats::{csv, geoparquet};
 
 use crate::Plan;
@@ -23,7 +24,13 @@ pub struct Placement(pub Scheduler);
 impl PhysicalOptimizerRule for Placement {
     fn optimize(&self, plan: Plan, config: &ConfigOptions) -> Result<Plan> {
         plan.transform_down(|node| {
-            if node.is::<ClusterExec>() || !node.exists(|own| Ok(file_scan(own).is_some()))? {
+            // The addresses of a file's rows do not travel.
+            let changes_rows = (node.downcast_ref::<DataSinkExec>())
+                .is_some_and(|exec| exec.sink().is::<ChangeSink>());
+            if node.is::<ClusterExec>()
+                || changes_rows
+                || !node.exists(|own| Ok(file_scan(own).is_some()))?
+            {
                 return Ok(Transformed::new(node, false, TreeNodeRecursion::Jump));
             }
             let remote = match node.downcast_ref::<DataSinkExec>() {

@@ -59,6 +59,11 @@ impl Task {
         self.counting(rows, |task| &task.written)
     }
 
+    pub fn note_written(&self, rows: usize) {
+        self.read.fetch_add(rows, Ordering::Relaxed);
+        self.written.fetch_add(rows, Ordering::Relaxed);
+    }
+
     fn counting(
         self: &Arc<Self>,
         rows: SendableRecordBatchStream,

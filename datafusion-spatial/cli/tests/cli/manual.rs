@@ -2,7 +2,7 @@
 
 use crate::Sandbox;
 
-const PAGES: &str = "copy delta dialects differences files formats indexes joins locations maps nearest \
+const PAGES: &str = "changes copy delta dialects differences files formats indexes joins locations maps nearest \
                      other-engines pruning sql streaming transform types upkeep";
 
 #[test]

@@ -51,6 +51,16 @@ impl NewTable {
         declared
     }
 
+    /// For each column, whether it may be NULL, and its greatest length.
+    pub fn of(columns: impl Iterator<Item = (bool, Option<usize>)>) -> Self {
+        let mut declared = Self::default();
+        for (index, (is_nullable, max_length)) in columns.enumerate() {
+            declared.is_nullable.push(is_nullable);
+            (declared.max_lengths).extend(max_length.map(|most| (index, most)));
+        }
+        declared
+    }
+
     pub async fn create(self, ctx: &SessionContext, table: CreateMemoryTable) -> Result<DataFrame> {
         let exists = ctx.table_exist(table.name.clone())?;
         if exists && (table.if_not_exists || !table.or_replace) {

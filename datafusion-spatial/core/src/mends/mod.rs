@@ -23,11 +23,12 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{VisitMut, VisitorMut};
 
-pub use change_rows::ChangeMatchingRows;
-pub use clauses::alias_of;
+pub use change_rows::{ChangeMatchingRows, REPEATED_BY_SUBQUERY, changeable};
+pub use clauses::{alias_of, max_length, refuse};
 pub use create_table::NewTable;
 pub use lost_filters::RefuseLostFilters;
-pub use memory::is_in_memory;
+pub(crate) use memory::rules::{Rules, columns_of};
+pub use memory::{is_in_memory, rules_of};
 #[cfg(feature = "lake")]
 pub use order::keep_for_files;
 pub use order::{LIST_AT_HAND, SpatialOrder};
@@ -38,25 +39,15 @@ pub fn configure(options: &mut ConfigOptions) {
 }
 
 /// Readies a statement, and the state that is to plan it, so that its plan does all that it says.
-pub fn settle(state: &mut SessionState, statement: &mut Statement) -> Result<Settled> {
+pub fn settle(state: &mut SessionState, statement: &mut Statement) -> Result<()> {
     let found = clauses::settle(state, statement)?;
-    for name in &found.calls_with_patterns {
-        patterns::register(state, name)?;
-    }
-    Ok(Settled(found))
+    (found.calls_with_patterns.iter()).try_for_each(|name| patterns::register(state, name))
 }
 
-/// What is left to do to the plan of a statement.
-pub struct Settled(clauses::Found);
-
-impl Settled {
-    pub fn finish(self, mut plan: LogicalPlan) -> Result<LogicalPlan> {
-        long_chains::check_depth(&plan)?;
-        if self.0.is_aliased_delete {
-            plan = clauses::update_as_delete(plan)?;
-        }
-        order::keep(set_operations::count_copies(plan)?)
-    }
+/// What is left to do to the plan of a settled statement.
+pub fn finish(plan: LogicalPlan) -> Result<LogicalPlan> {
+    long_chains::check_depth(&plan)?;
+    order::keep(set_operations::count_copies(plan)?)
 }
 
 /// Visits the parts of a statement that sqlparser has parsed.

@@ -101,6 +101,10 @@ impl Dialect for WithSpatialOperators {
         true
     }
 
+    fn supports_alter_column_type_using(&self) -> bool {
+        true
+    }
+
     /// `name := value`
     fn supports_named_fn_args_with_assignment_operator(&self) -> bool {
         true
@@ -134,7 +138,7 @@ impl Dialect for WithSpatialOperators {
         allow_extract_custom allow_extract_single_quotes convert_type_before_value
         describe_requires_table_keyword ignores_wildcard_escapes require_interval_qualifier
         requires_single_line_comment_whitespace support_map_literal_syntax
-        supports_alter_column_type_using supports_array_join_syntax
+        supports_array_join_syntax
         supports_array_typedef_with_brackets supports_array_typedef_without_element_type
         supports_asc_desc_in_column_definition supports_bang_not_operator supports_binary_kw_as_cast
         supports_bitwise_shift_operators supports_boolean_literals

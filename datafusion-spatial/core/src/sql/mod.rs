@@ -20,11 +20,13 @@
 //! - A subquery's ORDER BY reaches all that depends on order, and a clause that DataFusion would
 //!   ignore, such as TABLESAMPLE or PRIMARY KEY, is carried out or refused.
 //! - `to_char` and its kin take PostgreSQL's patterns, and `date_format` takes Spark's.
+//! - MERGE, TRUNCATE, ALTER TABLE, `UPDATE .. FROM` and `DELETE .. USING`.
 //! - A view follows a table that is replaced, or dropped and made again.
 //! - A very long expression works or is refused.
 //! - A panic while a statement is parsed, planned or carried out is its error.
 //! - Its errors, `EXPLAIN` and `SHOW CREATE TABLE` show no credentials.
 
+mod change;
 mod copy_options;
 mod describe;
 mod dialect;

@@ -16,7 +16,7 @@ use datafusion_spatial_lake::sql as lake;
 
 use super::dialect::WithSpatialOperators;
 use super::nothing_to_do::{self, NothingToDo, When};
-use super::{copy_options, from_first};
+use super::{change, copy_options, from_first};
 use crate::mends::long_chains;
 
 /// A parsed statement.
@@ -56,7 +56,7 @@ fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
         .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
     let tokens = Tokenizer::new(dialect.as_ref(), sql).tokenize_with_location();
     let tokens = copy_options::respelled(tokens.map_err(ParserError::from)?)?;
-    let tokens = from_first::with_select_lists(&tokens);
+    let tokens = from_first::with_select_lists(&change::respelled(tokens)?);
     let dialect = WithSpatialOperators(dialect);
     long_chains::with_room_to_parse(tokens.len(), || statements_in(state, sql, &dialect, tokens))
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::{Result, internal_err};
 use datafusion::dataframe::DataFrame;
-use datafusion::logical_expr::{self, DdlStatement, LogicalPlan};
+use datafusion::logical_expr::{self, DdlStatement, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_common::panics::catch_in_future;
 #[cfg(feature = "lake")]
 use datafusion_spatial_lake::sql as lake;
 
+use super::change::Alteration;
 #[cfg(feature = "lake")]
 use super::lake::QueryPlanner;
 use super::parse::{Parsed, Statement};
@@ -26,6 +27,8 @@ pub struct Plan(Planned);
 #[derive(Debug, Clone)]
 enum Planned {
     Stock(Box<LogicalPlan>, NewTable),
+    /// `None` if it is to do nothing.
+    Alter(Option<Box<Alteration>>),
     #[cfg(feature = "lake")]
     Lake(lake::Plan),
 }
@@ -44,7 +47,10 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
                 let table = NewTable::declared_in(&statement);
                 let statement = secrets::hide_in_explained(Arc::unwrap_or_clone(statement));
                 let state = tables::find(ctx, ctx.state(), &statement, &[]).await?;
-                Planned::Stock(Box::new(typed_plan(state, statement).await?), table)
+                match Box::pin(Alteration::plan(&state, &statement)).await? {
+                    Some(alteration) => Planned::Alter(alteration.map(Box::new)),
+                    None => Planned::Stock(Box::new(typed_plan(state, statement).await?), table),
+                }
             }
             #[cfg(feature = "lake")]
             Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx, &QueryPlanner).await?),
@@ -59,6 +65,7 @@ impl Plan {
         let schema = async {
             match &self.0 {
                 Planned::Stock(plan, _) => result_schema(ctx, plan).await,
+                Planned::Alter(_) => Ok(Arc::new(Schema::empty())),
                 #[cfg(feature = "lake")]
                 Planned::Lake(plan) => plan.schema(),
             }
@@ -71,6 +78,7 @@ impl Plan {
     pub fn logical_plan(&self) -> Option<&LogicalPlan> {
         match &self.0 {
             Planned::Stock(plan, _) => Some(plan),
+            Planned::Alter(_) => None,
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.logical_plan(),
         }
@@ -80,6 +88,7 @@ impl Plan {
     pub fn logical_plan_mut(&mut self) -> Option<&mut LogicalPlan> {
         match &mut self.0 {
             Planned::Stock(plan, _) => Some(plan),
+            Planned::Alter(_) => None,
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.logical_plan_mut(),
         }
@@ -88,7 +97,7 @@ impl Plan {
     /// The folder of `STREAM read_files`, for a shell that must register its store.
     pub fn stream_location(&self) -> Option<&str> {
         match &self.0 {
-            Planned::Stock(..) => None,
+            Planned::Stock(..) | Planned::Alter(_) => None,
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.stream_location(),
         }
@@ -123,6 +132,15 @@ impl Plan {
                     ctx.execute_logical_plan(plan).await
                 }
             },
+            Planned::Alter(alteration) => {
+                if let Some(alteration) = alteration {
+                    let name = alteration.name.clone();
+                    Box::pin(alteration.execute(ctx)).await?;
+                    Box::pin(views::follow(ctx, name)).await?;
+                }
+                let nothing = LogicalPlanBuilder::empty(false).build()?;
+                Ok(DataFrame::new(ctx.state(), nothing))
+            }
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => Box::pin(plan.execute(ctx, &QueryPlanner)).await,
         }

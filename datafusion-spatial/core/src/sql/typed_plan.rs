@@ -11,16 +11,21 @@ use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast;
 use datafusion_spatial_functions::typing::{SpatialTypePlanner, assign_columns, type_plan};
 
-use super::{describe, rewrite, secrets};
+use super::{change, describe, rewrite, secrets};
 
 /// The `state` is the one that `tables::find` gave for the statement.
 pub(super) async fn typed_plan(
-    state: SessionState,
+    mut state: SessionState,
     statement: parser::Statement,
 ) -> Result<LogicalPlan> {
-    let (statement, describes_query) = describe::unwrap_query(statement);
+    let (mut statement, describes_query) = describe::unwrap_query(statement);
     let declared = declared_columns(&statement)?;
-    let plan = match rewrite::plan(state, statement).await? {
+    let change = change::as_query(&mut state, &mut statement).await?;
+    let mut plan = rewrite::plan(state, statement).await?;
+    if let Some(change) = change {
+        plan = change.finish(plan)?;
+    }
+    let plan = match plan {
         LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(mut table)) => {
             table.input = Arc::new(assign_columns(
                 Arc::unwrap_or_clone(table.input),

@@ -1,10 +1,9 @@
 //! Sorting rows along a Hilbert curve that is fitted to them.
 //!
 //! The rows are read and sampled first, since the curve must be known before any row has a key.
-//! If they fit in memory, they are sorted [there](in_memory). Otherwise they are set aside, and
+//! If they fit in memory, they are sorted there. Otherwise they are set aside, and
 //! then go through DataFusion's sort.
 
-mod in_memory;
 mod places;
 
 use std::sync::Arc;
@@ -12,13 +11,13 @@ use std::sync::Arc;
 use arrow_schema::{DataType, Field, Schema};
 use datafusion::arrow::array::{RecordBatch, UInt64Array};
 use datafusion::common::Result;
-use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion_spatial_common::compact;
+use datafusion_spatial_common::key_sort::{Held, hold};
 use datafusion_spatial_common::sort::{BATCHES_IN_POOL, sort_pieces};
 use datafusion_spatial_common::spill::{Batches, SpillSpace, memory_limit};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, TryStreamExt};
 
 pub use places::Places;
 
@@ -46,32 +45,23 @@ impl CurveSort {
 
     async fn sorted(
         &self,
-        mut input: SendableRecordBatchStream,
+        input: SendableRecordBatchStream,
         context: &Arc<TaskContext>,
     ) -> Result<Batches> {
-        // The stretches on their way and the writer need room too.
-        let budget = memory_limit(context).map_or(usize::MAX, |limit| limit / 3);
-        let memory = MemoryConsumer::new("SpatialSort").register(context.memory_pool());
-        let (mut held, mut sample) = (Vec::new(), Sample::new());
-        let mut fits = self.within.is_empty();
-        while fits && let Some(batch) = input.try_next().await? {
-            let entries = batch.num_rows() * in_memory::ENTRY_BYTES;
-            if entries > 0 {
-                let (batch, bytes) = compact::for_keeping(batch)?;
-                let bytes = bytes + entries;
-                fits = memory.size() + bytes <= budget && memory.try_grow(bytes).is_ok();
-                held.push(batch);
-            }
-        }
-        if fits {
-            drop(input);
-            (held.iter()).try_for_each(|batch| sample.add(&self.places, batch))?;
-            return in_memory::sort(held, memory, &self.places, sample.curve(), context).await;
-        }
-        drop(memory);
         let schema = input.schema();
-        let all = stream::iter(held).map(Ok).chain(input);
-        self.sorted_by_spilling(all.boxed(), &schema, context).await
+        let held = match self.within.is_empty() {
+            true => hold(input.boxed(), "SpatialSort", context).await?,
+            false => Held::TooMany(input.boxed()),
+        };
+        match held {
+            Held::All(rows) => {
+                let (places, mut sample) = (self.places.clone(), Sample::new());
+                (rows.batches.iter()).try_for_each(|batch| sample.add(&places, batch))?;
+                let curve = sample.curve();
+                (rows.sort(move |batch| places.keys(batch, &curve), context)).await
+            }
+            Held::TooMany(rows) => self.sorted_by_spilling(rows, &schema, context).await,
+        }
     }
 
     async fn sorted_by_spilling(

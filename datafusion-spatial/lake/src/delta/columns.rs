@@ -45,10 +45,17 @@ impl Columns {
     /// The columns of a new table that is to hold rows of `schema`.
     pub fn new(schema: &Schema, partitioned_by: &[String], fidelity: Fidelity) -> Result<Self> {
         let fields = schema.fields().iter().map(|own| stored(own, fidelity));
-        let schema = Schema::new(fields.collect::<Result<Fields>>()?);
+        Self::of_logged(
+            &Schema::new(fields.collect::<Result<Fields>>()?),
+            partitioned_by,
+        )
+    }
+
+    /// As [`Self::new`], for types that Delta has.
+    pub fn of_logged(schema: &Schema, partitioned_by: &[String]) -> Result<Self> {
         let mut partitions = Vec::new();
         for name in partitioned_by {
-            let field = schema.field(column_named(&schema, name.trim_matches('"'))?);
+            let field = schema.field(column_named(schema, name.trim_matches('"'))?);
             if field.data_type().is_nested() || field.data_type().is_binary() {
                 return plan_err!("cannot partition by '{name}', which is not a plain value");
             }
@@ -60,7 +67,7 @@ impl Columns {
         if partitions.len() == schema.fields().len() {
             return plan_err!("a Delta table needs a column that is not a partition column");
         }
-        Self::of_log(&(&schema).try_into_kernel()?, &partitions)
+        Self::of_log(&schema.try_into_kernel()?, &partitions)
     }
 
     /// Checks the columns that a statement lists. A spatial one gives a type to plain binary.
@@ -99,6 +106,15 @@ impl Columns {
         }
         self.shown = Arc::new(Schema::new(fields));
         Ok(())
+    }
+
+    /// Some of them, as if they were a table without partitions.
+    pub fn project(&self, columns: &[usize]) -> Result<Self> {
+        Ok(Self {
+            logged: Arc::new(self.logged.project(columns)?),
+            shown: Arc::new(self.shown.project(columns)?),
+            partitioned_by: Vec::new(),
+        })
     }
 
     /// Whether rows of a later version can still be read as these columns.

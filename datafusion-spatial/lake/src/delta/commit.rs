@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
+use chrono::Utc;
 use datafusion::common::{Result, exec_err};
 use datafusion_spatial_common::panics::catch_in_future;
 use deltalake_core::DeltaTableError;
@@ -190,6 +191,15 @@ impl Log {
         }
         Ok(())
     }
+}
+
+/// The entry in a table's history for an operation that deltalake-core has no such name for.
+pub(super) fn named(operation: &DeltaOperation, name: &str) -> Action {
+    let mut entry = operation.get_commit_info();
+    entry.operation = Some(name.to_owned());
+    entry.timestamp = Some(Utc::now().timestamp_millis());
+    entry.is_blind_append = Some(false);
+    Action::CommitInfo(entry)
 }
 
 fn is_checkpoint_due(before: &Snapshot, version: u64) -> bool {

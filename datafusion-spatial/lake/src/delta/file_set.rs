@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::{FieldRef, Schema, SchemaRef};
+use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef};
 use datafusion::catalog::Session;
 use datafusion::common::config::TableParquetOptions;
 use datafusion::common::stats::Precision;
@@ -19,6 +19,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion_spatial_formats::geoparquet::CachedFooter;
+use parquet::arrow::RowNumber;
 
 use crate::delta::Deletions;
 
@@ -30,7 +31,12 @@ pub(crate) struct FileSet {
     pub constants: Vec<FieldRef>,
     pub options: TableParquetOptions,
     pub files: Vec<PartitionedFile>,
+    /// Whether it also has the column [`ROW_NUMBER`].
+    pub numbers_rows: bool,
 }
+
+/// The place of a row in its file, from 0. Deleted rows count.
+pub(crate) const ROW_NUMBER: &str = "__row_number";
 
 /// An extension of a file: how many rows it has, less those that are deleted.
 pub(crate) struct LiveRows(pub usize);
@@ -84,7 +90,9 @@ impl FileSet {
     }
 
     fn schema(&self) -> TableSchema {
+        let number = Field::new(ROW_NUMBER, DataType::Int64, false).with_extension_type(RowNumber);
         TableSchema::builder(Arc::clone(&self.file_schema))
+            .with_virtual_columns(Vec::from_iter(self.numbers_rows.then(|| Arc::new(number))))
             .with_table_partition_cols(self.constants.clone())
             .build()
     }

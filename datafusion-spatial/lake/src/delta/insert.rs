@@ -49,6 +49,15 @@ pub(super) async fn plan(
 
 /// Refuses a table with rules that new rows would have to be held to, or that forbid the change.
 pub(super) fn check_rules(snapshot: &Snapshot, mode: SaveMode) -> Result<()> {
+    check_takes_rows(snapshot)?;
+    check_has_no_constraints(snapshot)?;
+    if mode == SaveMode::Overwrite {
+        (PROTOCOL.check_append_only(&snapshot.state)).map_err(DeltaTableError::from)?;
+    }
+    Ok(())
+}
+
+pub(super) fn check_takes_rows(snapshot: &Snapshot) -> Result<()> {
     if snapshot.property(DERIVED_PROPERTY).is_some() {
         return plan_err!(
             "{} is a streaming table or materialized view, whose rows come only from its query",
@@ -61,18 +70,19 @@ pub(super) fn check_rules(snapshot: &Snapshot, mode: SaveMode) -> Result<()> {
             snapshot.log.url
         );
     }
+    Ok(())
+}
+
+pub(super) fn check_has_no_constraints(snapshot: &Snapshot) -> Result<()> {
     let (state, schema) = (&snapshot.state, snapshot.state.schema());
     let invariants = schema.get_invariants().map_err(DeltaTableError::from)?;
     let generated = (schema.get_generated_columns()).map_err(DeltaTableError::from)?;
     let constraints = state.table_properties().get_constraints();
     if !(invariants.is_empty() && generated.is_empty() && constraints.is_empty()) {
         return not_impl_err!(
-            "cannot add rows to {}, which has CHECK constraints or generated columns",
+            "cannot add rows to {} or set its values, since it has CHECK constraints or generated columns",
             snapshot.log.url
         );
-    }
-    if mode == SaveMode::Overwrite {
-        (PROTOCOL.check_append_only(state)).map_err(DeltaTableError::from)?;
     }
     Ok(())
 }

@@ -3,6 +3,8 @@
 //! A `Log` gives `Snapshot`s and takes commits. Every change first has a `Writer` make new
 //! files, which no reader sees, and then names them in one commit.
 
+mod alter;
+mod change;
 mod claim;
 mod columns;
 mod commit;
@@ -18,9 +20,12 @@ mod new_files;
 pub(crate) mod own_files;
 mod snapshot;
 mod statistics;
+mod stored;
 mod table;
 mod writer;
 
+pub use alter::{Alteration, alter};
+pub use change::changeable;
 pub(crate) use columns::{Columns, Fidelity};
 pub use create::{IfExists, create_from};
 pub(crate) use create::{definition, nullable_schema};

@@ -225,6 +225,7 @@ impl Snapshot {
             constants: renamed(&constants),
             options,
             files: files.collect::<Result<_>>()?,
+            numbers_rows: false,
         })
     }
 

@@ -4,24 +4,20 @@ use std::collections::HashMap;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{AsArray, RecordBatch};
-use datafusion::arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
-use datafusion::common::{Result, exec_err, not_impl_err};
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::common::{Result, not_impl_err};
+use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion_spatial_formats::geoparquet::Coverings;
-use datafusion_spatial_types::nested;
 use delta_kernel::table_properties::DataSkippingNumIndexedCols;
 use deltalake_core::datafile::writer::{DeltaWriter, WriterConfig};
-use deltalake_core::kernel::cast_record_batch;
-use futures::TryStreamExt;
+use futures::{Stream, TryStreamExt};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 use serde_json::Value;
 
-use super::columns::plain;
-use super::statistics::{BOX_TAG, EMPTY_BOX, ONLY_POINTS};
+use super::stored::Stored;
 use super::{Columns, Log, NewFiles};
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
@@ -35,34 +31,18 @@ pub(crate) enum Cut {
     Rows(usize),
 }
 
-/// The files are GeoParquet. Their coverings are no columns of the table, so no other writer has
-/// to keep them right.
 pub(crate) struct Writer {
-    partitioned_by: Vec<String>,
-    coverings: Coverings,
-    /// Those of the table's columns, and then of the coverings.
-    names: Vec<String>,
-    /// The same columns, but for those of type `void`.
-    schema: SchemaRef,
-    properties: WriterProperties,
+    pub(super) stored: Stored,
+    pub(super) properties: WriterProperties,
     tags: HashMap<String, Option<String>>,
-    files: NewFiles,
+    pub(super) files: NewFiles,
     _row_group: MemoryReservation,
 }
 
 impl Writer {
     pub fn new(log: &Log, columns: &Columns, context: &TaskContext) -> Result<Self> {
-        let coverings = Coverings::new(&columns.shown)?;
-        let untagged = |field: &FieldRef| {
-            let data_type = plain(field.data_type(), false);
-            Field::new(field.name(), data_type, field.is_nullable())
-        };
-        let fields = columns.logged.fields().iter().map(untagged);
-        let fields: Vec<_> = fields.chain(coverings.fields().cloned()).collect();
-        let written = fields
-            .iter()
-            .filter_map(|own| without_void(own).transpose());
-        let schema = Schema::new(written.collect::<Result<Vec<_>>>()?);
+        let stored = Stored::new(columns)?;
+        let (schema, coverings) = (&stored.schema, &stored.coverings);
         if schema.fields().len() <= columns.partitioned_by.len() {
             return not_impl_err!("cannot write {}, which has only void columns", log.url);
         }
@@ -84,10 +64,7 @@ impl Writer {
             properties = properties.set_column_dictionary_enabled(ColumnPath::new(path), false);
         }
         Ok(Self {
-            partitioned_by: columns.partitioned_by.clone(),
-            coverings,
-            names: fields.iter().map(|own| own.name().clone()).collect(),
-            schema: Arc::new(schema),
+            stored,
             properties: properties.build(),
             tags: HashMap::new(),
             files: NewFiles::none(log),
@@ -105,7 +82,7 @@ impl Writer {
     /// On an error, the files of earlier calls are deleted too.
     pub async fn write(
         &mut self,
-        rows: impl Future<Output = Result<SendableRecordBatchStream>>,
+        rows: impl Future<Output = Result<impl Stream<Item = Result<RecordBatch>> + Unpin>>,
         cut: Cut,
     ) -> Result<u64> {
         let mut open = self.open(cut);
@@ -128,8 +105,8 @@ impl Writer {
             Cut::Rows(_) => None,
         };
         let config = WriterConfig::new(
-            Arc::clone(&self.schema),
-            self.partitioned_by.clone(),
+            Arc::clone(&self.stored.schema),
+            self.stored.partitioned_by.clone(),
             Some(self.properties.clone()),
             bytes,
             None,
@@ -142,7 +119,7 @@ impl Writer {
     async fn write_to(
         &mut self,
         open: &mut DeltaWriter,
-        mut rows: SendableRecordBatchStream,
+        mut rows: impl Stream<Item = Result<RecordBatch>> + Unpin,
         cut: Cut,
     ) -> Result<u64> {
         let file_rows = match cut {
@@ -151,7 +128,7 @@ impl Writer {
         };
         let mut count = 0;
         while let Some(batch) = rows.try_next().await? {
-            let mut rest = self.stored(&batch)?;
+            let mut rest = self.stored.rows(&batch)?;
             while rest.num_rows() > 0 {
                 let taken = rest.num_rows().min(file_rows - count % file_rows);
                 open.write(&rest.slice(0, taken)).await?;
@@ -167,87 +144,20 @@ impl Writer {
         Ok(count as u64)
     }
 
-    fn stored(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let columns = self.coverings.append_to(batch)?;
-        let named = self.names.iter().zip(columns);
-        let written = named.filter(|(name, _)| self.schema.column_with_name(name).is_some());
-        let batch = RecordBatch::try_from_iter(written)?;
-        for (field, values) in self.schema.fields().iter().zip(batch.columns()) {
-            if !field.is_nullable() && values.logical_null_count() > 0 {
-                return exec_err!("column '{}' is NOT NULL, but got a NULL", field.name());
-            }
-        }
-        let batch = cast_record_batch(&batch, Arc::clone(&self.schema), false, false)?;
-        for name in &self.partitioned_by {
-            let texts = batch.column_by_name(name);
-            let texts = texts.and_then(|own| own.as_string_opt::<i32>());
-            if texts.is_some_and(|texts| texts.iter().any(|text| text == Some(""))) {
-                return exec_err!(
-                    "partition column '{name}' has an empty string, which Delta would read as NULL"
-                );
-            }
-        }
-        Ok(batch)
-    }
-
     async fn close(&mut self, open: &mut DeltaWriter, cut: Cut) -> Result<()> {
         let added = std::mem::replace(open, self.open(cut)).close().await?;
         self.files.check()?;
         for mut add in added {
             let statistics = add.stats.as_deref().map(serde_json::from_str::<Value>);
             let statistics = statistics.and_then(Result::ok);
-            let boxes = self.coverings.columns().filter_map(|column| {
-                let sides = box_tag(statistics.as_ref()?, column.covering, column.only_points)?;
-                Some((format!("{BOX_TAG}{}", column.name), Some(sides)))
-            });
-            let tags: HashMap<_, _> = boxes.chain(self.tags.clone()).collect();
+            let boxes = statistics.map(|own| self.stored.box_tags(&own, |_| true));
+            let mut tags = boxes.unwrap_or_default();
+            tags.extend(self.tags.clone());
             add.tags = Some(tags).filter(|tags| !tags.is_empty());
             self.files.added.push(add);
         }
         Ok(())
     }
-}
-
-/// Delta keeps no values of the type `void` in its files. `None` if nothing else is left of a column.
-fn without_void(field: &Field) -> Result<Option<Field>> {
-    fn has_void(data_type: &DataType) -> bool {
-        match data_type {
-            DataType::Null => true,
-            DataType::Map(entries, _) => has_void(entries.data_type()),
-            other => (nested::children_of(other).iter()).any(|own| has_void(own.data_type())),
-        }
-    }
-    let refusal = || not_impl_err!("cannot write '{}', whose values are void", field.name());
-    match field.data_type() {
-        DataType::Null => Ok(None),
-        DataType::Struct(members) if has_void(field.data_type()) => {
-            let members = members
-                .iter()
-                .filter_map(|own| without_void(own).transpose());
-            match members.collect::<Result<Fields>>()? {
-                members if members.is_empty() => refusal(),
-                members => Ok(Some(
-                    field.clone().with_data_type(DataType::Struct(members)),
-                )),
-            }
-        }
-        other if has_void(other) => refusal(),
-        _ => Ok(Some(field.clone())),
-    }
-}
-
-/// A file's box, from the statistics of its covering. An infinite side is null there.
-fn box_tag(statistics: &Value, covering: &str, only_points: bool) -> Option<String> {
-    let (min, max) = (&statistics["minValues"], &statistics["maxValues"]);
-    let sides = [(min, "xmin"), (min, "ymin"), (max, "xmax"), (max, "ymax")];
-    let sides = sides.map(|(group, side)| group[covering].get(side));
-    let was_counted = statistics["nullCount"][covering]["xmin"].is_number();
-    if was_counted && sides.iter().all(Option::is_none) {
-        return Some(EMPTY_BOX.to_owned());
-    }
-    let [xmin, ymin, xmax, ymax] = sides.map(|side| side?.as_f64());
-    let kind = if only_points { ONLY_POINTS } else { "" };
-    Some(format!("{} {} {} {}{kind}", xmin?, ymin?, xmax?, ymax?))
 }
 
 /// The paths of the floats and bytes that are not in a list.

@@ -110,6 +110,7 @@ impl Record {
         let partitions = constants.iter();
         let partitions = partitions.map(|f| (f.name().clone(), f.data_type().clone()));
         Ok(FileSet {
+            numbers_rows: false,
             files: list_files(
                 state,
                 &locations,

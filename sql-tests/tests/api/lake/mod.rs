@@ -2,6 +2,8 @@
 
 mod appends;
 mod calls;
+mod change_property;
+mod changes;
 mod commits;
 mod deleting;
 mod faulty_store;

@@ -19,15 +19,12 @@ use datafusion::sql::sqlparser::parser::Parser;
 
 use super::{Visited, outcome, stop_at_error};
 pub use expressions::max_length;
-pub use statements::update_as_delete;
 pub use tables::alias_of;
 
 /// What planning must know of a statement.
 #[derive(Default)]
 pub struct Found {
     pub calls_with_patterns: BTreeSet<String>,
-    /// It was rewritten to an UPDATE, for [`update_as_delete`].
-    pub is_aliased_delete: bool,
     has_outer_join: bool,
     counts_whole_rows: bool,
 }
@@ -85,7 +82,7 @@ impl VisitorMut for Clauses<'_> {
 }
 
 /// Fails for the first clause that is there.
-fn refuse<const N: usize>(clauses: [(bool, &str); N]) -> Result<()> {
+pub fn refuse<const N: usize>(clauses: [(bool, &str); N]) -> Result<()> {
     match clauses.iter().find(|(is_there, _)| *is_there) {
         Some((_, clause)) => not_impl_err!("{clause} is not supported"),
         None => Ok(()),

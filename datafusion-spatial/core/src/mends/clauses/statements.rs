@@ -1,17 +1,14 @@
 //! The clauses of statements that define or change something.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Result, not_impl_err, plan_err};
 use datafusion::execution::SessionState;
-use datafusion::logical_expr::{LogicalPlan, WriteOp};
 use datafusion::sql::parser;
 use datafusion::sql::sqlparser::ast::{
-    AssignmentTarget, ColumnDef, ColumnOption, ConstraintCharacteristics, Delete, FromTable, Ident,
+    AssignmentTarget, ColumnDef, ColumnOption, ConstraintCharacteristics, Ident,
     NullsDistinctOption, ObjectName, ObjectType, Statement, TableConstraint, TableFactor,
-    TableWithJoins, UniqueConstraint, Update,
+    UniqueConstraint, Update,
 };
 
 use super::expressions::widen_float;
@@ -132,20 +129,12 @@ impl Clauses<'_> {
                 )
             }
             Statement::Update(update) => self.update(update),
-            Statement::Delete(delete) => {
-                if let Some(update) = aliased_delete(delete)? {
-                    self.found.is_aliased_delete = true;
-                    *statement = Statement::Update(update);
-                }
-                Ok(())
-            }
             _ => Ok(()),
         }
     }
 
     /// DataFusion reads only the last part of a target, in the case that it was written in.
     fn update(&self, update: &mut Update) -> Result<()> {
-        check_target(&update.table)?;
         let normal = |name: &Ident| self.names.normalize(name.clone());
         let table = match &update.table.relation {
             TableFactor::Table {
@@ -211,76 +200,4 @@ fn check_enforced(key: Option<ConstraintCharacteristics>) -> Result<()> {
         key.is_some_and(|own| own.enforced == Some(false)),
         "a key that is NOT ENFORCED",
     )])
-}
-
-fn check_target(target: &TableWithJoins) -> Result<()> {
-    let is_plain = matches!(
-        target.relation,
-        TableFactor::Table {
-            args: None,
-            sample: None,
-            with_ordinality: false,
-            ..
-        }
-    );
-    refuse([(
-        !is_plain || !target.joins.is_empty(),
-        "changing the rows of a join, subquery, function or sample",
-    )])
-}
-
-/// DataFusion ignores the alias in a DELETE, but not in an UPDATE that sets nothing.
-fn aliased_delete(delete: &Delete) -> Result<Option<Update>> {
-    let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = &delete.from;
-    from.iter().try_for_each(check_target)?;
-    let [
-        table @ TableWithJoins {
-            relation: TableFactor::Table { alias: Some(_), .. },
-            ..
-        },
-    ] = &from[..]
-    else {
-        return Ok(None);
-    };
-    refuse([
-        (
-            !delete.tables.is_empty() || delete.using.is_some(),
-            "DELETE with USING or several tables",
-        ),
-        (
-            delete.returning.is_some() || delete.output.is_some(),
-            "DELETE with RETURNING",
-        ),
-        (
-            !delete.order_by.is_empty() || delete.limit.is_some(),
-            "DELETE with an alias and ORDER BY or LIMIT",
-        ),
-    ])?;
-    Ok(Some(Update {
-        update_token: delete.delete_token.clone(),
-        optimizer_hints: Vec::new(),
-        table: table.clone(),
-        assignments: Vec::new(),
-        from: None,
-        selection: delete.selection.clone(),
-        returning: None,
-        output: None,
-        or: None,
-        order_by: Vec::new(),
-        limit: None,
-    }))
-}
-
-pub fn update_as_delete(plan: LogicalPlan) -> Result<LogicalPlan> {
-    plan.transform_down(|node| match node {
-        LogicalPlan::Dml(mut dml) => {
-            if let LogicalPlan::Projection(values) = dml.input.as_ref() {
-                dml.input = Arc::clone(&values.input);
-            }
-            dml.op = WriteOp::Delete;
-            Ok(Transformed::yes(LogicalPlan::Dml(dml)))
-        }
-        other => Ok(Transformed::no(other)),
-    })
-    .data()
 }

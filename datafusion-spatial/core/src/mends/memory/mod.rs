@@ -2,6 +2,7 @@
 //!
 //! DataFusion stores PRIMARY KEY and UNIQUE without a check, and its optimizer then trusts them.
 
+mod changes;
 pub(crate) mod rules;
 
 use std::fmt;
@@ -19,7 +20,8 @@ use datafusion::logical_expr::{Expr, TableSource, TableType};
 use datafusion::physical_plan::common::collect;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan};
 
-pub(super) use rules::Rules;
+pub(super) use changes::InMemory;
+pub(crate) use rules::Rules;
 
 pub(super) fn is_memory_table(source: &Arc<dyn TableSource>) -> bool {
     source_as_provider(source).is_ok_and(|table| is_in_memory(table.as_ref()))
@@ -34,6 +36,11 @@ pub(super) fn is_sorted_table(source: &Arc<dyn TableSource>) -> bool {
 
 pub fn is_in_memory(table: &dyn TableProvider) -> bool {
     parts_of(table).is_some()
+}
+
+/// None, for a table that is not in memory.
+pub fn rules_of(table: &dyn TableProvider) -> Rules {
+    parts_of(table).map(|own| own.1).unwrap_or_default()
 }
 
 pub(super) fn parts_of(table: &dyn TableProvider) -> Option<(&MemTable, Rules)> {
@@ -52,7 +59,7 @@ pub(super) fn parts_of(table: &dyn TableProvider) -> Option<(&MemTable, Rules)> 
 }
 
 /// What a sink takes, so that a NULL is refused by [`Rules`], which name the column.
-pub(super) fn with_nulls(schema: &Schema) -> Vec<Field> {
+fn with_nulls(schema: &Schema) -> Vec<Field> {
     let fields = schema.fields().iter();
     fields
         .map(|field| field.as_ref().clone().with_nullable(true))

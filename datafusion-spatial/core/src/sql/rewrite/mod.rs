@@ -26,7 +26,7 @@ mod order_of_rows;
 mod result_names;
 mod serial;
 mod set_returning;
-mod template;
+pub(super) mod template;
 mod unknown_function;
 mod when_typed;
 
@@ -126,7 +126,7 @@ pub async fn plan(mut state: SessionState, mut statement: Statement) -> Result<L
     serial::give_counters(&mut state, &mut statement)?;
     state.register_expr_planner(Arc::new(TypedRewrites))?;
     apply(SPELLINGS, &mut statement, &state, &known)?;
-    let mended = mends::settle(&mut state, &mut statement)?;
+    mends::settle(&mut state, &mut statement)?;
     apply(TYPED, &mut statement, &state, &known)?;
 
     state.register_expr_planner(Arc::new(ResultNames::mark(&mut statement, &known)))?;
@@ -140,7 +140,7 @@ pub async fn plan(mut state: SessionState, mut statement: Statement) -> Result<L
     if let LogicalPlan::Ddl(DdlStatement::CreateView(view)) = &mut plan {
         view.definition = definition.or(view.definition.take());
     }
-    mended.finish(correlated_lists::join_by_value(plan)?)
+    mends::finish(correlated_lists::join_by_value(plan)?)
 }
 
 fn apply(

@@ -5,10 +5,11 @@ use std::ops::ControlFlow;
 use datafusion::common::Result;
 use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident, Query,
-    Select, SetExpr, Value, visit_expressions_mut,
+    Select, SelectItem, SetExpr, TableFactor, Value, visit_expressions_mut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
+use datafusion::sql::sqlparser::tokenizer::Token;
 
 pub fn parse(sql: &str) -> Result<Expr> {
     Ok(Parser::new(&GenericDialect)
@@ -44,6 +45,27 @@ pub fn query(sql: &str, edit: impl FnOnce(&mut Select)) -> Result<Box<Query>> {
         edit(select);
     }
     Ok(query)
+}
+
+/// A query in FROM, without an alias.
+pub fn derived(subquery: Box<Query>) -> TableFactor {
+    TableFactor::Derived {
+        lateral: false,
+        subquery,
+        alias: None,
+        sample: None,
+    }
+}
+
+pub fn table(name: &str) -> Result<TableFactor> {
+    let mut parser =
+        Parser::new(&GenericDialect).with_tokens(vec![Token::make_word(name, Some('"'))]);
+    Ok(parser.parse_table_factor()?)
+}
+
+pub fn named(expr: Expr, name: &str) -> SelectItem {
+    let alias = quoted(name);
+    SelectItem::ExprWithAlias { expr, alias }
 }
 
 pub fn call(name: &str, args: impl IntoIterator<Item = Expr>) -> Result<Expr> {

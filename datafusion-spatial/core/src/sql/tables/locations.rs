@@ -72,6 +72,15 @@ pub async fn open_all(
     Ok(state)
 }
 
+/// Gives a statement's state one more table.
+pub fn add(state: &mut SessionState, name: String, table: Arc<dyn TableProvider>) {
+    let (inner, tables) = (
+        Arc::clone(state.catalog_list()),
+        Arc::new([(name, table)].into()),
+    );
+    state.register_catalog_list(Arc::new(Overlay { inner, tables }));
+}
+
 /// It is a view, so that an INSERT fails and does not vanish.
 fn read_only(name: &str, rows: RecordBatch) -> Result<Arc<dyn TableProvider>> {
     let rows = Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?);

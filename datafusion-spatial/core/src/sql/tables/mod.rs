@@ -13,6 +13,8 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast::{self, ObjectName, Query};
 
+pub use locations::add;
+
 /// The state in which to plan a statement. `readers` are the outdated views that wait for it.
 pub async fn find(
     ctx: &SessionContext,
