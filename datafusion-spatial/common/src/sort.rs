@@ -67,6 +67,9 @@ pub fn sort_pieces(
     if let Some(limit) = memory_limit(context) {
         let for_merging = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *for_merging = (limit / 8 / sorts).min(*for_merging);
+        // Batches that it joins are cut again once sorted, and each cut then counts all their text.
+        let joined = &mut config.options_mut().execution.sort_in_place_threshold_bytes;
+        *joined = (limit / BATCHES_IN_POOL / sorts).min(*joined);
     }
     let sorting = TaskContext::default().with_session_config(config);
     let sorting = Arc::new(sorting.with_runtime(context.runtime_env()));

@@ -6,6 +6,7 @@ use datafusion::arrow::array::{Array, AsArray, BooleanArray, Int64Array, RecordB
 use datafusion::arrow::compute::{concat_batches, filter_record_batch};
 use datafusion::arrow::datatypes::{Int64Type, SchemaRef};
 use datafusion::common::{Result, exec_err, internal_err};
+use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use futures::{StreamExt, TryStreamExt};
@@ -13,7 +14,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::{Change, Patch};
 use crate::key_sort::{Held, hold};
 use crate::sort::sort_by_columns;
-use crate::spill::Batches;
+use crate::spill::{Batches, memory_limit};
 
 /// In the place of a new row's address.
 const NEW: i64 = i64::MAX;
@@ -52,6 +53,7 @@ impl Changes {
     ) -> Result<Self> {
         let schema = rows.schema();
         let rows = rows.map(|batch| with_every_address(batch?)).boxed();
+        let for_writing = MemoryConsumer::new("ChangeRows").register(context.memory_pool());
         let sorted = match hold(rows, "ChangeRows", context).await? {
             Held::All(rows) => {
                 let keys = |batch: &RecordBatch| {
@@ -60,18 +62,25 @@ impl Changes {
                 rows.sort(keys, context).await?
             }
             Held::TooMany(rows) => {
+                // The sort takes all that it finds.
+                for_writing
+                    .try_grow(memory_limit(context).unwrap_or(0) / 3)
+                    .ok();
                 let rows = Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&schema), rows));
                 sort_by_columns(rows, &[0], 1, context).await?.boxed()
             }
         };
-        Ok(Self {
+        let mut changes = Self {
             change: Arc::clone(change),
             table: Arc::clone(table),
             sorted: sorted.fuse().boxed(),
             pending: RecordBatch::new_empty(schema),
             last_address: None,
             count: 0,
-        })
+        };
+        changes.is_empty().await?;
+        drop(for_writing);
+        Ok(changes)
     }
 
     /// How many rows are changed, once all have been taken.

@@ -170,7 +170,10 @@ async fn a_change_fails_if_another_writer_touched_what_it_read() {
         (merge, merge, false),
     ] {
         let lake = east_and_west().await;
-        let begun = lake.begin(slow).await;
+        let in_west = lake
+            .text(&format!("SELECT count(*) FROM t WHERE {WEST}"))
+            .await;
+        let (in_west, begun) = (in_west.parse::<u32>().unwrap(), lake.begin(slow).await);
         lake.run(quick).await;
         let count = async || {
             lake.text("SELECT count(*) FROM t")
@@ -180,10 +183,10 @@ async fn a_change_fails_if_another_writer_touched_what_it_read() {
         };
         let (rows, files) = (count().await, count_files(&lake.path("t")));
         match collect(begun, lake.ctx.task_ctx()).await {
-            Ok(_) => assert!(
-                succeeds && count().await == rows - 51,
-                "{slow} after {quick}"
-            ),
+            Ok(_) => {
+                assert!(succeeds, "{slow} after {quick}");
+                assert_eq!(count().await, rows - in_west);
+            }
             Err(error) => {
                 assert!(!succeeds, "{slow} after {quick}: {error}");
                 assert_has(&error.to_string(), "another writer");
