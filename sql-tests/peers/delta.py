@@ -17,7 +17,7 @@ from deltalake import DeltaTable, QueryBuilder, write_deltalake
 Rows = list[tuple[str, ...]]
 
 CREATE = """CREATE TABLE t STORED AS DELTA LOCATION '{folder}' {partitions} AS
-    SELECT id, 'part ' || id % 2 AS part, id % 10 AS n, to_date(id::INT % 900) AS day, {{'a': id}} AS nested,
+    SELECT id, 'part ' || (id % 2) AS part, id % 10 AS n, to_date(id::INT % 900) AS day, {{'a': id}} AS nested,
            ST_Point(id % 500, id / 500, 3857) AS geom FROM range({rows}) r(id)"""
 
 OUR_CHANGES = [

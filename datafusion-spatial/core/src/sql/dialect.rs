@@ -63,6 +63,10 @@ impl Dialect for WithSpatialOperators {
         if operators::peek(parser).is_some() {
             return Some(Ok(self.prec_value(Precedence::Pipe)));
         }
+        // As in PostgreSQL, arithmetic comes first in `'zone ' || n % 2 + 1`.
+        if parser.peek_token_ref().token == Token::StringConcat {
+            return Some(Ok(self.prec_value(Precedence::PlusMinus) - 1));
+        }
         let is_json = matches!(
             parser.peek_token_ref().token,
             Arrow | LongArrow | HashArrow | HashLongArrow
