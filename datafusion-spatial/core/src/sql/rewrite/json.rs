@@ -7,6 +7,7 @@ use datafusion::common::{Column, DFSchema, Result, plan_err};
 use datafusion::functions::expr_fn::concat;
 use datafusion::logical_expr::{Expr, ExprSchemable, Operator, lit};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, DataType};
+use datafusion_spatial_common::change::ADDRESS;
 use datafusion_spatial_functions::scalar_udf;
 use datafusion_spatial_types::SpatialType;
 
@@ -320,6 +321,7 @@ fn row_of(expr: &Expr, columns: &DFSchema) -> Option<Vec<Column>> {
         own.relation
             .as_ref()
             .is_some_and(|own| own.table() == table)
+            && own.name != ADDRESS
     });
     (!row.is_empty()).then_some(row)
 }
