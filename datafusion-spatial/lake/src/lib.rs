@@ -4,6 +4,7 @@
 //!
 //! - [`delta`] reads and writes tables. deltalake-core keeps the log, and the rows go through
 //!   DataFusion's own Parquet scan, so that every rule for that applies.
+//! - `versions` reads, lists and restores the earlier versions of a table.
 //! - [`optimize`] and [`vacuum`] look after a table.
 //! - [`index`] keeps clustered copies of some columns, and reads them in place of a table.
 //! - [`streaming`] has streaming tables and materialized views.
@@ -12,12 +13,14 @@
 pub mod delta;
 pub mod index;
 pub mod install;
+mod key_text;
 mod progress;
 mod records;
 mod sort_key;
 pub mod sql;
 pub mod streaming;
 mod upkeep;
+mod versions;
 mod warehouse;
 
 pub use install::install;

@@ -86,6 +86,16 @@ impl Key {
         context: &Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream> {
         let schema = rows.schema();
+        self.sort_as(rows, &schema, context).await
+    }
+
+    /// As [`Self::sort`]. The columns are named and tagged as in `schema`.
+    pub async fn sort_as(
+        &self,
+        rows: SendableRecordBatchStream,
+        schema: &Schema,
+        context: &Arc<TaskContext>,
+    ) -> Result<SendableRecordBatchStream> {
         let columns = self.columns().iter().map(|name| schema.index_of(name));
         let columns = columns.collect::<Result<Vec<_>, _>>()?;
         let places = match self {

@@ -3,7 +3,7 @@
 use crate::Sandbox;
 
 const PAGES: &str = "changes copy delta dialects differences files formats indexes joins locations maps nearest \
-                     other-engines pruning sql streaming transform types upkeep";
+                     other-engines pruning sql streaming transform types upkeep versions";
 
 #[test]
 fn the_first_example_of_each_page_runs() {

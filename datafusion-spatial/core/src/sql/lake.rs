@@ -1,7 +1,7 @@
 //! Plans the queries within the lake's statements as any other.
 
 use async_trait::async_trait;
-use datafusion::common::Result;
+use datafusion::common::{Result, TableReference};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
@@ -31,6 +31,14 @@ impl lake::Planner for QueryPlanner {
         statement: &Statement,
     ) -> Result<SessionState> {
         tables::find(ctx, state, statement, &[]).await
+    }
+
+    async fn connect(&self, state: &SessionState, location: &str) -> Result<()> {
+        tables::connect_if_remote(state, location).await
+    }
+
+    async fn renew_views(&self, ctx: &SessionContext, name: TableReference) -> Result<()> {
+        tables::views::follow(ctx, name).await
     }
 
     async fn plan(&self, state: SessionState, statement: Statement) -> Result<LogicalPlan> {

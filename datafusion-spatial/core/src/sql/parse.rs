@@ -68,6 +68,8 @@ fn statements_in(
     tokens: Vec<TokenWithSpan>,
 ) -> Result<Vec<Statement>> {
     let options = &state.config_options().sql_parser;
+    #[cfg(feature = "lake")]
+    let tokens = lake::with_aspects_as_calls(tokens, dialect)?;
     let mut parser = DFParserBuilder::new(tokens)
         .with_dialect(dialect)
         .with_recursion_limit(options.recursion_limit.into())

@@ -122,6 +122,19 @@ impl Columns {
         let mut fields = self.logged.fields().iter();
         fields.all(|own| later.logged.fields().iter().any(|other| other == own))
     }
+
+    /// These columns, with the types that a session has declared for the same ones in `opened`.
+    pub fn declared_as(&self, opened: &Self) -> Self {
+        let fields = self.logged.fields().iter().zip(self.shown.fields());
+        let fields = fields.map(|(logged, shown)| {
+            let position = opened.logged.fields().iter().position(|own| own == logged);
+            Arc::clone(position.map_or(shown, |own| &opened.shown.fields()[own]))
+        });
+        Self {
+            shown: Arc::new(Schema::new(fields.collect::<Fields>())),
+            ..self.clone()
+        }
+    }
 }
 
 impl PartialEq for Columns {

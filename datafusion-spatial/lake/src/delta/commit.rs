@@ -97,7 +97,7 @@ impl Log {
                 let mut actions = prepare(latest.as_deref())?;
                 actions.extend(files.added.iter().cloned().map(Action::Add));
                 if let Some(latest) = &latest {
-                    (PROTOCOL.can_commit(&latest.state, &actions, &operation))
+                    (PROTOCOL.can_commit(latest.as_ref(), &actions, &operation))
                         .map_err(DeltaTableError::from)?;
                 }
                 let text = commit_text(actions, operation.clone())?;
@@ -194,7 +194,7 @@ impl Log {
 }
 
 /// The entry in a table's history for an operation that deltalake-core has no such name for.
-pub(super) fn named(operation: &DeltaOperation, name: &str) -> Action {
+pub(crate) fn named(operation: &DeltaOperation, name: &str) -> Action {
     let mut entry = operation.get_commit_info();
     entry.operation = Some(name.to_owned());
     entry.timestamp = Some(Utc::now().timestamp_millis());

@@ -57,7 +57,7 @@ pub(super) fn check_rules(snapshot: &Snapshot, mode: SaveMode) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_takes_rows(snapshot: &Snapshot) -> Result<()> {
+pub(crate) fn check_takes_rows(snapshot: &Snapshot) -> Result<()> {
     if snapshot.property(DERIVED_PROPERTY).is_some() {
         return plan_err!(
             "{} is a streaming table or materialized view, whose rows come only from its query",
@@ -137,7 +137,9 @@ impl DataSink for DeltaSink {
     ) -> Result<u64> {
         let (read, mode) = (&self.read, self.mode);
         let mut writer = Writer::new(&read.log, &self.columns, context)?;
-        let count = (writer.write(async { Ok(rows) }, Cut::Bytes(self.file_size))).await?;
+        let key = read.cluster_key(&self.columns);
+        let rows = self.columns.sort(rows, key.as_ref(), context);
+        let count = writer.write(rows, Cut::Bytes(self.file_size)).await?;
         if count == 0 && mode == SaveMode::Append {
             return Ok(0);
         }

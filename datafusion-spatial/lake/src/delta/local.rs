@@ -16,7 +16,7 @@ use super::Log;
 pub(crate) struct HalfWritten {
     /// With the path in the table's folder that it was to get.
     pub object: ObjectMeta,
-    on_disk: PathBuf,
+    pub on_disk: PathBuf,
 }
 
 impl HalfWritten {

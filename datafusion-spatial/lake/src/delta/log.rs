@@ -1,16 +1,17 @@
-//! Reading the latest version of a table.
+//! Reading a version of a table, usually the latest.
 
 use std::sync::Arc;
 
-use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion::common::{Result, TableReference, plan_datafusion_err, plan_err};
 use datafusion::datasource::listing::ListingTableUrl;
+use datafusion::execution::SessionState;
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion_spatial_common::panics::catch_in_future;
 use deltalake_core::kernel::EagerSnapshot;
 use deltalake_core::logstore::{
     LogStoreRef, StorageConfig, commit_uri_from_version, default_logstore,
 };
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
@@ -38,6 +39,18 @@ pub(crate) fn folder_url(location: &str) -> Result<ListingTableUrl> {
     ListingTableUrl::try_new(deltalake_core::table::normalize_table_url(&url), None)
 }
 
+/// The location in ``delta.`location` ``. The tables of a schema that is called `delta` come first.
+pub fn path_in_name<'a>(state: &SessionState, name: &'a TableReference) -> Option<&'a str> {
+    let TableReference::Partial { schema, table } = name else {
+        return None;
+    };
+    let is_path = match state.schema_for_ref(name.clone()) {
+        Ok(tables) => table.contains('/') && !tables.table_exist(table),
+        Err(_) => true,
+    };
+    (is_path && schema.eq_ignore_ascii_case(super::FORMAT)).then_some(table)
+}
+
 /// The log of a table that may not exist yet.
 #[derive(Clone)]
 pub(crate) struct Log {
@@ -60,6 +73,12 @@ impl Log {
         self.store.object_store(None)
     }
 
+    /// The table's folder for a user to read: a local path, or else a URL.
+    pub fn location(&self) -> String {
+        let url = format!("{}{}", self.url.object_store(), self.url.prefix());
+        url.strip_prefix("file://").unwrap_or(&url).to_owned()
+    }
+
     /// The latest version, if there is a table. It is `known` itself unless that is out of date.
     pub async fn latest(&self, known: Option<&Arc<Snapshot>>) -> Result<Option<Arc<Snapshot>>> {
         if let Some(known) = known
@@ -71,17 +90,26 @@ impl Log {
         if !self.store.is_delta_table_location().await? {
             return Ok(None);
         }
+        self.read(None).await.map(Some)
+    }
+
+    /// That version, or else the latest.
+    pub(super) async fn read(&self, version: Option<u64>) -> Result<Arc<Snapshot>> {
         let read = async {
-            let state = EagerSnapshot::try_new(self.store.as_ref(), None).await?;
+            let state = EagerSnapshot::try_new(self.store.as_ref(), version).await?;
             let commit_file = self.commit_file(state.version()).await?;
-            Snapshot::new(self.clone(), state, commit_file)
+            Snapshot::new(self.clone(), state, commit_file).map(Arc::new)
         };
-        match catch_in_future("reading its log", read).await {
-            Ok(snapshot) => Ok(Some(Arc::new(snapshot))),
-            Err(cause) => {
-                Err(cause.context(format!("cannot read the Delta table at {}", self.url)))
-            }
-        }
+        // As a trait object, it adds nothing to the depth of its callers' types.
+        catch_in_future("reading its log", read.boxed())
+            .await
+            .map_err(|cause| {
+                let version = version.map_or(String::new(), |own| format!("version {own} of "));
+                cause.context(format!(
+                    "cannot read {version}the Delta table at {}",
+                    self.url
+                ))
+            })
     }
 
     pub async fn existing(&self, known: Option<&Arc<Snapshot>>) -> Result<Arc<Snapshot>> {

@@ -13,22 +13,27 @@ use datafusion::common::{Result, ScalarValue, exec_err, not_impl_err};
 use datafusion::datasource::listing::{ListingTableUrl, PartitionedFile};
 use datafusion_spatial_common::position::OrderedByTime;
 use datafusion_spatial_metrics::Layout;
+use delta_kernel::actions::deletion_vector::DeletionVectorDescriptor as KernelDescriptor;
 use delta_kernel::expressions::Scalar;
-use delta_kernel::table_features::ColumnMappingMode;
 use deltalake_core::DeltaTableError;
 use deltalake_core::kernel::transaction::PROTOCOL;
-use deltalake_core::kernel::{Action, Add, EagerSnapshot, Remove};
+use deltalake_core::kernel::{
+    Action, Add, DeletionVectorDescriptor, EagerSnapshot, Protocol, Remove,
+};
 use deltalake_core::table::config::TablePropertiesExt;
 use deltalake_core::table::state::DeltaTableState;
 use object_store::ObjectMeta;
 use object_store::path::Path;
+use percent_encoding::percent_decode_str;
 
 use super::file_set::{FileSet, LiveRows};
-use super::{Columns, Deletions, Log, LogStatistics};
+use super::{Columns, Deletions, Log, LogStatistics, features};
 
 pub(crate) struct Snapshot {
     pub log: Log,
     pub state: EagerSnapshot,
+    /// The table's, without the features that ask nothing more of a writer.
+    pub(super) checked_protocol: Protocol,
     pub commit_file: Option<ObjectMeta>,
     pub columns: Columns,
     pub files: Vec<DataFile>,
@@ -68,6 +73,13 @@ impl DataFile {
             && self.add.deletion_vector == other.add.deletion_vector
     }
 
+    /// The same in any two versions that have these rows, however they spell the path.
+    pub fn identity(&self) -> (&str, Option<(&str, i32)>) {
+        let vector = self.add.deletion_vector.as_ref();
+        let vector = vector.map(|own| (own.path_or_inline_dv.as_str(), own.offset.unwrap_or(0)));
+        (&self.add.path, vector)
+    }
+
     pub fn removal(&self, data_change: bool) -> Action {
         Action::Remove(Remove {
             path: self.logged_path.clone(),
@@ -84,7 +96,7 @@ impl DataFile {
 
 impl Snapshot {
     pub fn new(log: Log, state: EagerSnapshot, commit_file: Option<ObjectMeta>) -> Result<Self> {
-        (PROTOCOL.can_read_from(&state)).map_err(DeltaTableError::from)?;
+        let checked_protocol = features::check_for_reading(state.protocol())?;
         let files = state.try_log_data()?.into_iter().map(|file| {
             #[expect(deprecated, reason = "nothing else gives a file's tags")]
             let add = file.add_action();
@@ -101,6 +113,7 @@ impl Snapshot {
             last_append: Mutex::default(),
             log,
             state,
+            checked_protocol,
             commit_file,
         };
         if !snapshot.maps_columns() {
@@ -110,13 +123,29 @@ impl Snapshot {
             for (file, path) in snapshot.files.iter_mut().zip(paths.as_string::<i32>()) {
                 path.unwrap_or_default().clone_into(&mut file.logged_path);
             }
-            snapshot.statistics = Some(actions);
+            // The bounds of a float are not those of the double that it is widened to.
+            let are_usable = !features::widens_types(snapshot.state.protocol());
+            snapshot.statistics = are_usable.then_some(actions);
         }
         Ok(snapshot)
     }
 
     pub fn version(&self) -> u64 {
         self.state.version()
+    }
+
+    /// The actions that would add some of the files again, with their statistics and tags.
+    pub fn additions(&self, is_wanted: impl Fn(&DataFile) -> bool) -> Result<Vec<Action>> {
+        let files = self.state.try_log_data()?.into_iter().zip(&self.files);
+        let wanted = files.filter(|(_, own)| is_wanted(own));
+        let additions = wanted.map(|(logged, own)| {
+            Action::Add(Add {
+                stats: logged.stats(),
+                data_change: true,
+                ..own.add.clone()
+            })
+        });
+        Ok(additions.collect())
     }
 
     pub fn last_append(&self) -> MutexGuard<'_, Option<(u64, ObjectMeta)>> {
@@ -155,23 +184,8 @@ impl Snapshot {
         properties.deleted_file_retention_duration()
     }
 
-    /// Whether the files know the columns by other names.
-    pub fn maps_columns(&self) -> bool {
-        self.state.table_configuration().column_mapping_mode() != ColumnMappingMode::None
-    }
-
-    /// The name of a column in the files.
-    pub fn stored_name(&self, name: &str) -> String {
-        let mode = self.state.table_configuration().column_mapping_mode();
-        let schema = self.state.schema();
-        (schema
-            .field(name)
-            .map_or(name, |own| own.physical_name(mode)))
-        .to_owned()
-    }
-
     pub fn check_protocol_for_writing(&self) -> Result<()> {
-        Ok((PROTOCOL.can_write_to(&self.state)).map_err(DeltaTableError::from)?)
+        Ok((PROTOCOL.can_write_to(self)).map_err(DeltaTableError::from)?)
     }
 
     /// The later version, unless it is of another table or has other columns.
@@ -209,8 +223,7 @@ impl Snapshot {
     ) -> Result<FileSet> {
         let (constants, stored) = self.split(schema);
         let renamed = |fields: &[FieldRef]| -> Vec<FieldRef> {
-            let rename = |f: &FieldRef| f.as_ref().clone().with_name(self.stored_name(f.name()));
-            fields.iter().map(|field| Arc::new(rename(field))).collect()
+            fields.iter().map(|own| self.stored_field(own)).collect()
         };
         let mut options = state.default_table_options().parquet;
         // Spark's timestamps would overflow as nanoseconds.
@@ -259,8 +272,11 @@ impl Snapshot {
             version: None,
         })
         .with_partition_values(values.collect::<Result<_>>()?)
-        .with_extension(self.boxes_of(position))
         .with_extension(OrderedByTime);
+        // Pruning finds the boxes in a file by the names of its columns.
+        if !self.maps_by_id() {
+            file.extensions.insert(self.boxes_of(position));
+        }
         if let Some(rows) = own.live_rows() {
             file.extensions.insert(LiveRows(rows));
         }
@@ -274,6 +290,21 @@ impl Snapshot {
         Ok(file)
     }
 
+    /// The decoded paths of a file and of its deletion vector.
+    pub fn paths_of(&self, file: &DataFile) -> Result<Vec<String>> {
+        let vector = (file.add.deletion_vector.clone()).map(|own| self.vector_path(own));
+        let paths = [Some(file.add.path.clone()), vector.transpose()?.flatten()];
+        Ok(paths.into_iter().flatten().collect())
+    }
+
+    /// It is decoded. `None` if the vector is in the log itself.
+    pub fn vector_path(&self, vector: DeletionVectorDescriptor) -> Result<Option<String>> {
+        let url = KernelDescriptor::try_from(vector)
+            .and_then(|own| own.absolute_path(self.log.url.get_url()))
+            .map_err(DeltaTableError::from)?;
+        Ok(url.map(|own| percent_decode_str(own.as_str()).decode_utf8_lossy().into()))
+    }
+
     /// Where a decoded path of the log leads, if that is within the table's folder.
     pub fn path_in_folder(&self, logged: &str) -> Option<Path> {
         let path = self.path_of(logged).ok()?;
@@ -281,7 +312,7 @@ impl Snapshot {
     }
 
     /// A path is a URL or relative to the table. A shallow clone names the files of another table.
-    fn path_of(&self, logged: &str) -> Result<Path> {
+    pub fn path_of(&self, logged: &str) -> Result<Path> {
         let root = &self.log.url;
         let is_url = |(scheme, _): (&str, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric());
         let is_url = logged.split_once(":/").is_some_and(is_url);

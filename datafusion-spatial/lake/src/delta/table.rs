@@ -4,22 +4,21 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::{DFSchema, Result, not_impl_err, plan_err, project_schema};
+use datafusion::common::{
+    DFSchema, Result, not_impl_err, plan_datafusion_err, plan_err, project_schema,
+};
 use datafusion::execution::runtime_env::RuntimeEnv;
 use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
-use datafusion::physical_expr::expressions::Column;
-use datafusion::physical_expr::{PhysicalExprRef, conjunction};
+use datafusion::physical_expr::conjunction;
 use datafusion::physical_plan::ExecutionPlan;
-use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion_spatial_formats::indexes;
-use datafusion_spatial_types::nested;
 
 use super::file_set::names_of;
 use super::own_files::Kind;
-use super::{Columns, Log, LogStatistics, Snapshot, folder_url, insert};
+use super::{Columns, Log, LogStatistics, Snapshot, folder_url, insert, mapping};
 
 /// Each scan reads the version that is the latest when it is planned.
 pub struct DeltaTable {
@@ -70,8 +69,20 @@ impl DeltaTable {
         Arc::clone(&self.known.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
+    /// The latest version, whatever its columns.
+    pub(crate) async fn latest(&self) -> Result<Arc<Snapshot>> {
+        self.log.existing(Some(&self.known())).await
+    }
+
+    /// The same table, with the columns that it has now.
+    pub(crate) async fn reopened(&self) -> Result<Self> {
+        let mut table = Self::new(self.latest().await?);
+        table.columns = table.columns.declared_as(&self.columns);
+        Ok(table)
+    }
+
     pub(crate) async fn current(&self) -> Result<Arc<Snapshot>> {
-        let latest = self.log.existing(Some(&self.known())).await?;
+        let latest = self.latest().await?;
         if !self.columns.are_among(&latest.columns) {
             return self.outdated();
         }
@@ -112,6 +123,16 @@ impl DeltaTable {
     }
 }
 
+pub(crate) fn as_delta<'a>(
+    table: &'a dyn TableProvider,
+    name: &str,
+    statement: &str,
+) -> Result<&'a DeltaTable> {
+    (table.downcast_ref()).ok_or_else(|| {
+        plan_datafusion_err!("{statement} needs a Delta table, which '{name}' is not")
+    })
+}
+
 impl fmt::Debug for DeltaTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "DeltaTable({})", self.log.url)
@@ -143,36 +164,8 @@ impl TableProvider for DeltaTable {
         _limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let (snapshot, schema) = (self.current().await?, self.schema());
-        let columns = DFSchema::try_from(Arc::clone(&schema))?;
-        let physical = |filter: &Expr| state.create_physical_expr(filter.clone(), &columns).ok();
-        let predicate = conjunction(filters.iter().filter_map(physical));
-        let verdicts = LogStatistics::may_match(&snapshot, &schema, predicate);
-        let kept = (0..verdicts.len()).filter(|&file| verdicts[file]);
-        let files = snapshot.file_set(state, &schema, kept)?;
-
-        let output = project_schema(&schema, projection)?;
-        let names = names_of(&output);
-        let stored: Vec<_> = names.iter().map(|own| snapshot.stored_name(own)).collect();
-        let stored: Vec<_> = stored.iter().map(String::as_str).collect();
-        let partitions = state.config().target_partitions();
-        let mut scans = files.scans(state, &stored, partitions).await?;
-        if !snapshot.maps_columns() {
-            for scan in &mut scans {
-                indexes::offer(state, scan).await?;
-            }
-            return files.union(scans, &stored);
-        }
-
-        if let Some(field) = output.fields().iter().find(|f| has_members(f.data_type())) {
-            let name = field.name();
-            return not_impl_err!("cannot read the structs of '{name}' under column mapping");
-        }
-        let renamed = (stored.iter().zip(names).enumerate()).map(|(position, (from, to))| {
-            let column: PhysicalExprRef = Arc::new(Column::new(from, position));
-            (column, to.to_owned())
-        });
-        let input = files.union(scans, &stored)?;
-        Ok(Arc::new(ProjectionExec::try_new(renamed, input)?))
+        let kept = snapshot.files_for(state, &schema, filters)?;
+        snapshot.scan(state, &schema, kept, projection).await
     }
 
     async fn insert_into(
@@ -185,12 +178,44 @@ impl TableProvider for DeltaTable {
     }
 }
 
-fn has_members(data_type: &DataType) -> bool {
-    let inner = match data_type {
-        DataType::Struct(_) => return true,
-        DataType::Map(entries, _) => entries.data_type(),
-        other => other,
-    };
-    let mut children = nested::children_of(inner).iter();
-    children.any(|child| has_members(child.data_type()))
+impl Snapshot {
+    /// The positions of the files that the log does not rule out.
+    pub fn files_for(
+        self: &Arc<Self>,
+        state: &dyn Session,
+        schema: &SchemaRef,
+        filters: &[Expr],
+    ) -> Result<Vec<usize>> {
+        let columns = DFSchema::try_from(Arc::clone(schema))?;
+        let physical = |filter: &Expr| state.create_physical_expr(filter.clone(), &columns).ok();
+        let predicate = conjunction(filters.iter().filter_map(physical));
+        let verdicts = LogStatistics::may_match(self, schema, predicate);
+        Ok((0..verdicts.len()).filter(|&file| verdicts[file]).collect())
+    }
+
+    /// An index knows its rows by their files, so it serves any version that has those.
+    pub async fn scan(
+        self: &Arc<Self>,
+        state: &dyn Session,
+        schema: &SchemaRef,
+        files: Vec<usize>,
+        projection: Option<&Vec<usize>>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let files = self.file_set(state, schema, files)?;
+        let output = project_schema(schema, projection)?;
+        let names = names_of(&output);
+        let stored: Vec<_> = names.iter().map(|own| self.stored_name(own)).collect();
+        let stored: Vec<_> = stored.iter().map(String::as_str).collect();
+        let partitions = state.config().target_partitions();
+        let mut scans = files.scans(state, &stored, partitions).await?;
+        if self.maps_columns() {
+            (scans.iter_mut())
+                .for_each(|own| own.expr_adapter_factory = self.file_adapter(&output));
+            return mapping::renamed(files.union(scans, &stored)?, &output);
+        }
+        for scan in &mut scans {
+            indexes::offer(state, scan).await?;
+        }
+        files.union(scans, &stored)
+    }
 }

@@ -5,10 +5,12 @@ mod parse;
 mod parse_derived;
 mod read_files;
 mod statement;
+mod table_aspects;
+mod upkeep;
 mod words;
 
 use async_trait::async_trait;
-use datafusion::common::{Result, plan_err};
+use datafusion::common::{Result, TableReference, plan_err};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
@@ -18,6 +20,7 @@ use datafusion::sql::sqlparser::ast;
 pub use derived::{attach_table, check_drop};
 pub use parse::parse;
 pub use statement::{Plan, Statement};
+pub use table_aspects::{TableAspect, with_aspects_as_calls};
 pub use words::Input;
 
 /// The SQL entry point, which plans the queries within these statements.
@@ -33,6 +36,12 @@ pub trait Planner: Sync {
         state: SessionState,
         statement: &parser::Statement,
     ) -> Result<SessionState>;
+
+    /// Has the session know the store of a location, if it is one that connects by itself.
+    async fn connect(&self, state: &SessionState, location: &str) -> Result<()>;
+
+    /// Plans anew the views that read a name which has got another table.
+    async fn renew_views(&self, ctx: &SessionContext, name: TableReference) -> Result<()>;
 
     /// The typed plan of a statement, in a state from [`Self::find_tables`].
     async fn plan(&self, state: SessionState, statement: parser::Statement) -> Result<LogicalPlan>;

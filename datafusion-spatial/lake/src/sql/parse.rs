@@ -1,18 +1,15 @@
 //! Parsing the statements of Delta tables and indexes.
 
-use std::time::Duration;
-
 use datafusion::common::Result;
 use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::parse_derived;
-use super::statement::{Command, KeyPart, Statement, Table};
+use super::statement::{Command, Statement, Table};
 use super::words::{Input, is_word, take};
+use super::{parse_derived, upkeep};
 use crate::delta;
-
-const SECONDS_IN_HOUR: f64 = 3600.0;
+use crate::key_text::KeyPart;
 
 /// The next statement and its text, if it is one of ours. Otherwise the parser stays where it is.
 pub fn parse(parser: &mut Parser, input: Input) -> Result<Option<(Statement, String)>> {
@@ -70,38 +67,29 @@ fn command(parser: &mut Parser) -> Result<Option<Command>, ParserError> {
         matches!(parser.peek_nth_token_ref(2).token, Token::Word(_))
             && !is_word(parser.peek_nth_token_ref(2), "RETAIN")
     };
-    Ok(Some(if take(parser, &["OPTIMIZE"]) {
-        take(parser, &["TABLE"]);
-        let table = table(parser)?;
-        let key = match take(parser, &["CLUSTER", "BY"]) {
-            true => list(parser, key_part)?,
-            false => Vec::new(),
-        };
-        Command::Optimize { table, key }
-    } else if names_an_index(parser) && take(parser, &["VACUUM", "INDEX"]) {
-        Command::VacuumIndex(parser.parse_identifier()?)
-    } else if take(parser, &["VACUUM"]) {
-        let table = table(parser)?;
-        let retain = take(parser, &["RETAIN"]).then(|| hours(parser));
-        let retain = retain.transpose()?;
-        Command::Vacuum { table, retain }
-    } else if take(parser, &["CREATE", "INDEX"]) || take(parser, &["CREATE", "SPATIAL", "INDEX"]) {
-        create_index(parser)?
-    } else if take(parser, &["REFRESH", "INDEX"]) {
-        let name = parser.parse_identifier()?;
-        let is_full = take(parser, &["FULL"]);
-        Command::RefreshIndex { name, is_full }
-    } else if take(parser, &["DROP", "INDEX"]) {
-        let if_exists = take(parser, &["IF", "EXISTS"]);
-        let name = parser.parse_identifier()?;
-        Command::DropIndex { name, if_exists }
-    } else if take(parser, &["RESTORE", "INDEX"]) {
-        Command::RestoreIndex(parser.parse_identifier()?)
-    } else if take(parser, &["SHOW", "INDEXES"]) {
-        Command::ShowIndexes
-    } else {
-        return Ok(None);
-    }))
+    Ok(Some(
+        if names_an_index(parser) && take(parser, &["VACUUM", "INDEX"]) {
+            Command::VacuumIndex(parser.parse_identifier()?)
+        } else if take(parser, &["CREATE", "INDEX"])
+            || take(parser, &["CREATE", "SPATIAL", "INDEX"])
+        {
+            create_index(parser)?
+        } else if take(parser, &["REFRESH", "INDEX"]) {
+            let name = parser.parse_identifier()?;
+            let is_full = take(parser, &["FULL"]);
+            Command::RefreshIndex { name, is_full }
+        } else if take(parser, &["DROP", "INDEX"]) {
+            let if_exists = take(parser, &["IF", "EXISTS"]);
+            let name = parser.parse_identifier()?;
+            Command::DropIndex { name, if_exists }
+        } else if take(parser, &["RESTORE", "INDEX"]) {
+            Command::RestoreIndex(parser.parse_identifier()?)
+        } else if take(parser, &["SHOW", "INDEXES"]) {
+            Command::ShowIndexes
+        } else {
+            return Ok(upkeep::parse(parser)?.map(Command::Upkeep));
+        },
+    ))
 }
 
 fn create_index(parser: &mut Parser) -> Result<Command, ParserError> {
@@ -112,7 +100,7 @@ fn create_index(parser: &mut Parser) -> Result<Command, ParserError> {
     let name = parser.parse_identifier()?;
     parser.expect_keyword_is(Keyword::ON)?;
     let table = table(parser)?;
-    let key = list(parser, key_part)?;
+    let key = list(parser, KeyPart::parse)?;
     let included = match take(parser, &["INCLUDE"]) {
         true => list(parser, |parser| parser.parse_identifier())?,
         false => Vec::new(),
@@ -126,14 +114,14 @@ fn create_index(parser: &mut Parser) -> Result<Command, ParserError> {
     })
 }
 
-fn table(parser: &mut Parser) -> Result<Table, ParserError> {
+pub(super) fn table(parser: &mut Parser) -> Result<Table, ParserError> {
     match parser.peek_token().token {
         Token::SingleQuotedString(_) => parser.parse_literal_string().map(Table::Location),
         _ => parser.parse_object_name(false).map(Table::Name),
     }
 }
 
-fn list<T>(
+pub(super) fn list<T>(
     parser: &mut Parser,
     item: fn(&mut Parser) -> Result<T, ParserError>,
 ) -> Result<Vec<T>, ParserError> {
@@ -141,37 +129,4 @@ fn list<T>(
     let items = parser.parse_comma_separated(item)?;
     parser.expect_token(&Token::RParen)?;
     Ok(items)
-}
-
-fn key_part(parser: &mut Parser) -> Result<KeyPart, ParserError> {
-    let first = parser.peek_token();
-    let name = parser.parse_identifier()?;
-    if !parser.consume_token(&Token::LParen) {
-        return Ok(KeyPart::Column(name));
-    }
-    if !is_word(&first, "ST_Point") {
-        return parser.expected("a column, or ST_Point of two columns", first);
-    }
-    let x = parser.parse_identifier()?;
-    parser.expect_token(&Token::Comma)?;
-    let y = parser.parse_identifier()?;
-    // An SRID moves no point.
-    if parser.consume_token(&Token::Comma) {
-        parser.parse_literal_uint()?;
-    }
-    parser.expect_token(&Token::RParen)?;
-    Ok(KeyPart::Point(x, y))
-}
-
-fn hours(parser: &mut Parser) -> Result<Duration, ParserError> {
-    let number = parser.next_token();
-    let period = match &number.token {
-        Token::Number(digits, _) => digits.parse::<f64>().ok(),
-        _ => None,
-    };
-    match period.and_then(|hours| Duration::try_from_secs_f64(hours * SECONDS_IN_HOUR).ok()) {
-        None => parser.expected("a number of hours", number),
-        Some(period) if take(parser, &["HOURS"]) || take(parser, &["HOUR"]) => Ok(period),
-        Some(_) => parser.expected("HOURS", parser.peek_token()),
-    }
 }

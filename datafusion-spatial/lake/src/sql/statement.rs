@@ -1,23 +1,25 @@
 //! What the statements are, and what each does and gives.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
-use datafusion::common::{Column, Result, internal_datafusion_err, internal_err};
+use datafusion::common::{Result, internal_err};
 use datafusion::dataframe::DataFrame;
-use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::execution::SessionState;
+use datafusion::logical_expr::{DdlStatement, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser;
 use datafusion::sql::planner::{IdentNormalizer, object_name_to_table_reference};
 use datafusion::sql::sqlparser::ast::{self, Ident, ObjectName};
-use datafusion_spatial_functions::scalar_udf;
+use futures::FutureExt;
 
 use super::derived::{Derived, folder_name};
+use super::upkeep::Upkeep;
 use super::{Planner, as_statement, plan_query};
 use crate::index::{self, Refresh};
-use crate::upkeep::{optimize, vacuum};
+use crate::key_text::KeyPart;
+use crate::upkeep::vacuum;
 use crate::{delta, streaming};
 
 #[derive(Debug, Clone)]
@@ -41,14 +43,7 @@ pub enum Plan {
 
 #[derive(Debug, Clone)]
 pub enum Command {
-    Optimize {
-        table: Table,
-        key: Vec<KeyPart>,
-    },
-    Vacuum {
-        table: Table,
-        retain: Option<Duration>,
-    },
+    Upkeep(Upkeep),
     CreateIndex {
         name: Ident,
         if_not_exists: bool,
@@ -76,10 +71,28 @@ pub enum Table {
     Location(String),
 }
 
-#[derive(Debug, Clone)]
-pub enum KeyPart {
-    Column(Ident),
-    Point(Ident, Ident),
+impl Table {
+    /// The name or location by which `find_table` finds it.
+    pub(super) async fn resolve(
+        self,
+        state: &SessionState,
+        planner: &dyn Planner,
+    ) -> Result<String> {
+        let folds_case = state.config_options().sql_parser.enable_ident_normalization;
+        let location = match self {
+            Self::Location(location) => location,
+            Self::Name(name) => {
+                let name = object_name_to_table_reference(name, folds_case)?;
+                match delta::path_in_name(state, &name) {
+                    // As a URL, it cannot be taken for a name.
+                    Some(path) => delta::folder_url(path)?.as_str().to_owned(),
+                    None => return Ok(name.to_quoted_string()),
+                }
+            }
+        };
+        planner.connect(state, &location).await?;
+        Ok(location)
+    }
 }
 
 impl Statement {
@@ -135,8 +148,8 @@ impl Plan {
         let report = match self {
             Self::CreateTableAs { .. } => delta::report(0),
             Self::Command(command) => match command {
-                Command::Optimize { .. } => optimize::report(Vec::new(), &[]),
-                Command::Vacuum { .. } | Command::VacuumIndex(_) => vacuum::report(&[]),
+                Command::Upkeep(statement) => return statement.schema(),
+                Command::VacuumIndex(_) => vacuum::report(&[]),
                 Command::CreateIndex { .. } | Command::RefreshIndex { .. } => {
                     index::report(0, 0, 0)
                 }
@@ -178,27 +191,8 @@ impl Command {
         let state = &ctx.state();
         let normalizes = state.config_options().sql_parser.enable_ident_normalization;
         let text = |name: Ident| IdentNormalizer::new(normalizes).normalize(name);
-        let find = |table: Table| match table {
-            Table::Name(name) => {
-                object_name_to_table_reference(name, normalizes).map(|own| own.to_quoted_string())
-            }
-            Table::Location(location) => Ok(location),
-        };
-        let exprs = |key: Vec<KeyPart>| -> Result<Vec<Expr>> {
-            let column = |name| Expr::Column(Column::new_unqualified(text(name)));
-            let exprs = key.into_iter().map(|part| match part {
-                KeyPart::Column(name) => Ok(column(name)),
-                KeyPart::Point(x, y) => scalar_udf("st_point")
-                    .map(|point| point.call(vec![column(x), column(y)]))
-                    .ok_or_else(|| internal_datafusion_err!("ST_Point is missing")),
-            });
-            exprs.collect()
-        };
         Ok(Some(match self {
-            Self::Optimize { table, key } => {
-                optimize::optimize(state, &find(table)?, &exprs(key)?).await?
-            }
-            Self::Vacuum { table, retain } => vacuum::vacuum(state, &find(table)?, retain).await?,
+            Self::Upkeep(statement) => return statement.run(ctx, planner).boxed().await,
             Self::CreateIndex {
                 name,
                 if_not_exists,
@@ -206,13 +200,14 @@ impl Command {
                 key,
                 included,
             } => {
-                let (name, table) = (folder_name(name), find(table)?);
+                let (name, table) = (folder_name(name), table.resolve(state, planner).await?);
                 if if_not_exists && index::exists(state, &name).await? {
                     return Ok(Some(index::report(0, 0, 0)?.slice(0, 0)));
                 }
                 let included: Vec<_> = included.into_iter().map(text).collect();
                 let included: Vec<_> = included.iter().map(String::as_str).collect();
-                index::create(state, &name, &table, &exprs(key)?, &included).await?
+                let key = KeyPart::exprs(key, normalizes)?;
+                index::create(state, &name, &table, &key, &included).await?
             }
             Self::RefreshIndex { name, is_full } => {
                 let extent = if is_full {

@@ -19,6 +19,7 @@ use deltalake_core::protocol::DeltaOperation;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use serde::{Deserialize, Serialize};
 
+use super::rank_curve::RankCurve;
 use crate::delta::file_set::names_of;
 use crate::delta::own_files::{DERIVED_PROPERTY, OPTIMIZING};
 use crate::delta::{Cut, DataFile, DeltaTable, Log, NewFiles, Snapshot, Writer};
@@ -37,6 +38,9 @@ const MERGED_AT: usize = 16;
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Sort {
     key: Key,
+    /// Whether its columns count alike, and not each before the next.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    interleaved: bool,
     /// The version of the table that it read.
     version: u64,
     file_size: u64,
@@ -52,6 +56,16 @@ impl Sort {
 ///
 /// Gives the clustering metrics from before and after.
 pub async fn optimize(state: &dyn Session, name: &str, key: &[Expr]) -> Result<RecordBatch> {
+    optimize_by(state, name, key, false).await
+}
+
+/// `interleaves` is for `ZORDER BY`, which differs if the key has several columns.
+pub(crate) async fn optimize_by(
+    state: &dyn Session,
+    name: &str,
+    key: &[Expr],
+    interleaves: bool,
+) -> Result<RecordBatch> {
     let provider = find_table(state, name).await?;
     let Some(table) = provider.downcast_ref::<DeltaTable>() else {
         return match as_parquet_folder(provider.as_ref()) {
@@ -64,17 +78,16 @@ pub async fn optimize(state: &dyn Session, name: &str, key: &[Expr]) -> Result<R
         };
     };
     let (before, schema) = (table.current_to_write().await?, table.schema());
-    let key = match key {
-        [] => usual_key(&before, &schema),
-        exprs => Some(Key::new(exprs, &schema)?),
+    let (key, interleaves) = match (key, before.cluster_key(table.columns())) {
+        ([], None) => usual_key(&before, &schema),
+        ([], own) => (own, false),
+        (exprs, _) => (Some(Key::new(exprs, &schema)?), interleaves),
     };
-    let mut keyed = key.iter().flat_map(Key::columns);
-    if let Some(column) = keyed.find(|own| before.columns.partitioned_by.contains(own)) {
-        return plan_err!("cannot cluster by '{column}', which is a partition column");
-    }
+    (key.iter()).try_for_each(|own| table.columns().check_cluster_key(own))?;
 
     let file_size = target_file_size(state.config_options())?;
     let sort = key.clone().map(|key| Sort {
+        interleaved: interleaves && matches!(&key, Key::Columns(names) if names.len() > 1),
         key,
         version: before.version(),
         file_size,
@@ -122,20 +135,21 @@ pub(crate) fn report(stages: Vec<&str>, rows: &[Metrics]) -> Result<RecordBatch>
     Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
 }
 
-/// That of the last OPTIMIZE, or else the first geometry column.
-fn usual_key(snapshot: &Snapshot, schema: &Schema) -> Option<Key> {
+/// That of the last OPTIMIZE, or else the first geometry column. Also whether it was interleaved.
+fn usual_key(snapshot: &Snapshot, schema: &Schema) -> (Option<Key>, bool) {
     let sorts = snapshot.files.iter().filter_map(Sort::of);
-    let last = sorts.max_by_key(|sort| sort.version).map(|sort| sort.key);
+    let last = sorts.max_by_key(|sort| sort.version);
     let fits = |key: &Key| match key {
         Key::Geometry(name) => schema
             .field_with_name(name)
             .is_ok_and(SpatialType::is_spatial),
         _ => key.columns().iter().all(|own| schema.index_of(own).is_ok()),
     };
-    last.filter(fits).or_else(|| {
-        let shapes = schema.fields().iter().find(|f| SpatialType::is_spatial(f));
-        Some(Key::Geometry(shapes?.name().clone()))
-    })
+    if let Some(last) = last.filter(|own| fits(&own.key)) {
+        return (Some(last.key), last.interleaved);
+    }
+    let shapes = schema.fields().iter().find(|f| SpatialType::is_spatial(f));
+    (shapes.map(|own| Key::Geometry(own.name().clone())), false)
 }
 
 /// For each partition that needs it, the positions of the files to rewrite, oldest first.
@@ -154,6 +168,7 @@ fn groups_to_rewrite(snapshot: &Snapshot, sort: Option<&Sort>, file_size: u64) -
             Some(wanted) => Sort::of(file(group[0])).is_some_and(|first| {
                 let tag = |own: usize| file(own).tag(SORT_TAG);
                 (&first.key, first.file_size) == (&wanted.key, wanted.file_size)
+                    && first.interleaved == wanted.interleaved
                     && group.iter().all(|&own| tag(own) == tag(group[0]))
             }),
             None => {
@@ -244,6 +259,12 @@ async fn rewrite(
             let plan = files.plan(state, &names_of(&schema), partitions).await?;
             let rows = task.reading(execute_stream(plan, Arc::clone(&context))?);
             Ok(task.writing(match sort {
+                Some(sort) if sort.interleaved => {
+                    let names = Vec::from_iter(sort.key.columns().iter().map(String::as_str));
+                    let keys = files.plan(state, &names, 1).await?;
+                    let curve = RankCurve::fit(execute_stream(keys, Arc::clone(&context))?).await?;
+                    curve.sort(rows, &context).await?
+                }
                 Some(sort) => sort.key.sort(rows, &context).await?,
                 None => rows,
             }))

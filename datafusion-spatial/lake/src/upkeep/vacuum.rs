@@ -5,19 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringArray};
 use datafusion::catalog::Session;
-use datafusion::common::{Result, plan_datafusion_err, plan_err};
+use datafusion::common::{Result, plan_datafusion_err};
 use datafusion_spatial_metrics::find_table;
-use delta_kernel::actions::deletion_vector::DeletionVectorDescriptor;
-use deltalake_core::DeltaTableError;
 use futures::TryStreamExt;
 use object_store::ObjectMeta;
 use object_store::path::Path;
 use percent_encoding::percent_decode_str;
 
+use crate::delta::local::HalfWritten;
 use crate::delta::own_files::is_bookkeeping;
-use crate::delta::{DeltaTable, Log, Snapshot, local};
+use crate::delta::{History, Snapshot, as_delta, local};
 
 /// Deletes the files that left a table longer ago than `retain`, or than its retention period.
 pub async fn vacuum(
@@ -25,11 +24,28 @@ pub async fn vacuum(
     name: &str,
     retain: Option<Duration>,
 ) -> Result<RecordBatch> {
+    report(&clear(known(state, name).await?, retain).await?)
+}
+
+/// Lists the files that [`vacuum`] would delete.
+pub(crate) async fn dry_run(
+    state: &dyn Session,
+    name: &str,
+    retain: Option<Duration>,
+) -> Result<RecordBatch> {
+    let known = known(state, name).await?;
+    let (files, half_written) = unneeded(&known, retain).await?;
+    let folder = known.log.location();
+    let folder = folder.trim_end_matches('/');
+    let mut paths = Vec::from_iter(files.iter().map(|own| format!("{folder}/{}", own.location)));
+    paths.extend((half_written.iter()).map(|own| own.on_disk.display().to_string()));
+    paths.sort_unstable();
+    listing(paths)
+}
+
+async fn known(state: &dyn Session, name: &str) -> Result<Arc<Snapshot>> {
     let table = find_table(state, name).await?;
-    let Some(table) = table.downcast_ref::<DeltaTable>() else {
-        return plan_err!("VACUUM needs a Delta table, which '{name}' is not");
-    };
-    report(&clear(table.known(), retain).await?)
+    Ok(as_delta(table.as_ref(), name, "VACUUM")?.known())
 }
 
 /// Gives the files that it deleted.
@@ -37,12 +53,25 @@ pub(crate) async fn clear(
     known: Arc<Snapshot>,
     retain: Option<Duration>,
 ) -> Result<Vec<ObjectMeta>> {
+    let (mut files, half_written) = unneeded(&known, retain).await?;
+    let paths = files.iter().map(|own| own.location.clone());
+    known.log.delete(paths.collect()).await?;
+    for file in half_written {
+        files.push(file.delete()?);
+    }
+    Ok(files)
+}
+
+async fn unneeded(
+    known: &Arc<Snapshot>,
+    retain: Option<Duration>,
+) -> Result<(Vec<ObjectMeta>, Vec<HalfWritten>)> {
     // The log is read last, so that it knows of every listed file that has been committed.
     let (log, now) = (&known.log, Utc::now());
     let mut files: Vec<_> = log.folder().list(None).try_collect().await?;
-    let half_written = local::half_written(log);
+    let mut half_written = local::half_written(log);
     let has_no_writer = local::has_no_writer(log);
-    let snapshot = log.existing(Some(&known)).await?;
+    let snapshot = log.existing(Some(known)).await?;
     snapshot.check_protocol_for_writing()?;
     let usage = Usage::of(&snapshot, &files).await?;
 
@@ -55,20 +84,38 @@ pub(crate) async fn clear(
         Some(&time) => time <= removed_before.timestamp_millis(),
         None => usage.is_data(&file.location) && file.last_modified < written_before,
     });
-    log.delete(files.iter().map(|own| own.location.clone()).collect())
-        .await?;
-
-    for file in half_written {
+    if files.iter().any(|own| is_vector(&own.location)) {
+        let needed = vectors_removed_after(&snapshot, removed_before).await?;
+        files.retain(|own| !needed.contains(&own.location));
+    }
+    half_written.retain(|file| {
         let (path, time) = (&file.object.location, file.object.last_modified);
-        let is_dead = match usage.is_data(path) {
+        match usage.is_data(path) {
             true if has_no_writer => time <= removed_before,
             is_data => (is_data || is_bookkeeping(path)) && time < written_before,
-        };
-        if is_dead {
-            files.push(file.delete()?);
+        }
+    });
+    Ok((files, half_written))
+}
+
+/// Recent versions need these. deltalake-core's list of removed files lacks their deletion vectors.
+async fn vectors_removed_after(
+    snapshot: &Arc<Snapshot>,
+    time: DateTime<Utc>,
+) -> Result<HashSet<Path>> {
+    let (history, mut paths) = (History::of(snapshot).await?, HashSet::new());
+    let old = (history.commits).partition_point(|own| own.file_time <= time.timestamp_millis());
+    for commit in &history.commits[old..] {
+        for mut removal in history.actions(commit, "remove").await? {
+            if let Some(vector) = removal.get_mut("deletionVector")
+                && let Ok(vector) = serde_json::from_value(vector.take())
+                && let Some(logged) = snapshot.vector_path(vector)?
+            {
+                paths.extend(snapshot.path_in_folder(&logged));
+            }
         }
     }
-    Ok(files)
+    Ok(paths)
 }
 
 fn earlier(now: DateTime<Utc>, period: Duration) -> Result<DateTime<Utc>> {
@@ -98,9 +145,7 @@ impl Usage {
         let (log, mut usage) = (&snapshot.log, Self::default());
         let listed: HashSet<_> = listed.iter().map(|own| &own.location).collect();
         for file in &snapshot.files {
-            let vector = (file.add.deletion_vector.clone()).map(|own| vector_url(log, own));
-            let vector = vector.transpose()?.flatten();
-            for logged in [&file.add.path].into_iter().chain(&vector) {
+            for logged in &snapshot.paths_of(file)? {
                 match snapshot.path_in_folder(logged) {
                     Some(path) if listed.contains(&path) => drop(usage.live.insert(path)),
                     _ => usage
@@ -142,8 +187,7 @@ impl Usage {
         let mut parts = folder
             .split_terminator('/')
             .skip_while(|own| *own == "_change_data");
-        let is_vector = name.starts_with("deletion_vector_") && name.ends_with(".bin");
-        (is_vector || (name.ends_with(".parquet") && !name.starts_with(['.', '_'])))
+        (is_vector(path) || (name.ends_with(".parquet") && !name.starts_with(['.', '_'])))
             && (self.folders.contains(folder) || parts.all(is_partition))
             && !self
                 .inner_tables
@@ -152,20 +196,9 @@ impl Usage {
     }
 }
 
-/// `None` if the vector is in the log itself.
-fn vector_url(
-    log: &Log,
-    vector: deltalake_core::kernel::DeletionVectorDescriptor,
-) -> Result<Option<String>> {
-    let url = DeletionVectorDescriptor::try_from(vector)
-        .and_then(|own| own.absolute_path(log.url.get_url()))
-        .map_err(DeltaTableError::from)?;
-    let decoded = |url: url::Url| {
-        percent_decode_str(url.as_str())
-            .decode_utf8_lossy()
-            .into_owned()
-    };
-    Ok(url.map(decoded))
+fn is_vector(path: &Path) -> bool {
+    let name = path.filename().unwrap_or_default();
+    name.starts_with("deletion_vector_") && name.ends_with(".bin")
 }
 
 /// In lower case, as some file systems do not tell cases apart.
@@ -184,4 +217,9 @@ pub(crate) fn report(deleted: &[ObjectMeta]) -> Result<RecordBatch> {
         ("files_deleted", deleted.len() as u64),
         ("bytes_deleted", deleted.iter().map(|file| file.size).sum()),
     ])
+}
+
+pub(crate) fn listing(paths: Vec<String>) -> Result<RecordBatch> {
+    let paths: ArrayRef = Arc::new(StringArray::from(paths));
+    Ok(RecordBatch::try_from_iter([("path", paths)])?)
 }

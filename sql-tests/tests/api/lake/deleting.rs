@@ -59,6 +59,17 @@ impl Lake {
 }
 
 #[tokio::test]
+async fn a_file_is_restored_however_its_path_is_spelled() {
+    let lake = Lake::with_files(&SPELLINGS, json!({})).await;
+    lake.run("INSERT OVERWRITE t VALUES (5)").await;
+    for _ in ["its files come back", "it has them already"] {
+        lake.run("RESTORE t VERSION AS OF 0").await;
+        lake.run("VACUUM t RETAIN 0 HOURS").await;
+        assert_eq!(lake.text("SELECT count(*), sum(id) FROM t").await, "11 11");
+    }
+}
+
+#[tokio::test]
 async fn a_remove_repeats_the_path_of_its_add() {
     for (statement, total) in [
         ("OPTIMIZE t", "11 11"),

@@ -26,6 +26,8 @@ pub enum Fate {
     IsDelayed,
     /// Another writer's commit is there first.
     IsBeaten,
+    /// The same, with these actions.
+    IsBeatenBy(&'static str),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -81,6 +83,7 @@ impl ObjectStore for FaultyStore {
             }
             Fate::IsDelayed => *self.late.lock().unwrap() = Some((path.clone(), bytes)),
             Fate::IsBeaten => drop(self.inner.put(path, r#"{"commitInfo":{}}"#.into()).await?),
+            Fate::IsBeatenBy(actions) => drop(self.inner.put(path, actions.into()).await?),
         }
         (self.is_unreadable).store(matches!(fate, Fate::LandsUnseen), Ordering::SeqCst);
         let (path, source) = (path.to_string(), "injected".into());

@@ -4,6 +4,7 @@ mod appends;
 mod calls;
 mod change_property;
 mod changes;
+mod clustering;
 mod commits;
 mod deleting;
 mod faulty_store;
@@ -11,9 +12,11 @@ mod foreign;
 mod index_property;
 mod inserts;
 mod log;
+mod mapping;
 mod metrics_property;
 mod optimize;
 mod streaming;
+mod versions;
 
 use std::path::PathBuf;
 

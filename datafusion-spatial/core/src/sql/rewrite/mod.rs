@@ -44,6 +44,8 @@ use self::result_names::ResultNames;
 use self::template::called;
 pub use self::unknown_function::{closest, function_names};
 use self::when_typed::{TypedRewrites, when_typed};
+#[cfg(feature = "lake")]
+use super::tables::delta;
 use super::tables::readers;
 use crate::mends;
 
@@ -121,6 +123,8 @@ struct Context<'a> {
 /// DataFusion's plan of the rewritten statement. The `state` is the statement's own.
 pub async fn plan(mut state: SessionState, mut statement: Statement) -> Result<LogicalPlan> {
     let definition = view_definition(&statement);
+    #[cfg(feature = "lake")]
+    delta::name_as_tables(&mut statement);
     readers::name_as_tables(&mut statement, &state);
     let known = Known::of(&state, &mut statement).await;
     serial::give_counters(&mut state, &mut statement)?;
@@ -162,10 +166,12 @@ fn apply(
 
 /// It is shown, and parsed again, so it must be taken while the statement is still plain SQL.
 fn view_definition(statement: &Statement) -> Option<String> {
-    let Statement::Statement(statement) = statement else {
-        return None;
-    };
-    matches!(**statement, ast::Statement::CreateView(_)).then(|| statement.to_string())
+    let is_view = matches!(statement, Statement::Statement(own) if matches!(**own, ast::Statement::CreateView(_)));
+    #[cfg(feature = "lake")]
+    let text = || delta::text_of(statement.clone());
+    #[cfg(not(feature = "lake"))]
+    let text = || statement.to_string();
+    is_view.then(text)
 }
 
 impl Context<'_> {

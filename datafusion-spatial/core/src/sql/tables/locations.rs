@@ -12,8 +12,8 @@ use async_trait::async_trait;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::catalog::view::ViewTable;
 use datafusion::catalog::{
-    CatalogProvider, CatalogProviderList, DynamicFileCatalog, MemTable, SchemaProvider,
-    TableProvider,
+    CatalogProvider, CatalogProviderList, DynamicFileCatalog, MemTable, MemorySchemaProvider,
+    SchemaProvider, TableProvider,
 };
 use datafusion::common::{Result, TableReference, plan_datafusion_err, plan_err};
 use datafusion::datasource::provider_as_source;
@@ -26,18 +26,27 @@ use datafusion_spatial_metrics::InstalledLake;
 use super::readers::Call;
 use super::{spatial_columns, spatial_ref_sys};
 
-type Tables = HashMap<String, Arc<dyn TableProvider>>;
+pub type Tables = HashMap<String, Arc<dyn TableProvider>>;
+
+/// A host decides whether its SQL may read files, with `enable_url_table`.
+pub fn may_read_files(state: &SessionState) -> bool {
+    (state.catalog_list().as_ref() as &dyn Any).is::<DynamicFileCatalog>()
+        || state.config().get_extension::<FilesAsTables>().is_some()
+}
+
+pub fn refuse_files<T>() -> Result<T> {
+    plan_err!(
+        "this session's SQL may not read files; its host can allow that with enable_url_table"
+    )
+}
 
 /// Gives a state that also has, as tables, the locations among these names.
 pub async fn open_all(
     mut state: SessionState,
     names: &[TableReference],
     calls: Vec<Call>,
+    is_allowed: bool,
 ) -> Result<SessionState> {
-    // A host decides whether its SQL may read files, with `enable_url_table`.
-    let catalogs = Arc::clone(state.catalog_list());
-    let is_allowed = (catalogs.as_ref() as &dyn Any).is::<DynamicFileCatalog>()
-        || state.config().get_extension::<FilesAsTables>().is_some();
     let mut tables = Tables::new();
     for name in names {
         let text = name.table();
@@ -59,26 +68,28 @@ pub async fn open_all(
     }
     for call in calls {
         if !is_allowed {
-            return plan_err!(
-                "this session's SQL may not read files; its host can allow that with enable_url_table"
-            );
+            return refuse_files();
         }
         tables.insert(call.table_name(), call.open(&state).await?);
     }
-    if !tables.is_empty() {
-        let (inner, tables) = (catalogs, Arc::new(tables));
-        state.register_catalog_list(Arc::new(Overlay { inner, tables }));
-    }
+    add_tables(&mut state, None, tables);
     Ok(state)
 }
 
 /// Gives a statement's state one more table.
 pub fn add(state: &mut SessionState, name: String, table: Arc<dyn TableProvider>) {
-    let (inner, tables) = (
-        Arc::clone(state.catalog_list()),
-        Arc::new([(name, table)].into()),
-    );
-    state.register_catalog_list(Arc::new(Overlay { inner, tables }));
+    add_tables(state, None, Tables::from([(name, table)]));
+}
+
+/// They are found in that schema, which need not exist, or else in any.
+pub fn add_tables(state: &mut SessionState, schema: Option<&str>, tables: Tables) {
+    if !tables.is_empty() {
+        state.register_catalog_list(Arc::new(Overlay {
+            inner: Arc::clone(state.catalog_list()),
+            schema: schema.map(Arc::from),
+            tables: Arc::new(tables),
+        }));
+    }
 }
 
 /// It is a view, so that an INSERT fails and does not vanish.
@@ -99,6 +110,15 @@ pub async fn connect(state: &SessionState, text: &str) -> Result<Location> {
             .await?;
     }
     Ok(location)
+}
+
+/// As [`connect`], for the folder of a table, in whose name no character is a wildcard.
+#[cfg(feature = "lake")]
+pub async fn connect_if_remote(state: &SessionState, text: &str) -> Result<()> {
+    if text.contains("://") && !text.starts_with("file:") {
+        connect(state, text).await?;
+    }
+    Ok(())
 }
 
 /// For text that can only be a location.
@@ -124,13 +144,17 @@ async fn open(state: &SessionState, text: &str) -> Result<Option<Arc<dyn TablePr
 #[derive(Debug)]
 struct Overlay<T: ?Sized> {
     inner: Arc<T>,
+    schema: Option<Arc<str>>,
     tables: Arc<Tables>,
 }
 
 impl<T: ?Sized> Overlay<T> {
     fn over<U: ?Sized>(&self, inner: Arc<U>) -> Arc<Overlay<U>> {
-        let tables = Arc::clone(&self.tables);
-        Arc::new(Overlay { inner, tables })
+        Arc::new(Overlay {
+            inner,
+            schema: self.schema.clone(),
+            tables: Arc::clone(&self.tables),
+        })
     }
 }
 
@@ -158,7 +182,12 @@ impl CatalogProvider for Overlay<dyn CatalogProvider> {
     }
 
     fn schema(&self, name: &str) -> Option<Arc<dyn SchemaProvider>> {
-        Some(self.over(self.inner.schema(name)?))
+        let inner = match (self.inner.schema(name), self.schema.as_deref()) {
+            (inner, Some(own)) if own != name => return inner,
+            (None, Some(_)) => Arc::new(MemorySchemaProvider::new()),
+            (inner, _) => inner?,
+        };
+        Some(self.over(inner))
     }
 }
 
@@ -176,6 +205,6 @@ impl SchemaProvider for Overlay<dyn SchemaProvider> {
     }
 
     fn table_exist(&self, name: &str) -> bool {
-        self.inner.table_exist(name)
+        self.inner.table_exist(name) || (self.schema.is_some() && self.tables.contains_key(name))
     }
 }

@@ -1,5 +1,7 @@
 //! Finding the tables that a statement names, once, before it is planned.
 
+#[cfg(feature = "lake")]
+pub mod delta;
 mod locations;
 pub mod readers;
 mod spatial_columns;
@@ -9,9 +11,12 @@ pub mod views;
 use datafusion::common::{ResolvedTableReference, Result, TableReference};
 use datafusion::execution::SessionState;
 use datafusion::prelude::SessionContext;
-use datafusion::sql::parser::Statement;
+use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::planner::object_name_to_table_reference;
-use datafusion::sql::sqlparser::ast::{self, ObjectName, Query};
+use datafusion::sql::sqlparser::ast::{self, ObjectName, Query, Visit, Visitor};
+
+#[cfg(feature = "lake")]
+pub use locations::connect_if_remote;
 
 pub use locations::add;
 
@@ -32,7 +37,30 @@ pub async fn find(
         datafusion_spatial_lake::sql::attach_table(ctx, &state, name).await?;
     }
     let calls = readers::Call::all_in(statement, &state);
-    locations::open_all(state, &names.read, calls).await
+    let may_read_files = locations::may_read_files(&state);
+    let state = locations::open_all(state, &names.read, calls, may_read_files).await;
+    #[cfg(feature = "lake")]
+    let state = Box::pin(delta::open_all(
+        state?,
+        statement,
+        &names.read,
+        may_read_files,
+    ))
+    .await;
+    state
+}
+
+/// Visits the parts of a statement that can name tables.
+fn search(statement: &Statement, visitor: &mut impl Visitor) {
+    match statement {
+        Statement::Explain(explain) => search(&explain.statement, visitor),
+        Statement::Statement(inner) => drop(inner.visit(visitor)),
+        Statement::CopyTo(copy) => match &copy.source {
+            CopyToSource::Query(query) => drop(query.visit(visitor)),
+            CopyToSource::Relation(_) => {}
+        },
+        _ => {}
+    }
 }
 
 /// Fails unless a query could read the table.

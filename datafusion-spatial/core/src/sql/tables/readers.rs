@@ -12,10 +12,10 @@ use datafusion::common::{Result, internal_err, plan_datafusion_err, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, LogicalPlanBuilder};
-use datafusion::sql::parser::{CopyToSource, CreateExternalTable, Statement};
+use datafusion::sql::parser::{CreateExternalTable, Statement};
 use datafusion::sql::sqlparser::ast::{
     self, BinaryOperator, ColumnDef, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableAlias,
-    TableFactor, Value, Visit, Visitor, VisitorMut,
+    TableFactor, Value, Visitor, VisitorMut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
@@ -77,15 +77,7 @@ impl Call {
             }
         }
         let mut search = Search(state, Vec::new());
-        let _ = match statement {
-            Statement::Explain(explain) => return Self::all_in(&explain.statement, state),
-            Statement::Statement(inner) => inner.visit(&mut search),
-            Statement::CopyTo(copy) => match &copy.source {
-                CopyToSource::Query(query) => query.visit(&mut search),
-                CopyToSource::Relation(_) => return Vec::new(),
-            },
-            _ => return Vec::new(),
-        };
+        super::search(statement, &mut search);
         search.1
     }
 
