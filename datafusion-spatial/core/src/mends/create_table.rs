@@ -77,11 +77,8 @@ impl NewTable {
         };
         let given = query.schema().as_arrow();
         let fields = given.fields().iter().enumerate().map(|(index, field)| {
-            let is_nullable = self
-                .is_nullable
-                .get(index)
-                .copied()
-                .unwrap_or(field.is_nullable());
+            // That the first rows have no NULL says nothing of later ones.
+            let is_nullable = self.is_nullable.get(index).is_none_or(|&declared| declared);
             (field.as_ref().clone()).with_nullable(is_nullable && !rules.is_in_primary_key(index))
         });
         let schema = Arc::new(Schema::new_with_metadata(
