@@ -25,8 +25,10 @@ OUR_CHANGES = [
     "UPDATE t SET n = n + 100, geom = ST_Translate(geom, 1, 1) WHERE id % 1000 = 7",
     "ALTER TABLE t ADD COLUMN note TEXT",
     "UPDATE t SET note = 'zone ' || k FROM (SELECT 1 AS k, ST_MakeEnvelope(0, 0, 9, 9, 3857) AS g) z WHERE ST_Contains(g, geom)",
-    "MERGE INTO t USING range(-5, 5) s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET part = 'a/b=c%' "
-    "WHEN NOT MATCHED THEN INSERT (id, part, n) VALUES (id, 'new', 0)",
+    (
+        "MERGE INTO t USING range(-5, 5) s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET part = 'a/b=c%' "
+        "WHEN NOT MATCHED THEN INSERT (id, part, n) VALUES (id, 'new', 0)"
+    ),
     "UPDATE t SET n = -n WHERE part = 'a/b=c%'",
     "ALTER TABLE t RENAME note TO remark, DROP COLUMN day",
     "ALTER TABLE t ALTER geom TYPE GEOMETRY(4326) USING ST_Transform(geom, 4326)",
