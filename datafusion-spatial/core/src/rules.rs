@@ -20,7 +20,7 @@ use datafusion_spatial_functions::typing::SpatialTyping;
 use datafusion_spatial_functions::window::ReserveClusteredRows;
 use datafusion_spatial_join::{self as join, HINT_SEARCH};
 #[cfg(feature = "lake")]
-use datafusion_spatial_lake::index::{ChooseIndexes, IndexNotes};
+use datafusion_spatial_lake::index::{ChooseIndexes, DropReplacedRowsFirst, IndexNotes};
 
 use self::Place::{After, Before, Last, Next};
 use crate::mends::{ChangeMatchingRows, RefuseLostFilters, SpatialOrder};
@@ -78,6 +78,9 @@ fn physical_rules() -> Vec<(Place, Arc<dyn PhysicalOptimizerRule + Send + Sync>)
         ),
         // The scans have their filters, and files are not yet divided among the partitions.
         (After(push_filters), Arc::new(Pruning::Files(HINT_SEARCH))),
+        // No later rule merges filters.
+        #[cfg(feature = "lake")]
+        (Next, Arc::new(DropReplacedRowsFirst)),
         // The rest come at the end, so that DataFusion's rules see only its own sources.
         // This one moves the cuts that those rules have made in files.
         (Before(final_check), Arc::new(EvenShares(HINT_SEARCH))),

@@ -37,7 +37,7 @@ pub use constants::Constants;
 pub use declare::Relation;
 pub use install::install;
 pub use memory::use_pool_of;
-pub use origin::Origin;
+pub use origin::{Origin, casts_by_srid};
 pub use registry::{
     SCALAR_SUFFIX, aggregate_udf, declaration_of, host_udf, scalar_udf, window_udf,
 };

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::DataType;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::physical_expr::expressions::{CastExpr, Column};
 use datafusion::physical_expr::{PhysicalExpr, ScalarFunctionExpr};
+use datafusion_spatial_types::{Crs, SpatialType};
 
+use crate::convert::Convert;
 use crate::typing::passes_vertices_on;
 use crate::udf::SpatialUdf;
 
@@ -60,6 +63,17 @@ impl Origin {
             None
         }
     }
+}
+
+/// Whether an expression casts a `GEOMETRY(ANY)`, which fails for a value of the wrong SRID.
+pub fn casts_by_srid(expr: &Arc<dyn PhysicalExpr>) -> bool {
+    let source_of = |expr: &Arc<dyn PhysicalExpr>| {
+        let call = expr.downcast_ref::<ScalarFunctionExpr>()?;
+        let convert = call.fun().inner().downcast_ref::<Convert>()?;
+        SpatialType::of(convert.source.as_ref()?).ok()?
+    };
+    expr.exists(|own| Ok(source_of(own).is_some_and(|own| own.crs == Crs::PerValue)))
+        .unwrap_or(true)
 }
 
 fn column_under_cast(

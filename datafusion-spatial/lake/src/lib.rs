@@ -16,6 +16,7 @@ pub mod install;
 mod key_text;
 mod progress;
 mod records;
+mod relative;
 mod sort_key;
 pub mod sql;
 pub mod streaming;

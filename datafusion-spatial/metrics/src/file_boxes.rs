@@ -6,8 +6,10 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use datafusion::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use datafusion::catalog::Session;
 use datafusion::common::{Result, plan_err};
+use datafusion::datasource::listing::PartitionedFile;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_geometry::{Dims, Geometry, Rect, Shape};
+use datafusion_spatial_pruning::LoggedBoxes;
 use datafusion_spatial_types::{Crs, Kind, SpatialType, WkbBuilder};
 
 use super::{Layout, Span};
@@ -41,6 +43,11 @@ pub(crate) async fn rows(
     let mut boxes = WkbBuilder::with_capacity(layout.files.len());
     for ((file, span), groups) in layout.files.iter().zip(spans).zip(groups) {
         let path = format!("{}{}", layout.store, file.path());
+        // The file of a `GEOMETRY(ANY)` may have one of its own.
+        let srid = match logged_srids(file, layout, origin).as_deref() {
+            Some([own] | [0, own]) => *own,
+            _ => srid,
+        };
         let total = groups.iter().map(|group| group.rows).sum();
         let whole = (None, total, file.object_meta.size as i64, span);
         let parts = (0..).zip(&groups);
@@ -64,6 +71,13 @@ pub(crate) async fn rows(
         Arc::new(boxes.finish()),
     ];
     Ok(RecordBatch::try_new(schema(), columns)?)
+}
+
+fn logged_srids(file: &PartitionedFile, layout: &Layout, origin: Origin) -> Option<Vec<i32>> {
+    match origin {
+        Origin::Shapes(column) => LoggedBoxes::srids(file, layout.schema.field(column).name()),
+        Origin::Points { .. } => None,
+    }
 }
 
 fn chosen_origin(layout: &Layout, column: Option<&String>) -> Result<Origin> {

@@ -1,6 +1,6 @@
 //! The hints of one scan, as a constraint that tightens while the query runs.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::Operator;
@@ -11,7 +11,7 @@ use datafusion_spatial_functions::Origin;
 use datafusion_spatial_geometry::index::region::{Extent, Region};
 
 use super::predicate::{Comparison, constraint_of, number};
-use super::{Constraint, Hint, Purpose};
+use super::{Constraint, Hint, Pairing, Purpose};
 
 /// Constants are evaluated on first use and then kept, so make new criteria for each run.
 #[derive(Debug)]
@@ -19,7 +19,16 @@ pub struct Criteria {
     hints: Vec<Hint>,
     origins: Vec<Origin>,
     filters: OnceLock<Constraint>,
-    target: OnceLock<Option<(usize, Region)>>,
+    target: OnceLock<Option<Target>>,
+}
+
+/// What the rows that are wanted are nearest to.
+#[derive(Debug)]
+struct Target {
+    operand: PhysicalExprRef,
+    origin: usize,
+    region: Region,
+    pairing: Pairing,
 }
 
 impl Criteria {
@@ -59,17 +68,14 @@ impl Criteria {
             let Purpose::Probe(region) = &hint.purpose else {
                 return None;
             };
-            Some(Constraint::Meets(
-                self.number_of(Origin::of(&hint.expr)?)?,
-                region.get()?,
-            ))
+            let (region, pairing) = region.get()?;
+            let origin = self.number_of(Origin::of(&hint.expr)?)?;
+            Some(pairing.constraint(&hint.expr, origin, region))
         });
         let nearest = self.sort().and_then(|(_, threshold)| {
-            let (origin, target) = self.target()?;
-            Some(Constraint::Meets(
-                *origin,
-                target.widened(farthest_kept(threshold)?)?,
-            ))
+            let target = self.target()?;
+            let region = target.region.widened(farthest_kept(threshold)?)?;
+            Some((target.pairing).constraint(&target.operand, target.origin, region))
         });
         Constraint::all(joins.chain(nearest).chain([self.filters().clone()]))
     }
@@ -82,7 +88,7 @@ impl Criteria {
 
     /// The order in which to read, lowest first, given an extent for each origin.
     pub fn remoteness(&self, extents: &[Extent]) -> f64 {
-        (self.target()).map_or(0.0, |(origin, target)| target.remoteness(&extents[*origin]))
+        (self.target()).map_or(0.0, |own| own.region.remoteness(&extents[own.origin]))
     }
 
     fn sort(&self) -> Option<(Comparison, &PhysicalExprRef)> {
@@ -94,10 +100,15 @@ impl Criteria {
         })
     }
 
-    fn target(&self) -> Option<&(usize, Region)> {
+    fn target(&self) -> Option<&Target> {
         let target = self.target.get_or_init(|| {
             let (distance, _) = self.sort()?;
-            Some((self.number_of(distance.origin)?, distance.region()?))
+            Some(Target {
+                operand: Arc::clone(distance.operand()),
+                origin: self.number_of(distance.origin)?,
+                region: distance.region()?,
+                pairing: distance.pairing()?,
+            })
         });
         target.as_ref()
     }

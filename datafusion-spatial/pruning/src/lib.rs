@@ -15,10 +15,12 @@ mod hints;
 mod logged;
 mod predicate;
 mod probe_region;
+mod srid_check;
 
 pub use constraint::Constraint;
 pub use criteria::Criteria;
 pub use explain::fmt_hints;
 pub use hints::{Hint, HintSearch, JoinFacts, Purpose};
-pub use logged::LoggedBoxes;
+pub use logged::{LoggedBoxes, LoggedFile};
 pub use probe_region::ProbeRegion;
+pub use srid_check::{Pairing, SridCheck, SridsOf, has_knowable_srids};

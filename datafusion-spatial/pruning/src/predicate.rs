@@ -16,7 +16,7 @@ use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Pattern, Predicate, Prepared, Wkb, geography};
 use datafusion_spatial_types::{Crs, GeometryColumn, Kind};
 
-use super::Constraint;
+use super::{Constraint, Pairing, has_knowable_srids};
 
 /// A call that compares stored values with a constant.
 pub(super) struct Comparison {
@@ -31,11 +31,37 @@ impl Comparison {
         let call = SpatialCall::implied_by(expr)?;
         let constant = call.operands.iter().position(is_constant)?;
         let origin = Origin::of(&call.operands[1 - constant])?;
-        // Skipping a row would hide that its SRID is the wrong one.
-        (call.types[1 - constant].crs != Crs::PerValue).then_some(Self {
-            call,
-            origin,
-            constant,
+        has_knowable_srids(&call.operands[1 - constant], &call.types[1 - constant].crs).then_some(
+            Self {
+                call,
+                origin,
+                constant,
+            },
+        )
+    }
+
+    /// The one that gives the stored values.
+    pub fn operand(&self) -> &PhysicalExprRef {
+        &self.call.operands[1 - self.constant]
+    }
+
+    pub fn pairing(&self) -> Option<Pairing> {
+        let others = match &self.call.types[self.constant].crs {
+            Crs::PerValue => match evaluate(&self.call.operands[self.constant])? {
+                ScalarValue::BinaryView(Some(bytes)) => {
+                    vec![Crs::from_srid(
+                        Wkb::new(&bytes).header().ok()?.srid.unwrap_or(0),
+                    )]
+                }
+                other if other.is_null() => Vec::new(),
+                _ => return None,
+            },
+            crs => vec![crs.clone()],
+        };
+        Some(Pairing {
+            own: self.call.types[1 - self.constant].crs.clone(),
+            others,
+            on_globe: matches!(self.call.relation, Relation::DistanceOnGlobe(_)),
         })
     }
 
@@ -49,7 +75,7 @@ impl Comparison {
         })
     }
 
-    /// Where the constant lies, or `None` if that is not known or the call is going to fail.
+    /// Where the constant lies, or `None` if that is not known.
     pub fn region(&self) -> Option<Region> {
         let value = evaluate(&self.call.operands[self.constant])?;
         if value.is_null() {
@@ -58,7 +84,6 @@ impl Comparison {
         let column = GeometryColumn::try_new(&value.to_array().ok()?).ok()?;
         let mut scratch = [0; POINT_LEN];
         let wkb = column.wkb(0, &mut scratch);
-        let crs = self.common_crs(wkb)?;
         let is_geography = self.call.types[0].kind == Kind::Geography;
         match self.call.relation {
             // The box that the operator takes for an arc may be wider than any that is stored.
@@ -67,7 +92,6 @@ impl Comparison {
                 &[Prepared::from_wkb(wkb).ok()?.bounds()],
                 false,
             )),
-            Relation::DistanceOnGlobe(_) if crs != Crs::Unknown && !crs.is_lon_lat() => None,
             relation if is_geography || matches!(relation, Relation::DistanceOnGlobe(_)) => {
                 geography::bounds(wkb).ok().map(Region::of_bounds)
             }
@@ -79,14 +103,6 @@ impl Comparison {
                 (!matches_empty).then(|| Region::of_shape(shape))
             }
         }
-    }
-
-    fn common_crs(&self, constant: Wkb) -> Option<Crs> {
-        let own = match &self.call.types[self.constant].crs {
-            Crs::PerValue => Crs::from_srid(constant.header().ok()?.srid.unwrap_or(0)),
-            crs => crs.clone(),
-        };
-        own.common(&self.call.types[1 - self.constant].crs).ok()
     }
 
     /// The region that a value meets if the call is true.
@@ -124,9 +140,9 @@ pub(super) fn constraint_of(predicate: &PhysicalExprRef, origins: &[Origin]) -> 
             of(binary.left())
         }
         _ => {
-            let meets = contact(predicate).and_then(|(origin, region)| {
-                let number = origins.iter().position(|own| *own == origin)?;
-                Some(Constraint::Meets(number, region))
+            let meets = contact(predicate).and_then(|(test, region)| {
+                let number = origins.iter().position(|own| *own == test.origin)?;
+                Some(test.pairing()?.constraint(test.operand(), number, region))
             });
             meets.unwrap_or(Constraint::ALWAYS)
         }
@@ -134,15 +150,15 @@ pub(super) fn constraint_of(predicate: &PhysicalExprRef, origins: &[Origin]) -> 
 }
 
 /// The region that a single test needs a value to meet.
-fn contact(test: &PhysicalExprRef) -> Option<(Origin, Region)> {
+fn contact(test: &PhysicalExprRef) -> Option<(Comparison, Region)> {
     if let Some(not) = test.downcast_ref::<NotExpr>() {
         let comparison = Comparison::recognise(not.arg())
             .filter(|own| own.call.relation == Relation::Topological(Predicate::Disjoint))?;
-        return Some((comparison.origin, comparison.region()?));
+        return comparison.region().map(|region| (comparison, region));
     }
     let Some(binary) = test.downcast_ref::<BinaryExpr>() else {
         let comparison = Comparison::recognise(test)?;
-        return Some((comparison.origin, comparison.region_if_true()?));
+        return (comparison.region_if_true()).map(|region| (comparison, region));
     };
     let (left, right) = (binary.left(), binary.right());
     let (distance, limit) = match binary.op() {
@@ -153,7 +169,8 @@ fn contact(test: &PhysicalExprRef) -> Option<(Origin, Region)> {
     };
     let comparison = Comparison::recognise_distance(distance)?;
     let limit = number(limit)?;
-    Some((comparison.origin, comparison.region()?.widened(limit)?))
+    let region = comparison.region()?.widened(limit)?;
+    Some((comparison, region))
 }
 
 fn is_constant(expr: &PhysicalExprRef) -> bool {

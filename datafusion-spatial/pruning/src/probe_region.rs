@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use datafusion_spatial_geometry::index::region::Region;
 
+use super::Pairing;
+
 /// Where a probe row must lie to have a match. The join sets it before it reads the probe side.
 #[derive(Debug, Clone, Default)]
 pub struct ProbeRegion(Arc<Shared>);
@@ -12,7 +14,7 @@ pub struct ProbeRegion(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     is_requested: AtomicBool,
-    region: Mutex<Option<Region>>,
+    region: Mutex<Option<(Region, Pairing)>>,
 }
 
 impl ProbeRegion {
@@ -22,12 +24,12 @@ impl ProbeRegion {
     }
 
     /// `None` means anywhere.
-    pub fn get(&self) -> Option<Region> {
+    pub fn get(&self) -> Option<(Region, Pairing)> {
         let region = self.0.region.lock();
         region.unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    pub fn update(&self, make: impl FnOnce() -> Option<Region>) {
+    pub fn update(&self, make: impl FnOnce() -> Option<(Region, Pairing)>) {
         if self.0.is_requested.load(Ordering::Relaxed) {
             let region = make();
             *self.0.region.lock().unwrap_or_else(PoisonError::into_inner) = region;

@@ -1,5 +1,6 @@
 //! OPTIMIZE and indexes across processes, some of which are killed.
 
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
@@ -144,6 +145,32 @@ fn two_at_once_leave_each_row_once() {
         table.check();
     }
     table.run("REFRESH INDEX i");
+    table.check_index_is_fresh();
+}
+
+#[test]
+fn vacuum_index_spares_the_query_of_another_process() {
+    let mut table = Table::new();
+    let appends: String = (0..6).map(|_| table.append()).collect();
+    table.run(&format!(
+        "{appends} CREATE INDEX i ON t (geom) INCLUDE (id)"
+    ));
+    // It stops when the pipe is full, with most of the index's files yet to be opened.
+    let query = "SET datafusion.execution.target_partitions = 1;
+        SET datafusion.execution.batch_size = 100;
+        SELECT id, repeat('x', 100) FROM t WHERE ST_DWithin(geom, ST_Point(0, 0), 1e6)";
+    let mut command = (table.shell).command(&["-q", "--format", "csv", "-c", SETUP, "-c", query]);
+    let mut reader = command.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(reader.stdout.take().unwrap()).lines();
+    lines.next().unwrap().unwrap();
+
+    assert_has(
+        &table.run("REFRESH INDEX i FULL; VACUUM INDEX i"),
+        "\n0,0\n",
+    );
+    assert_eq!(lines.count() as u64, table.rows);
+    assert!(reader.wait().unwrap().success());
+    assert!(!table.run("VACUUM INDEX i").contains("\n0,0\n"));
     table.check_index_is_fresh();
 }
 

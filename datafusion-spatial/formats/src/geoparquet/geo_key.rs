@@ -12,6 +12,9 @@ use crate::covering::SIDES;
 
 pub const GEO_KEY: &str = "geo";
 
+/// A key of the same form for the coverings of columns of EWKB, which GeoParquet cannot describe.
+pub const EWKB_KEY: &str = "datafusion_spatial.ewkb";
+
 /// What a file says of one geometry column.
 #[derive(Debug, Clone)]
 pub struct GeoColumn {
@@ -95,9 +98,10 @@ pub fn stamp(created_by: &str, groups: &[RowGroupMetaData]) -> String {
     format!("{rows} rows in {bytes} bytes by {created_by}")
 }
 
-pub fn whereabouts(text: &str, name: &str) -> Whereabouts {
-    let geo: Value = serde_json::from_str(text).unwrap_or_default();
-    let column = &geo["columns"][name];
+/// `None` unless the key describes the column.
+pub fn whereabouts(text: &str, name: &str) -> Option<Whereabouts> {
+    let geo: Value = serde_json::from_str(text).ok()?;
+    let column = geo["columns"].get(name)?;
     let bbox = items(&column["bbox"], Value::as_f64).and_then(|bbox| match bbox[..] {
         [xmin, ymin, xmax, ymax]
         | [xmin, ymin, _, xmax, ymax, _]
@@ -110,12 +114,12 @@ pub fn whereabouts(text: &str, name: &str) -> Whereabouts {
         .map(|side| items(&column["covering"]["bbox"][side], text))
         .collect();
     let types = items(&column["geometry_types"], text).unwrap_or_default();
-    Whereabouts {
+    Some(Whereabouts {
         bbox,
         stamp: geo[STAMP].as_str().map(str::to_owned),
         covering: covering.and_then(|paths| paths.try_into().ok()),
         only_points: !types.is_empty() && types.iter().all(|name| name.starts_with("Point")),
-    }
+    })
 }
 
 fn items<T>(list: &Value, read: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion_spatial_geometry::index::PairTest;
-use datafusion_spatial_pruning::{HintSearch, JoinFacts, ProbeRegion};
-use datafusion_spatial_types::Crs;
+use datafusion_spatial_pruning::{HintSearch, JoinFacts, ProbeRegion, has_knowable_srids};
 
 use super::Sharing;
 use crate::SpatialJoinExec;
@@ -40,8 +39,7 @@ impl SpatialJoinExec {
             && term.widened_side() == INDEXED
             // The box that `&&` takes for an arc may be wider than any that is stored.
             && term.test != PairTest::GlobeBoxes
-            // Skipping a row would hide that its SRID is the wrong one.
-            && operand.crs != Crs::PerValue;
+            && has_knowable_srids(&operand.expr, &operand.crs);
         is_sound.then(|| (Arc::clone(&operand.expr), self.probe_region.clone()))
     }
 }

@@ -248,6 +248,10 @@ impl TermValues {
 }
 
 impl Systems {
+    pub fn of_first_term(&self) -> &[Crs] {
+        self.0.first().map_or(&[], Vec::as_slice)
+    }
+
     pub fn add(&mut self, more: Self) {
         self.0.resize(more.0.len().max(self.0.len()), Vec::new());
         for (own, more) in self.0.iter_mut().zip(more.0) {

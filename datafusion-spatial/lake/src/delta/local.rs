@@ -78,6 +78,11 @@ pub(super) fn announce_writer(log: &Log) -> Option<File> {
     folder.lock_shared().ok().map(|()| folder)
 }
 
+/// Whoever reads an index takes the lock of a writer, so that VACUUM knows of it.
+pub(crate) fn announce_reader(log: &Log) -> Option<File> {
+    announce_writer(log)
+}
+
 /// Whether it is certain that no process has announced itself as a writer.
 pub(crate) fn has_no_writer(log: &Log) -> bool {
     let folder = folder(log).and_then(|own| File::open(own).ok());

@@ -1,6 +1,6 @@
 //! What the log says of each file's values.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array};
@@ -12,11 +12,13 @@ use datafusion::common::pruning::PruningStatistics;
 use datafusion::common::{Column, ScalarValue};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_optimizer::pruning::PruningPredicateBuilder;
+use datafusion_spatial_formats::geoparquet::Coverings;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_geometry::index::region::Extent;
-use datafusion_spatial_pruning::LoggedBoxes;
+use datafusion_spatial_pruning::{LoggedBoxes, LoggedFile};
+use datafusion_spatial_types::{Crs, SpatialType};
 
-use super::Snapshot;
+use super::{DataFile, Snapshot};
 
 /// Delta has no statistics for binary columns, so a file's box is a tag: this, and the column's name.
 pub(super) const BOX_TAG: &str = "datafusion-spatial.box.";
@@ -26,6 +28,56 @@ pub(super) const EMPTY_BOX: &str = "empty";
 
 /// What follows the four sides if every value is a point.
 pub(super) const ONLY_POINTS: &str = " points";
+
+/// With the name of a `GEOMETRY(ANY)`, the tag that lists the SRIDs of its values.
+const SRIDS_TAG: &str = "datafusion-spatial.srids.";
+
+/// A longer list is left out.
+const MAX_SRIDS: usize = 64;
+
+/// For each `GEOMETRY(ANY)`, all SRIDs that some rows carry, or `None` if they are not known.
+#[derive(Default)]
+pub(super) struct Srids(HashMap<String, Option<BTreeSet<i32>>>);
+
+impl Srids {
+    pub fn seen_by(coverings: &Coverings) -> Self {
+        let columns = coverings.columns();
+        let seen = columns.filter_map(|own| Some((own.name.to_owned(), Some(own.srids?.clone()))));
+        Self(seen.collect())
+    }
+
+    /// Of a file whose row groups have some columns written anew, and the others copied from `old`.
+    pub fn of_spliced(groups: &[Self], table: &Coverings, old: &DataFile) -> Self {
+        let mut all = Self::seen_by(table);
+        for (column, srids) in &mut all.0 {
+            let copied = logged_srids(old, column).map(BTreeSet::from_iter);
+            let mut each = groups
+                .iter()
+                .map(|own| own.0.get(column).unwrap_or(&copied));
+            *srids = each.try_fold(BTreeSet::new(), |all, own| Some(&all | own.as_ref()?));
+        }
+        all
+    }
+
+    pub fn tags(self) -> impl Iterator<Item = (String, Option<String>)> {
+        self.0.into_iter().filter_map(|(column, srids)| {
+            let text = match srids? {
+                srids if srids.len() > MAX_SRIDS => "many".to_owned(),
+                srids => Vec::from_iter(srids.iter().map(i32::to_string)).join(" "),
+            };
+            Some((format!("{SRIDS_TAG}{column}"), Some(text)))
+        })
+    }
+}
+
+fn srids_tag<'a>(file: &'a DataFile, column: &str) -> Option<&'a str> {
+    file.tag(&format!("{SRIDS_TAG}{column}"))
+}
+
+fn logged_srids(file: &DataFile, column: &str) -> Option<Vec<i32>> {
+    let numbers = srids_tag(file, column)?.split_whitespace();
+    numbers.map(|own| own.parse().ok()).collect()
+}
 
 /// A container for each file of a snapshot.
 pub(crate) struct LogStatistics {
@@ -144,16 +196,34 @@ impl Snapshot {
 
     pub(super) fn boxes_of(self: &Arc<Self>, file: usize) -> LoggedBoxes {
         let snapshot = Arc::clone(self);
-        LoggedBoxes(Box::new(move |schema, origin| {
-            (snapshot.extent(file, schema, origin)).unwrap_or(Extent::UNKNOWN)
-        }))
+        LoggedBoxes(Box::new(InLog { snapshot, file }))
     }
 
-    fn extent(&self, file: usize, schema: &Schema, origin: Origin) -> Option<Extent> {
+    /// Whether a file was written without what it takes to prune a `GEOMETRY(ANY)` of the table.
+    pub fn lacks_srids(&self, file: usize) -> bool {
+        self.columns.shown.fields().iter().any(|field| {
+            matches!(SpatialType::of(field), Ok(Some(own)) if own.crs == Crs::PerValue)
+                && srids_tag(&self.files[file], field.name()).is_none()
+        })
+    }
+}
+
+struct InLog {
+    snapshot: Arc<Snapshot>,
+    file: usize,
+}
+
+impl LoggedFile for InLog {
+    fn srids(&self, column: &str) -> Option<Vec<i32>> {
+        logged_srids(&self.snapshot.files[self.file], column)
+    }
+
+    fn extent(&self, schema: &Schema, origin: Origin) -> Option<Extent> {
+        let (snapshot, file) = (&self.snapshot, self.file);
         let name = |column: usize| Some(schema.fields().get(column)?.name());
         match origin {
             Origin::Points { x, y } => {
-                let side = |group, axis| self.bound(group, name(axis)?, file);
+                let side = |group, axis| snapshot.bound(group, name(axis)?, file);
                 let sides = [
                     side("min", x),
                     side("min", y),
@@ -163,7 +233,7 @@ impl Snapshot {
                 Some(Extent::new(sides.map(|own| own.unwrap_or(f64::NAN)), true))
             }
             Origin::Shapes(column) => {
-                let tag = self.files[file].tag(&format!("{BOX_TAG}{}", name(column)?))?;
+                let tag = snapshot.files[file].tag(&format!("{BOX_TAG}{}", name(column)?))?;
                 if tag == EMPTY_BOX {
                     return Some(Extent::NOTHING);
                 }

@@ -17,12 +17,14 @@ use parquet::file::properties::WriterProperties;
 use parquet::schema::types::ColumnPath;
 use serde_json::Value;
 
+use super::statistics::Srids;
 use super::stored::Stored;
 use super::{Columns, Log, NewFiles};
 
 const ROW_GROUP_ROWS: usize = 1 << 17;
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const PAGE_ROWS: usize = 1 << 12;
+const SMALL_DICTIONARY_BYTES: usize = 128 << 10;
 
 /// Where one file ends and the next begins.
 #[derive(Clone, Copy)]
@@ -58,7 +60,7 @@ impl Writer {
             .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
             .set_max_row_group_bytes(Some(row_group_bytes))
             .set_data_page_row_count_limit(PAGE_ROWS)
-            .set_key_value_metadata(coverings.geo_key().map(|key| vec![key]));
+            .set_key_value_metadata(Some(coverings.keys()));
         // Coordinates seldom repeat, and reading one page would fetch their whole dictionary.
         for path in schema.fields().iter().flat_map(|f| coordinate_leaves(f)) {
             properties = properties.set_column_dictionary_enabled(ColumnPath::new(path), false);
@@ -75,6 +77,20 @@ impl Writer {
     /// Sets a tag of the files that are yet to be written.
     pub fn tag(&mut self, name: &str, value: String) {
         self.tags.insert(name.to_owned(), Some(value));
+    }
+
+    /// Lets columns of floats that are no coordinates have a dictionary, for as long as it is small.
+    pub fn encode_repeats(&mut self, columns: &[String]) {
+        let mut properties = self.properties.clone().into_builder();
+        for field in self.stored.schema.fields() {
+            if field.data_type().is_floating() && columns.contains(field.name()) {
+                let path = ColumnPath::new(vec![field.name().clone()]);
+                properties = properties
+                    .set_column_dictionary_enabled(path.clone(), true)
+                    .set_column_dictionary_page_size_limit(path, SMALL_DICTIONARY_BYTES);
+            }
+        }
+        self.properties = properties.build();
     }
 
     /// Writes rows that have the table's columns in order, and counts them.
@@ -141,6 +157,7 @@ impl Writer {
             }
         }
         self.close(open, cut).await?;
+        self.stored.coverings.forget_srids();
         Ok(count as u64)
     }
 
@@ -152,6 +169,7 @@ impl Writer {
             let statistics = statistics.and_then(Result::ok);
             let boxes = statistics.map(|own| self.stored.box_tags(&own, |_| true));
             let mut tags = boxes.unwrap_or_default();
+            tags.extend(Srids::seen_by(&self.stored.coverings).tags());
             tags.extend(self.tags.clone());
             add.tags = Some(tags).filter(|tags| !tags.is_empty());
             self.files.added.push(add);

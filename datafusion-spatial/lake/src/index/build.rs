@@ -4,8 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::compute::can_cast_types;
-use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::catalog::Session;
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::Expr;
@@ -14,18 +12,18 @@ use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion_spatial_common::columns::column_named;
 use datafusion_spatial_metrics::{find_table, is_small, target_file_size};
-use datafusion_spatial_types::{Crs, SpatialType};
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
 
 use super::catalog::{Index, IndexCatalog};
 use super::offers::from_files;
-use super::record::{FORMAT_VERSION, Identity, Record, SOURCE_FILE, SourceFile, source_file_field};
+use super::order::SORTED_TAG;
+use super::readers::{Lease, make_room};
+use super::record::{Identity, Record, SOURCE_FILE, SourceFile, source_file_field};
 use super::source::Source;
 use crate::delta::file_set::{FileSet, names_of};
 use crate::delta::own_files::{INDEX_PROPERTY, is_own_file};
-use crate::delta::{Columns, Cut, Fidelity, Log, NewFiles, Snapshot, Writer, definition};
+use crate::delta::{Columns, Cut, Log, NewFiles, Snapshot, Writer, definition};
 use crate::progress::Task;
-use crate::records::encode_schema;
 use crate::sort_key::Key;
 
 /// How often a refresh starts anew because another came first.
@@ -47,7 +45,6 @@ pub async fn create(
 ) -> Result<RecordBatch> {
     let warehouse = IndexCatalog::of(state)?;
     let log = warehouse.folder.log(name)?;
-    warehouse.folder.finish_removal(name).await?;
     match warehouse.find(name).await? {
         Some(index) if index.record.dropped => {
             return plan_err!(
@@ -58,26 +55,19 @@ pub async fn create(
         Some(_) => return plan_err!("index '{name}' already exists"),
         None => {}
     }
-    let record = describe(state, table, key, included).await?;
-    let schema = record.row_schema()?;
-    let columns = Columns::new(&schema, &[], Fidelity::Exact)?;
-    for (stored, own) in columns.logged.fields().iter().zip(schema.fields()) {
-        if !can_cast_types(stored.data_type(), own.data_type()) {
-            return plan_err!(
-                "cannot index column '{}' of type {}",
-                own.name(),
-                own.data_type()
-            );
-        }
-    }
-
+    let mut record = describe(state, table, key, included).await?;
     let change = Change::new(record.current_files(state).await?, record);
+    let columns = change.record.stored_columns()?;
     let properties = [
-        (INDEX_PROPERTY.to_owned(), change.record.to_text()),
+        (
+            INDEX_PROPERTY.to_owned(),
+            change.record.to_text(&warehouse.roots),
+        ),
         // Each commit repeats the record, so replaying many is slow.
         ("delta.checkpointInterval".to_owned(), "10".to_owned()),
     ];
-    let (operation, actions) = definition(&log, None, &columns, properties.into())?;
+    let (operation, mut actions) = definition(&log, None, &columns, properties.into())?;
+    actions.extend(make_room(&warehouse.folder, name).await?);
     let prepare = |latest: Option<&Snapshot>| match latest {
         Some(_) => plan_err!("index '{name}' already exists: another writer has just made it"),
         None => Ok(actions.clone()),
@@ -108,43 +98,23 @@ async fn describe(
             names.push(name.clone());
         }
     }
-    let needed: HashSet<_> =
-        (key.columns().iter().chain(&names).chain(&partition_columns)).collect();
-    let fields = schema.fields().iter().filter(|f| needed.contains(f.name()));
-    let fields = fields.map(|field| recorded(field));
-    Ok(Record {
-        format_version: FORMAT_VERSION,
+    let mut record = Record {
         table: name.to_owned(),
-        arrow_schema: encode_schema(&Schema::new(fields.collect::<Result<Vec<_>>>()?))?,
+        arrow_schema: String::new(),
         source,
         key,
         included: names,
         partition_columns,
         dropped: false,
         files: Vec::new(),
-    })
-}
-
-fn recorded(field: &Field) -> Result<Field> {
-    let name = field.name();
-    match SpatialType::of(field)? {
-        _ if name == SOURCE_FILE => plan_err!("cannot index a column named '{name}'"),
-        Some(own) if own.crs == Crs::PerValue => {
-            plan_err!(
-                "cannot index column '{name}', which has an SRID per value; \
-                 declare it with its CRS, as in GEOMETRY(4326), or as GEOMETRY(0) if it has none"
-            )
-        }
-        Some(_) if !SpatialType::is_stored_form(field) => {
-            plan_err!("cannot index column '{name}', which is not stored as WKB")
-        }
-        Some(own) => Ok(own.field(name)),
-        None => Ok(Field::new(name, field.data_type().clone(), true)),
-    }
+    };
+    record.take_types(&schema)?;
+    Ok(record)
 }
 
 pub async fn refresh(state: &dyn Session, name: &str, mode: Refresh) -> Result<RecordBatch> {
     let warehouse = IndexCatalog::of(state)?;
+    let _lease = Lease::take(&warehouse.folder.log(name)?);
     let mut index = warehouse.get(name).await?;
     for _ in 1..REFRESH_ATTEMPTS {
         let error = match refresh_version(state, &index, mode).await {
@@ -169,10 +139,12 @@ async fn refresh_version(state: &dyn Session, index: &Index, mode: Refresh) -> R
         record.files.clear();
     }
     let change = Change::new(record.current_files(state).await?, record);
+    let is_altered = change.record.arrow_schema != index.record.arrow_schema
+        || change.record.partition_columns != index.record.partition_columns;
     let mut replaced: Vec<_> = (0..snapshot.files.len()).collect();
     let mut carried = None;
-    if mode == Refresh::Incremental {
-        if change.new.files.is_empty() && change.gone.is_empty() {
+    if mode == Refresh::Incremental && !is_altered {
+        if change.new.files.is_empty() && change.gone.is_empty() && index.is_migrated() {
             return change.report(0);
         }
         // Small files go too, or each refresh would leave one more for every query to open.
@@ -184,15 +156,23 @@ async fn refresh_version(state: &dyn Session, index: &Index, mode: Refresh) -> R
         carried = Some(snapshot.file_set(state, &schema, replaced.iter().copied())?);
     }
 
-    let (log, columns) = (&snapshot.log, &snapshot.columns);
-    let (added, rows) = (change.write(state, "REFRESH INDEX", log, columns, carried)).await?;
-    let operation = DeltaOperation::Write {
+    let (log, mut columns) = (&snapshot.log, snapshot.columns.clone());
+    let mut operation = DeltaOperation::Write {
         mode: SaveMode::Append,
         partition_by: None,
         predicate: None,
     };
+    let mut redefinition = None;
+    if is_altered {
+        columns = change.record.stored_columns()?;
+        let properties = [(INDEX_PROPERTY.to_owned(), index.text_of(&change.record))];
+        let defined = definition(log, Some(snapshot), &columns, properties.into())?;
+        (operation, redefinition) = (defined.0, Some(defined.1));
+    }
+    let (added, rows) = (change.write(state, "REFRESH INDEX", log, &columns, carried)).await?;
     let prepare = |latest: Option<&Snapshot>| {
         let restated = index.restated(&change.record, latest)?;
+        let restated = redefinition.clone().unwrap_or(vec![restated]);
         // Two full refreshes give the same record.
         if latest.is_some_and(|latest| latest.version() != snapshot.version()) {
             return plan_err!("another writer changed index '{}'; try again", index.name);
@@ -200,7 +180,7 @@ async fn refresh_version(state: &dyn Session, index: &Index, mode: Refresh) -> R
         let removals = replaced
             .iter()
             .map(|&own| snapshot.files[own].removal(true));
-        Ok([restated].into_iter().chain(removals).collect())
+        Ok(restated.into_iter().chain(removals).collect())
     };
     log.commit(Some(snapshot), operation, added, prepare)
         .await?;
@@ -271,6 +251,11 @@ impl Change {
         let total = [&self.new].into_iter().chain(&carried).map(FileSet::rows);
         let task = Task::start(state, label, total.sum());
         let mut writer = Writer::new(log, columns, &context)?;
+        if let Key::Columns(_) = self.record.key {
+            writer.tag(SORTED_TAG, "true".to_owned());
+            // Such an index is also read whole, which must not cost more than the table does.
+            writer.encode_repeats(&self.record.included);
+        }
         let rows = async {
             let rows = execute_stream(UnionExec::try_new(inputs)?, Arc::clone(&context))?;
             let rows = self.record.key.sort(task.reading(rows), &context).await?;

@@ -13,6 +13,7 @@ use deltalake_core::kernel::{Action, MetadataExt};
 use super::record::{Identity, Record};
 use crate::delta::Snapshot;
 use crate::delta::own_files::INDEX_PROPERTY;
+use crate::relative::Roots;
 use crate::warehouse::WarehouseFolder;
 
 /// One version of an index.
@@ -23,23 +24,35 @@ pub(super) struct Index {
     pub source_schema: SchemaRef,
     pub source_urls: Vec<ListingTableUrl>,
     pub ids: HashMap<Identity, i64>,
+    roots: Arc<Roots>,
 }
 
 impl Index {
-    fn new(name: &str, snapshot: Arc<Snapshot>) -> Result<Self> {
+    fn new(name: &str, snapshot: Arc<Snapshot>, roots: &Arc<Roots>) -> Result<Self> {
         let Some(text) = snapshot.property(INDEX_PROPERTY) else {
             return exec_err!("it is a Delta table, but no index");
         };
-        let record = Record::parse(text)?;
+        let record = Record::parse(text, roots)?;
         let ids = record.files.iter().map(|f| (f.identity.clone(), f.id));
         Ok(Self {
             name: name.to_owned(),
             source_schema: record.source_schema()?,
             source_urls: record.source.urls()?,
             ids: ids.collect(),
+            roots: Arc::clone(roots),
             record,
             snapshot,
         })
+    }
+
+    pub fn text_of(&self, record: &Record) -> String {
+        record.to_text(&self.roots)
+    }
+
+    /// Whether its record would be stored as it is. Version 1 has only absolute places.
+    pub fn is_migrated(&self) -> bool {
+        let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
+        self.snapshot.property(INDEX_PROPERTY).and_then(json) == json(&self.text_of(&self.record))
     }
 
     /// The action that gives it another record, if no other writer has come between.
@@ -49,7 +62,7 @@ impl Index {
             return exec_err!("another writer changed index '{}'; try again", self.name);
         }
         let metadata =
-            (metadata.clone()).add_config_key(INDEX_PROPERTY.to_owned(), record.to_text());
+            (metadata.clone()).add_config_key(INDEX_PROPERTY.to_owned(), self.text_of(record));
         Ok(Action::Metadata(metadata.map_err(DeltaTableError::from)?))
     }
 
@@ -75,6 +88,7 @@ impl KnownIndexes {
 
 pub(super) struct IndexCatalog {
     pub folder: WarehouseFolder,
+    pub roots: Arc<Roots>,
     known: Arc<KnownIndexes>,
 }
 
@@ -82,6 +96,7 @@ impl IndexCatalog {
     pub fn of(state: &dyn Session) -> Result<Self> {
         Ok(Self {
             folder: WarehouseFolder::new(state, "indexes", "an index")?,
+            roots: Arc::new(Roots::of(state)?),
             known: state.config().get_extension().unwrap_or_default(),
         })
     }
@@ -97,7 +112,7 @@ impl IndexCatalog {
         if let Some(known) = known.filter(|known| Arc::ptr_eq(&known.snapshot, &latest)) {
             return Ok(Some(known));
         }
-        let index = Index::new(name, latest)
+        let index = Index::new(name, latest, &self.roots)
             .map_err(|cause| cause.context(format!("cannot read the index at {}", log.url)))?;
         let index = Arc::new(index);
         (self.known.lock()).insert(log.url.as_str().to_owned(), Arc::clone(&index));

@@ -8,7 +8,7 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Result, Statistics};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::{FileScanConfig, FileScanConfigBuilder};
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig, FileScanConfigBuilder};
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_expr::scalar_subquery::ScalarSubqueryExpr;
@@ -19,11 +19,14 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::filter::FilterExecBuilder;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion_spatial_common::SpatialOptions;
+use datafusion_spatial_common::sort::order_of;
 use datafusion_spatial_formats::geoparquet::may_match_boxes;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_pruning::{Criteria, Hint, Purpose};
 
 use super::offers::{Offer, Offers, files};
+use super::order::{Need, NeedKind};
+use super::readers::Lease;
 use crate::delta::LogStatistics;
 use crate::delta::file_set::in_groups;
 use crate::sort_key::Key;
@@ -31,12 +34,18 @@ use crate::sort_key::Key;
 /// The share of an index file that a query is taken to read, since its pages are sorted too.
 const SHARE_OF_SORTED_FILE: f64 = 0.25;
 
+/// An index is read whole if it costs at most this share of the table. The estimates are rough, and
+/// the table's own order may be of use in ways that are not seen here.
+const MAX_COST: f64 = 0.75;
+
+/// The same, if its order saves a sort or a table of all groups.
+const MAX_COST_IN_ORDER: f64 = 2.0;
+
 /// An extension of a scan's files, for EXPLAIN.
 pub(super) enum Verdict {
     Used {
-        index: String,
-        fresh_files: usize,
-        stale_files: usize,
+        facts: Vec<(&'static str, String)>,
+        lease: Arc<Lease>,
     },
     Unused(String),
 }
@@ -45,6 +54,7 @@ pub(super) enum Verdict {
 pub(super) fn choose(
     scan: &FileScanConfig,
     hints: &[Hint],
+    need: Option<&Need>,
     config: &ConfigOptions,
 ) -> Result<Option<Arc<dyn ExecutionPlan>>> {
     let Some(Offers(offers)) = files(scan).next().and_then(PartitionedFile::extension) else {
@@ -53,7 +63,8 @@ pub(super) fn choose(
     let (mut best, mut reasons) = (None::<Use>, Vec::new());
     for offer in offers {
         let weighed = offer.as_ref().map_err(String::clone).and_then(|offer| {
-            weigh(offer, scan, hints, config).map_err(|why| format!("{} {why}", offer.index.name))
+            weigh(offer, scan, hints, need, config)
+                .map_err(|why| format!("{} {why}", offer.index.name))
         });
         match weighed {
             Ok(own) if best.as_ref().is_none_or(|best| own.rank() > best.rank()) => {
@@ -73,6 +84,10 @@ struct Use<'a> {
     offer: &'a Offer,
     /// The index's files that ordinary filters leave.
     files: Vec<PartitionedFile>,
+    /// The positions of the columns by which they are sorted, if the query has a use for that.
+    order: Option<Vec<usize>>,
+    /// Whether it is chosen for its cost, and not because the query narrows its key.
+    is_whole: bool,
     /// In bytes of the source.
     saving: f64,
 }
@@ -81,6 +96,7 @@ fn weigh<'a>(
     offer: &'a Offer,
     scan: &FileScanConfig,
     hints: &[Hint],
+    need: Option<&Need>,
     config: &ConfigOptions,
 ) -> Result<Use<'a>, String> {
     let (index, schema) = (&offer.index, &offer.output);
@@ -97,11 +113,22 @@ fn weigh<'a>(
     let narrows = |hint: &Hint| {
         (uses_boxes && narrows_by_boxes(hint, key, schema)) || narrows_by_values(hint, key, offer)
     };
-    let Some(own) = offer.scan.as_ref().filter(|_| hints.iter().any(narrows)) else {
-        return Err(format!(
-            "is clustered by {key}, which no filter or join narrows"
-        ));
+    let order = need.and_then(|own| own.met_by(index, schema));
+    let Some(own) = &offer.scan else {
+        return Err("has no rows".to_owned());
     };
+    if !hints.iter().any(narrows) {
+        // Any other hint or limit may let the table skip more than its cost shows.
+        let is_met = |hint: &Hint| order.is_some() && matches!(hint.purpose, Purpose::Nearest(_));
+        let is_limited = scan.limit.is_some()
+            || (order.is_none() && need.is_some_and(|own| own.kind == NeedKind::FirstRows));
+        if is_limited || !hints.iter().all(is_met) {
+            return Err(format!(
+                "is clustered by {key}, which no filter or join narrows"
+            ));
+        }
+        return weigh_whole(offer, own, scan, order);
+    }
 
     let filters = hints
         .iter()
@@ -125,7 +152,36 @@ fn weigh<'a>(
     Ok(Use {
         offer,
         files,
+        order,
+        is_whole: false,
         saving: from_source - from_index,
+    })
+}
+
+/// For a query that reads every row of the table.
+fn weigh_whole<'a>(
+    offer: &'a Offer,
+    own: &FileScanConfig,
+    table: &FileScanConfig,
+    order: Option<Vec<usize>>,
+) -> Result<Use<'a>, String> {
+    let limit = match (&order, &table.output_ordering[..]) {
+        (Some(_), []) => MAX_COST_IN_ORDER,
+        (Some(_), _) | (None, []) => MAX_COST,
+        (None, _) => return Err("lacks the order that the table has".to_owned()),
+    };
+    let cost = (offer.relative_cost).filter(|own| *own <= limit);
+    let Some(cost) = cost.filter(|_| !offer.output.fields().is_empty()) else {
+        return Err("is not much cheaper to read than the table".to_owned());
+    };
+    let fresh = files(table).filter(|file| offer.fresh.contains(file.path()));
+    let bytes: f64 = fresh.map(|file| file.object_meta.size as f64).sum();
+    Ok(Use {
+        offer,
+        files: files(own).cloned().collect(),
+        order,
+        is_whole: true,
+        saving: bytes * (1.0 - cost / limit),
     })
 }
 
@@ -187,8 +243,12 @@ fn passing(scan: &FileScanConfig, verdicts: Vec<bool>) -> impl Iterator<Item = &
 
 impl Use<'_> {
     /// Of two that save as much, the smaller is better.
-    fn rank(&self) -> (f64, f64) {
-        (self.saving, -(self.offer.index.bytes() as f64))
+    fn rank(&self) -> (bool, f64, f64) {
+        (
+            !self.is_whole,
+            self.saving,
+            -(self.offer.index.bytes() as f64),
+        )
     }
 
     /// The index's rows of the fresh files, and the other files themselves.
@@ -196,15 +256,27 @@ impl Use<'_> {
         let offer = self.offer;
         let stale = files(scan).filter(|file| !offer.fresh.contains(file.path()));
         let stale: Vec<_> = stale.cloned().collect();
-        let verdict = Verdict::Used {
-            index: offer.index.name.clone(),
-            fresh_files: offer.fresh.len(),
-            stale_files: stale.len(),
-        };
-        let own = offer
-            .scan
-            .iter()
-            .map(|own| with_files(own, self.files.clone()));
+        let mut facts = vec![
+            ("index", offer.index.name.clone()),
+            ("fresh_files", offer.fresh.len().to_string()),
+            ("stale_files", stale.len().to_string()),
+        ];
+        if let Some(cost) = offer.relative_cost.filter(|_| self.is_whole) {
+            facts.push(("cost", format!("{:.0}% of the table", 100.0 * cost)));
+        }
+        let order = self.order.as_deref().unwrap_or_default();
+        let names = Vec::from_iter(
+            order
+                .iter()
+                .map(|&own| offer.output.field(own).name().as_str()),
+        );
+        if !names.is_empty() {
+            facts.push(("order", format!("[{}]", names.join(", "))));
+        }
+        let lease = Arc::clone(&offer.lease);
+        let verdict = Verdict::Used { facts, lease };
+        let own = offer.scan.iter();
+        let own = own.map(|own| in_order(with_files(own, self.files.clone()), order));
         let mut inputs: Vec<_> = own.zip([verdict]).map(|(own, is)| noted(own, is)).collect();
         if let (Some(filter), [rows]) = (&offer.filter, &mut inputs[..]) {
             let columns = (0..offer.output.fields().len()).collect();
@@ -232,12 +304,29 @@ fn with_files(scan: &FileScanConfig, chosen: Vec<PartitionedFile>) -> FileScanCo
         .build()
 }
 
+/// Declares that each file is sorted by some columns, and gives it a partition of its own.
+fn in_order(scan: FileScanConfig, columns: &[usize]) -> FileScanConfig {
+    let alone = |file: &PartitionedFile| FileGroup::new(vec![file.clone()]);
+    let groups: Vec<_> = files(&scan).map(alone).collect();
+    match order_of(scan.file_schema(), columns) {
+        Some(order) if !groups.is_empty() => FileScanConfigBuilder::from(scan)
+            .with_file_groups(groups)
+            .with_output_ordering(vec![order])
+            .build(),
+        _ => scan,
+    }
+}
+
 /// Every file gets the verdict, since later rules drop some.
 fn noted(mut scan: FileScanConfig, verdict: Verdict) -> Arc<dyn ExecutionPlan> {
     let verdict = Arc::new(verdict);
     for group in &mut scan.file_groups {
         for file in 0..group.len() {
             group[file].extensions.insert_arc(Arc::clone(&verdict));
+            // The offers hold leases, which an index that is not read does not need.
+            if group[file].extensions.contains::<Offers>() {
+                group[file].extensions.insert(Offers(Vec::new()));
+            }
         }
     }
     DataSourceExec::from_data_source(scan)

@@ -13,10 +13,12 @@ use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig};
 use datafusion::physical_expr::PhysicalExprRef;
 use datafusion::physical_expr::expressions::{col, in_list, lit};
 use datafusion_spatial_common::SpatialOptions;
-use datafusion_spatial_types::SpatialType;
 use object_store::path::Path;
 
 use super::catalog::{Index, IndexCatalog};
+use super::columns::reads_alike;
+use super::cost;
+use super::readers::Lease;
 use super::record::{Identity, SOURCE_FILE, source_file_field};
 use crate::delta::file_set::names_of;
 
@@ -33,6 +35,9 @@ pub(super) struct Offer {
     pub scan: Option<FileScanConfig>,
     /// If the index has rows of other files too, the scan also gives [`SOURCE_FILE`] for this.
     pub filter: Option<PhysicalExprRef>,
+    /// The cost of reading all of the index, over that of reading the fresh files.
+    pub relative_cost: Option<f64>,
+    pub lease: Arc<Lease>,
 }
 
 pub(super) fn files(scan: &FileScanConfig) -> impl Iterator<Item = &PartitionedFile> {
@@ -59,8 +64,9 @@ async fn offers(state: &dyn Session, scan: &FileScanConfig) -> Result<Vec<Result
     let warehouse = IndexCatalog::of(state)?;
     let mut offers = Vec::new();
     for name in warehouse.folder.names().await? {
+        let lease = Lease::take(&warehouse.folder.log(&name)?);
         let offer = match warehouse.find(&name).await {
-            Ok(Some(index)) if concerns(&index, scan) => consider(state, index, scan).await,
+            Ok(Some(index)) if concerns(&index, scan) => consider(state, index, lease, scan).await,
             Ok(_) => continue,
             Err(cause) => Err(cause),
         };
@@ -82,6 +88,7 @@ fn concerns(index: &Index, scan: &FileScanConfig) -> bool {
 async fn consider(
     state: &dyn Session,
     index: Arc<Index>,
+    lease: Arc<Lease>,
     scan: &FileScanConfig,
 ) -> Result<Result<Offer, String>> {
     let output = scan.projected_schema()?;
@@ -117,7 +124,16 @@ async fn consider(
     {
         return Ok(Err("has had rows deleted by another program".to_owned()));
     }
+    let replaced = files(scan)
+        .filter(|file| fresh.contains(file.path()))
+        .collect();
+    let costs = futures::join!(
+        cost::of_reading(state, &own.store, own.files.iter().collect(), &schema),
+        cost::of_reading(state, &scan.object_store_url, replaced, &output),
+    );
     Ok(Ok(Offer {
+        relative_cost: costs.0.zip(costs.1).map(|(index, table)| index / table),
+        lease,
         filter: filter.transpose()?,
         scan: scans.pop(),
         index,
@@ -145,9 +161,7 @@ fn obstacle(index: &Index, scan: &FileScanConfig, output: &Schema) -> Result<Opt
         // The same files may have been opened with other types, which give other values.
         let recorded = index.source_schema.field_with_name(name)?;
         let is_partition = scan.table_partition_cols().find(name).is_some();
-        if recorded.data_type() != field.data_type()
-            || SpatialType::of(recorded)? != SpatialType::of(field)?
-            || record.partition_columns.contains(name) != is_partition
+        if !reads_alike(recorded, field)? || record.partition_columns.contains(name) != is_partition
         {
             return Ok(Some(format!("has another type for column {name}")));
         }

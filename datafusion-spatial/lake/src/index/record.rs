@@ -11,16 +11,18 @@ use serde::{Deserialize, Serialize};
 use super::source::Source;
 use crate::delta::Deletions;
 use crate::records::{decode_schema, parse_record};
+use crate::relative::{Root, Roots, is_relative};
 use crate::sort_key::Key;
 
-pub(super) const FORMAT_VERSION: u64 = 1;
+/// Version 2 added places that are relative to the warehouse. A record without one is version 1.
+const FORMAT_VERSION: u64 = 2;
 
 /// The column that has the [`SourceFile::id`] of each row.
 pub(super) const SOURCE_FILE: &str = "__source_file";
 
+/// Its places are absolute, except in its text.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
-    pub format_version: u64,
     /// As it was named when the index was made. Only the files decide what an index is used for.
     pub table: String,
     pub source: Source,
@@ -68,12 +70,27 @@ impl Identity {
 }
 
 impl Record {
-    pub fn parse(text: &str) -> Result<Self> {
-        parse_record(text, FORMAT_VERSION)
+    pub fn parse(text: &str, roots: &Roots) -> Result<Self> {
+        Ok(parse_record::<Self>(text, FORMAT_VERSION)?.with_places(roots, Root::absolute))
     }
 
-    pub fn to_text(&self) -> String {
-        serde_json::json!(self).to_string()
+    pub fn to_text(&self, roots: &Roots) -> String {
+        let mut stored = self.clone().with_places(roots, Root::relative);
+        let is_movable = stored.source.urls_mut().iter().any(|own| is_relative(own))
+            || (stored.files.iter()).any(|own| is_relative(&own.identity.path));
+        let mut json = serde_json::json!(stored);
+        json["format_version"] = (if is_movable { FORMAT_VERSION } else { 1 }).into();
+        json.to_string()
+    }
+
+    fn with_places(mut self, roots: &Roots, respell: fn(&Root, &str) -> String) -> Self {
+        for url in self.source.urls_mut() {
+            *url = respell(&roots.of_urls, url);
+        }
+        for file in &mut self.files {
+            file.identity.path = respell(&roots.of_files, &file.identity.path);
+        }
+        self
     }
 
     /// Those of the key, and then the included ones.

@@ -14,6 +14,7 @@ use datafusion_spatial_pruning::HintSearch;
 
 use super::choice::{Verdict, choose};
 use super::offers::files;
+use super::order::Needs;
 
 /// Puts an index in place of each scan that it helps.
 #[derive(Debug)]
@@ -25,8 +26,9 @@ impl PhysicalOptimizerRule for ChooseIndexes {
         plan: Arc<dyn ExecutionPlan>,
         config: &ConfigOptions,
     ) -> Result<Arc<dyn ExecutionPlan>> {
+        let needs = Needs::of(&plan);
         self.0.replace_scans(plan, config, |exec, hints| {
-            file_scan(exec).map_or(Ok(None), |scan| choose(scan, hints, config))
+            file_scan(exec).map_or(Ok(None), |scan| choose(scan, hints, needs.at(exec), config))
         })
     }
 
@@ -73,20 +75,11 @@ fn file_scan(exec: &DataSourceExec) -> Option<&FileScanConfig> {
 
 fn note(node: &Arc<dyn ExecutionPlan>) -> Option<NoteExec> {
     let first = files(file_scan(node.downcast_ref()?)?).next()?;
-    let (name, facts) = match first.extension()? {
-        Verdict::Unused(reason) => ("NoIndexExec", vec![("reason", reason.clone())]),
-        Verdict::Used {
-            index,
-            fresh_files,
-            stale_files,
-        } => {
-            let facts = vec![
-                ("index", index.clone()),
-                ("fresh_files", fresh_files.to_string()),
-                ("stale_files", stale_files.to_string()),
-            ];
-            ("IndexScanExec", facts)
+    let note = |name, facts| NoteExec::new(name, facts, Arc::clone(node));
+    Some(match first.extension()? {
+        Verdict::Unused(reason) => note("NoIndexExec", vec![("reason", reason.clone())]),
+        Verdict::Used { facts, lease } => {
+            note("IndexScanExec", facts.clone()).with_watcher(Arc::clone(lease) as _)
         }
-    };
-    Some(NoteExec::new(name, facts, Arc::clone(node)))
+    })
 }

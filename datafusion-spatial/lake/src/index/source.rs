@@ -10,12 +10,11 @@ use datafusion_spatial_formats::geoparquet::GeoParquetFormat;
 use datafusion_spatial_formats::location;
 use datafusion_spatial_formats::table::list_files;
 use datafusion_spatial_metrics::as_parquet_folder;
-use datafusion_spatial_types::SpatialType;
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
-use crate::delta::DeltaTable;
 use crate::delta::file_set::FileSet;
+use crate::delta::{DeltaTable, Snapshot};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "format", rename_all = "snake_case")]
@@ -66,6 +65,15 @@ impl Source {
         Ok((source, partitions.map(|(name, _)| name.clone()).collect()))
     }
 
+    pub fn urls_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Delta { url } => vec![url],
+            Self::Parquet { locations, .. } => {
+                locations.iter_mut().map(|own| &mut own.url).collect()
+            }
+        }
+    }
+
     pub fn urls(&self) -> Result<Vec<ListingTableUrl>> {
         match self {
             Self::Delta { url } => Ok(vec![ListingTableUrl::parse(url)?]),
@@ -78,10 +86,15 @@ impl Source {
 
 impl Record {
     /// The files that the table has now, to be read in the recorded types.
-    pub async fn current_files(&self, state: &dyn Session) -> Result<FileSet> {
+    ///
+    /// If the table has been altered, the record takes on its types and forgets the files that it had.
+    pub async fn current_files(&mut self, state: &dyn Session) -> Result<FileSet> {
         let schema = self.source_schema()?;
         let (recorded, extension) = match &self.source {
-            Source::Delta { url } => return self.files_of_delta(state, url, &schema).await,
+            Source::Delta { url } => {
+                let table = DeltaTable::open(state.runtime_env(), url).await?;
+                return self.files_of_delta(state, &table.known());
+            }
             Source::Parquet {
                 locations,
                 extension,
@@ -125,33 +138,13 @@ impl Record {
         })
     }
 
-    async fn files_of_delta(
-        &self,
-        state: &dyn Session,
-        url: &str,
-        schema: &Schema,
-    ) -> Result<FileSet> {
-        let table = DeltaTable::open(state.runtime_env(), url).await?;
-        let (snapshot, now) = (table.current().await?, table.schema());
-        if snapshot.maps_columns() {
+    fn files_of_delta(&mut self, state: &dyn Session, table: &Arc<Snapshot>) -> Result<FileSet> {
+        if table.maps_columns() {
             return plan_err!("'{}' has column mapping, and cannot be indexed", self.table);
         }
-        let mut is_unchanged = table.columns().partitioned_by == self.partition_columns;
-        for recorded in schema.fields() {
-            let found = now.field_with_name(recorded.name()).ok();
-            let found = found.filter(|own| own.data_type() == recorded.data_type());
-            // Plain binary may have been given its type by a column list.
-            is_unchanged &= match found.map(SpatialType::of).transpose()? {
-                Some(own) => own.is_none() || own == SpatialType::of(recorded)?,
-                None => false,
-            };
+        if self.follow(&table.columns)? {
+            self.files.clear();
         }
-        if !is_unchanged {
-            return plan_err!(
-                "the columns of '{}' have changed; drop and vacuum the index, and create it again",
-                self.table
-            );
-        }
-        snapshot.file_set(state, schema, 0..snapshot.files.len())
+        table.file_set(state, &*self.source_schema()?, 0..table.files.len())
     }
 }

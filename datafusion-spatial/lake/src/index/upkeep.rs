@@ -1,7 +1,6 @@
 //! DROP INDEX, RESTORE INDEX, VACUUM INDEX and SHOW INDEXES.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use datafusion::catalog::Session;
@@ -9,9 +8,10 @@ use datafusion::common::{Result, plan_err};
 use deltalake_core::protocol::DeltaOperation;
 
 use super::catalog::{Index, IndexCatalog};
+use super::readers::{clear_unread, finish_removal};
 use super::record::{Identity, Record};
 use crate::delta::{NewFiles, Snapshot};
-use crate::upkeep::vacuum::{clear, report};
+use crate::upkeep::vacuum::report;
 
 /// Whether there is an index of that name that is not dropped.
 pub async fn exists(state: &dyn Session, name: &str) -> Result<bool> {
@@ -48,24 +48,21 @@ async fn set_dropped(state: &dyn Session, name: &str, dropped: bool) -> Result<(
         .await
 }
 
-/// Removes a dropped index, or the files that a live one has replaced.
+/// Removes a dropped index, or the files that a live one has replaced. Those that a running query
+/// may read are left for the next time.
 pub async fn vacuum(state: &dyn Session, name: &str) -> Result<RecordBatch> {
     let warehouse = IndexCatalog::of(state)?;
-    if let Some(deleted) = warehouse.folder.finish_removal(name).await? {
+    if let Some(deleted) = finish_removal(&warehouse.folder, name, None).await? {
         return report(&deleted);
     }
     let index = warehouse.get(name).await?;
-    if index.record.dropped {
-        warehouse.folder.begin_removal(name).await?;
-        return report(
-            &warehouse
-                .folder
-                .finish_removal(name)
-                .await?
-                .unwrap_or_default(),
-        );
+    if !index.record.dropped {
+        return report(&clear_unread(&index.snapshot).await?);
     }
-    report(&clear(Arc::clone(&index.snapshot), Some(Duration::ZERO)).await?)
+    warehouse.folder.begin_removal(name).await?;
+    let dropped_at = (index.snapshot.commit_file.as_ref()).map(|own| own.last_modified);
+    let deleted = finish_removal(&warehouse.folder, name, dropped_at).await?;
+    report(&deleted.unwrap_or_default())
 }
 
 pub(crate) struct Row {
@@ -133,7 +130,11 @@ pub(crate) fn listing(rows: &[Row]) -> Result<RecordBatch> {
 
 /// The share of the table's bytes, as it is or as it was if that is more, that do not match.
 async fn stale_share(state: &dyn Session, index: &Index) -> Result<f64> {
-    let current = index.record.current_files(state).await?;
+    let mut record = index.record.clone();
+    let current = record.current_files(state).await?;
+    if record.arrow_schema != index.record.arrow_schema {
+        return Ok(1.0);
+    }
     let (mut fresh, mut total) = (0, 0);
     for file in &current.files {
         total += file.object_meta.size;

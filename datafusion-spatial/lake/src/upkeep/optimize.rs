@@ -176,7 +176,10 @@ fn groups_to_rewrite(snapshot: &Snapshot, sort: Option<&Sort>, file_size: u64) -
                 group.len() < 2
             }
         };
-        !is_done || group.iter().any(has_deletions)
+        !is_done
+            || group
+                .iter()
+                .any(|own| has_deletions(own) || snapshot.lacks_srids(*own))
     });
     groups
 }

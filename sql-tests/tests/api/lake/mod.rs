@@ -9,14 +9,17 @@ mod commits;
 mod deleting;
 mod faulty_store;
 mod foreign;
+mod index_changes;
 mod index_property;
 mod inserts;
 mod log;
 mod mapping;
 mod metrics_property;
 mod optimize;
+mod plain_geometry;
 mod streaming;
 mod versions;
+mod whole_index;
 
 use std::path::PathBuf;
 

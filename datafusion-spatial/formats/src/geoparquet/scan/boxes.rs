@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use arrow_schema::{DataType, Schema};
+use datafusion::datasource::listing::PartitionedFile;
 use datafusion_spatial_functions::Origin;
 use datafusion_spatial_geometry::index::region::Extent;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
 use super::leaf::{Leaf, Pages, Summary};
-use crate::geoparquet::geo_key::{self, GEO_KEY};
-use datafusion_spatial_pruning::Constraint;
+use crate::geoparquet::geo_key::{self, EWKB_KEY, GEO_KEY, Whereabouts};
+use datafusion_spatial_pruning::{Constraint, LoggedBoxes};
 
 /// A covering is read first if the shapes take at least this many times its bytes.
 const CHEAP_COVERING: i64 = 4;
@@ -51,6 +52,25 @@ pub struct CheapCovering {
     pub origin: usize,
     pub sides: [Leaf; 4],
     pub only_points: bool,
+}
+
+/// What a constraint comes to in a file, given the SRIDs that the log or the footer vouches for.
+pub(super) fn in_file(
+    constraint: &Constraint,
+    table: &Schema,
+    file: &PartitionedFile,
+    footer: Option<&ParquetMetaData>,
+) -> Constraint {
+    constraint.in_file(table, &|column| {
+        // GeoParquet's values are ISO WKB, which carries none.
+        let of_geoparquet = || whereabouts(footer?, GEO_KEY, column).map(|_| vec![0]);
+        LoggedBoxes::srids(file, column).or_else(of_geoparquet)
+    })
+}
+
+fn whereabouts(footer: &ParquetMetaData, key: &str, column: &str) -> Option<Whereabouts> {
+    let mut keys = footer.file_metadata().key_value_metadata()?.iter();
+    geo_key::whereabouts(keys.find(|own| own.key == key)?.value.as_ref()?, column)
 }
 
 impl FileBoxes {
@@ -177,16 +197,8 @@ impl Boxes {
     }
 
     fn of_shapes(footer: &ParquetMetaData, name: &str, trusts_bbox: bool) -> Self {
-        let mut keys = footer
-            .file_metadata()
-            .key_value_metadata()
-            .into_iter()
-            .flatten();
-        let geo = keys
-            .find(|entry| entry.key == GEO_KEY)
-            .and_then(|entry| entry.value.as_ref());
-        let declared = geo
-            .map(|text| geo_key::whereabouts(text, name))
+        let declared = whereabouts(footer, GEO_KEY, name)
+            .or_else(|| whereabouts(footer, EWKB_KEY, name))
             .unwrap_or_default();
         let is_numbers = |leaf: &Leaf| leaf.is_read_as(&DataType::Float64);
 

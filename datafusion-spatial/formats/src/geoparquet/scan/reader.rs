@@ -24,7 +24,7 @@ use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData};
 
 use super::CachedFooter;
 use super::box_filter::BoxFilter;
-use super::boxes::{FileBoxes, Span};
+use super::boxes::{FileBoxes, Span, in_file};
 use super::metrics::{ScanMetrics, tally};
 use super::shares::{WHOLE, share_of, start_of};
 use datafusion_spatial_pruning::{Constraint, Criteria, LoggedBoxes};
@@ -50,6 +50,11 @@ pub struct Scan {
 }
 
 impl Scan {
+    /// What a row of the file must meet to matter now.
+    fn constraint(&self, file: &PartitionedFile, footer: Option<&ParquetMetaData>) -> Constraint {
+        in_file(&self.criteria.current(), &self.file_schema, file, footer)
+    }
+
     fn reader(&self, file: &PartitionedFile) -> Result<Box<dyn AsyncFileReader>> {
         let size_hint = file.metadata_size_hint.or(self.size_hint);
         Ok(self.readers.create_reader(
@@ -108,7 +113,7 @@ impl FileOpener for PruningOpener {
     fn open(&self, file: PartitionedFile) -> Result<FileOpenFuture> {
         let (scan, criteria) = (&self.0, &self.0.criteria);
         let logged = LoggedBoxes::of(&file, &scan.file_schema, criteria.origins());
-        if logged.is_some_and(|extents| !criteria.current().admits(&extents)) {
+        if logged.is_some_and(|extents| !scan.constraint(&file, None).admits(&extents)) {
             scan.metrics
                 .files
                 .add_pruned(usize::from(file.range().0 == 0));
@@ -140,7 +145,7 @@ impl FileReader {
         let mut footer = scan.footer(&file, PageIndexPolicy::Skip).await?;
         let (origins, trusts_bbox) = (scan.criteria.origins(), CachedFooter::trusts_bbox(&file));
         let boxes = FileBoxes::new(&footer, &scan.file_schema, origins, trusts_bbox);
-        let constraint = scan.criteria.current();
+        let constraint = scan.constraint(&file, Some(&footer));
         if file.range().0 == 0 {
             tally(&scan.metrics.files, boxes.may_matter(&footer, &constraint));
         }
@@ -201,7 +206,7 @@ impl FileReader {
 
     async fn step(mut self) -> Result<Option<(Batches, Self)>> {
         while !self.unread.is_empty() {
-            let constraint = self.scan.criteria.current();
+            let constraint = self.scan.constraint(&self.file, Some(&self.footer));
             let chosen = self.choose(&constraint);
             let plan = self.access_plan(chosen, &constraint).await?;
             if plan.row_group_index_iter().next().is_some() {

@@ -15,7 +15,7 @@ use datafusion_spatial_common::SpatialOptions;
 use datafusion_spatial_types::SpatialType;
 
 use super::CachedFooter;
-use super::boxes::FileBoxes;
+use super::boxes::{FileBoxes, in_file};
 use super::metrics::ScanMetrics;
 use super::shares::splits_a_row_group;
 use super::source::PruningSource;
@@ -100,11 +100,12 @@ fn is_prunable(scan: &FileScanConfig, parquet: &ParquetSource) -> bool {
 
 /// Whether the filters may keep a row of a file, by the boxes that are known without reading any.
 pub fn may_match_boxes(file: &PartitionedFile, schema: &Schema, criteria: &Criteria) -> bool {
-    let (origins, constraint) = (criteria.origins(), criteria.filters());
+    let (origins, footer) = (criteria.origins(), CachedFooter::of(file));
+    let constraint = in_file(criteria.filters(), schema, file, footer.as_deref());
     LoggedBoxes::of(file, schema, origins).is_none_or(|extents| constraint.admits(&extents))
-        && CachedFooter::of(file).is_none_or(|footer| {
+        && footer.is_none_or(|footer| {
             FileBoxes::new(&footer, schema, origins, CachedFooter::trusts_bbox(file))
-                .may_matter(&footer, constraint)
+                .may_matter(&footer, &constraint)
         })
 }
 

@@ -110,8 +110,7 @@ fn geo_key(layout: &FileColumns, summaries: &[Summary]) -> Option<Value> {
             put("bbox", json!(sides));
         }
         if let Some(covering) = layout.covering_of(index) {
-            let paths = SIDES.map(|side| (side.to_owned(), json!([covering.name(), side])));
-            put("covering", json!({"bbox": Map::from_iter(paths)}));
+            put("covering", covering_member(covering));
         }
         columns.insert(name.clone(), Value::Object(entry));
     }
@@ -125,6 +124,11 @@ fn geo_key(layout: &FileColumns, summaries: &[Summary]) -> Option<Value> {
         (Version::Two, _) => "2.0.0",
     };
     Some(json!({"version": version, "primary_column": primary, "columns": columns}))
+}
+
+pub fn covering_member(covering: &Field) -> Value {
+    let paths = SIDES.map(|side| (side.to_owned(), json!([covering.name(), side])));
+    json!({"bbox": Map::from_iter(paths)})
 }
 
 /// Version 1.1 has no name for a type with M, and takes an empty list to mean any type.

@@ -118,7 +118,8 @@ impl ShapeColumn {
                     crs_of(header)
                 );
             }
-            is_canonical &= wkb.check().unwrap_or(false);
+            // A column that is stored as `GEOMETRY(ANY)` keeps its EWKB.
+            is_canonical &= self.stored.crs == Crs::PerValue || wkb.check().unwrap_or(false);
             summary.has_type[thousands(header.dims)][header.geometry_type as usize - 1] = true;
             let bounds = self.bounds(wkb, header)?;
             if !bounds.is_empty() {
@@ -162,7 +163,7 @@ impl ShapeColumn {
         })
     }
 
-    fn error(&self, cause: impl Display) -> DataFusionError {
+    pub fn error(&self, cause: impl Display) -> DataFusionError {
         exec_datafusion_err!("cannot write column '{}': {cause}", self.field.name())
     }
 }

@@ -13,10 +13,11 @@ use datafusion::common::{Result, exec_err};
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion_spatial_common::tasks::joined;
 use datafusion_spatial_geometry::index::region::Region;
+use datafusion_spatial_pruning::Pairing;
 
 use super::matched_rows::MatchedRows;
 use super::metrics::BuildMetrics;
-use crate::plan::condition::INDEXED;
+use crate::plan::condition::{INDEXED, PROBE};
 use crate::plan::{JoinPlan, Systems};
 use index::{Index, TermRows};
 
@@ -129,8 +130,14 @@ impl Loader {
     }
 
     /// What a probe must meet to match one of these rows by the first term.
-    pub fn region(&self) -> Option<Region> {
-        self.terms[0].region(&self.plan.condition.terms[0])
+    pub fn region(&self) -> Option<(Region, Pairing)> {
+        let term = &self.plan.condition.terms[0];
+        let pairing = Pairing {
+            own: term.operands[PROBE].crs.clone(),
+            others: self.systems.of_first_term().to_vec(),
+            on_globe: term.test.is_on_globe(),
+        };
+        Some((self.terms[0].region(term)?, pairing))
     }
 
     /// Gives up on indexing.

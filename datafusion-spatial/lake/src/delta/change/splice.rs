@@ -42,6 +42,7 @@ use super::file_statistics::statistics_of;
 use super::{TableVersion, first_address};
 use crate::delta::Writer;
 use crate::delta::file_set::FileSet;
+use crate::delta::statistics::Srids;
 use crate::delta::stored::{Stored, is_tagged_as_points};
 
 /// Under a memory limit, the row groups that are under way may take one part in so many of it.
@@ -55,6 +56,7 @@ struct RowGroup {
     encoded: Vec<Option<ArrowColumnChunk>>,
     /// The geometry columns that got a value which is no point.
     has_shapes: Vec<String>,
+    srids: Srids,
     _memory: MemoryReservation,
 }
 
@@ -100,6 +102,7 @@ impl TableVersion {
             file,
             upload: BufWriter::new(writer.files.store(), Path::parse(&name)?),
             has_shapes: HashSet::new(),
+            srids: Vec::new(),
         };
         let leaves = new.file.schema_descr().clone();
         let kept = self.kept_columns(&writer.stored, &leaves);
@@ -128,6 +131,7 @@ impl TableVersion {
                     number,
                     encoded: Vec::new(),
                     has_shapes: Vec::new(),
+                    srids: Srids::default(),
                     _memory: memory,
                 },
             };
@@ -154,13 +158,16 @@ impl TableVersion {
             is_tagged_as_points(&self.snapshot.files[position], column)
                 && !new.has_shapes.contains(column)
         };
+        let mut tags = writer.stored.box_tags(&statistics, only_points);
+        let (coverings, copied) = (&writer.stored.coverings, &self.snapshot.files[position]);
+        tags.extend(Srids::of_spliced(&new.srids, coverings, copied).tags());
         writer.files.added.push(Add {
             path: name,
             partition_values: add.partition_values.clone(),
             size: new.file.bytes_written() as i64,
             modification_time: Utc::now().timestamp_millis(),
             data_change: true,
-            tags: Some(writer.stored.box_tags(&statistics, only_points)),
+            tags: Some(tags),
             stats: Some(statistics.to_string()),
             ..Add::default()
         });
@@ -274,6 +281,7 @@ impl Encoding {
             (self.group.encoded).push(was_written.then(|| writer.close()).transpose()?);
         }
         self.group.has_shapes = stored.columns_with_shapes();
+        self.group.srids = Srids::seen_by(&stored.coverings);
         Ok(self.group)
     }
 }
@@ -319,6 +327,8 @@ struct NewFile {
     file: SerializedFileWriter<Vec<u8>>,
     upload: BufWriter,
     has_shapes: HashSet<String>,
+    /// Of each row group.
+    srids: Vec<Srids>,
 }
 
 impl NewFile {
@@ -341,6 +351,7 @@ impl NewFile {
         }
         writer.close()?;
         self.has_shapes.extend(group.has_shapes);
+        self.srids.push(group.srids);
         self.send().await
     }
 
