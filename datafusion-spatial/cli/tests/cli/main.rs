@@ -21,6 +21,7 @@ mod scripts;
 #[cfg(unix)]
 mod secrets;
 mod sources;
+mod stages;
 mod stock_shell;
 mod streaming;
 mod taxi;

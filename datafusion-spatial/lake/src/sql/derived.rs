@@ -13,6 +13,7 @@ use datafusion::sql::sqlparser::ast::{Ident, Query};
 
 use super::read_files::{FUNCTION, ReadFiles};
 use super::statement::{Command, Statement};
+use super::stream_table::StreamTable;
 use super::{Planner, as_statement, plan_query};
 use crate::streaming::{self, Definition, Kind, Mode};
 
@@ -38,7 +39,22 @@ pub struct Create {
     /// A call of [`FUNCTION`] without arguments stands for the stream.
     pub query: Box<Query>,
     /// A materialized view has none.
-    pub stream: Option<ReadFiles>,
+    pub stream: Option<Stream>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Stream {
+    Files(ReadFiles),
+    Table(StreamTable),
+}
+
+impl Stream {
+    pub fn folder(&self) -> Option<&str> {
+        match self {
+            Self::Files(files) => Some(files.location()),
+            Self::Table(_) => None,
+        }
+    }
 }
 
 /// Names are folders, and so are lower case whatever the setting.
@@ -95,13 +111,21 @@ impl Create {
         // Until there are files to read, this keeps the name from being taken for a table's.
         state.register_udtf(FUNCTION, Arc::new(Files(None)));
         let state = planner.find_tables(ctx, state, &query).await?;
-        let source = stream.source(&state).await?;
         let plan = |files| {
             let mut state = state.clone();
             state.register_udtf(FUNCTION, Arc::new(Files(Some(files))));
             Box::pin(plan_query(planner, state, query.clone())) as _
         };
-        streaming::refresh_stream(ctx, &self.definition, &source, &plan).await
+        match stream {
+            Stream::Files(files) => {
+                let source = files.source(&state).await?;
+                streaming::refresh_stream(ctx, &self.definition, &source, &plan).await
+            }
+            Stream::Table(table) => {
+                let source = table.source(ctx, planner).await?;
+                streaming::refresh_from_table(ctx, &self.definition, &source, &plan).await
+            }
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod parse;
 mod parse_derived;
 mod read_files;
 mod statement;
+mod stream_table;
 mod table_aspects;
 mod upkeep;
 mod words;

@@ -122,9 +122,7 @@ impl Statement {
 impl Plan {
     pub fn stream_location(&self) -> Option<&str> {
         match self {
-            Self::Command(Command::Derived(Derived::Create(own))) => {
-                Some(own.stream.as_ref()?.location())
-            }
+            Self::Command(Command::Derived(Derived::Create(own))) => own.stream.as_ref()?.folder(),
             _ => None,
         }
     }

@@ -1,4 +1,4 @@
-//! Refreshing a streaming table.
+//! Refreshing a streaming table whose source is a folder.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::intake::Intake;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Segment};
 use super::record::{Record, Stream};
 use super::refresh::{self, Attempt, Change, Report, columns_of};
 use super::source_folder::{Reading, SourceFolder};
@@ -52,13 +52,10 @@ async fn take_in(
         last.is_some_and(|own| own.is_provisional) && definition.mode != Mode::Full;
     let continued = last.filter(|_| definition.mode != Mode::Full && !is_provisional);
     let mut stream = describe(&attempt, &source_folder, source);
-    let refuse_change = |what: &str| {
-        plan_err!(
-            "the {what} of streaming table '{0}' changed; to discard its rows and read the \
-             folder anew, ask for a FULL refresh: CREATE OR REFRESH STREAMING TABLE {0} FULL AS ..",
-            definition.name
-        )
-    };
+    let refuse_change = |what: &str| refuse_change(definition, what);
+    if before.is_some() && last.is_none() && definition.mode != Mode::Full {
+        return refuse_change("source");
+    }
     if let (Some(before), Some(last)) = (before, continued) {
         let changes = [
             ("query", before.record.query != definition.query),
@@ -144,13 +141,24 @@ async fn take_in(
         true => (files > 0 || is_restated).then_some(Change::Appended),
         false => Some(change),
     };
-
-    // The rows are in, so a failure from here on is no failure of the refresh.
-    let swept = Ledger::sweep(log, record.refresh, &segments).await;
-    let merged = merge_small_files(attempt.state.as_ref(), log).await;
-    let failures = [swept, merged].into_iter().filter_map(Result::err);
-    (report.problems).extend(failures.map(|cause| format!("tidying up failed: {cause}")));
+    (report.problems).extend(tidy_up(&attempt, record.refresh, &segments).await);
     Ok(report)
+}
+
+pub(super) fn refuse_change<T>(definition: &Definition, what: &str) -> Result<T> {
+    plan_err!(
+        "the {what} of streaming table '{0}' changed; to discard its rows and read its \
+         source anew, ask for a FULL refresh: CREATE OR REFRESH STREAMING TABLE {0} FULL AS ..",
+        definition.name
+    )
+}
+
+/// Gives its problems. The rows are in, so a failure here is no failure of the refresh.
+pub(super) async fn tidy_up(attempt: &Attempt, refresh: u64, ledger: &[Segment]) -> Vec<String> {
+    let swept = Ledger::sweep(&attempt.log, refresh, ledger).await;
+    let merged = merge_small_files(attempt.state.as_ref(), &attempt.log).await;
+    let failures = [swept, merged].into_iter().filter_map(Result::err);
+    (failures.map(|cause| format!("tidying up failed: {cause}"))).collect()
 }
 
 async fn inferred(

@@ -1,4 +1,4 @@
-//! Whether a query can be run on each refresh's files alone.
+//! Whether a query can be run on each refresh's new rows alone.
 //!
 //! It can if each row that it gives comes from one row of the stream, whatever the others are.
 
@@ -14,7 +14,7 @@ pub(super) fn check(query: &LogicalPlan, stream: &Arc<dyn TableProvider>) -> Res
     match obstacle(query, stream)? {
         None => Ok(()),
         Some(obstacle) => plan_err!(
-            "a streaming table takes in each file once, so its query cannot have {obstacle}; \
+            "a streaming table takes in each row once, so its query cannot have {obstacle}; \
              keep the rows in a streaming table, and put the rest in a materialized view of it"
         ),
     }

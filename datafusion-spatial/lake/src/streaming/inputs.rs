@@ -1,6 +1,7 @@
 //! Telling whether a query would give the same rows as before.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use datafusion::arrow::ipc::writer::StreamWriter;
 use datafusion::catalog::{MemTable, Session, TableProvider};
@@ -14,13 +15,40 @@ use datafusion_spatial_formats::table::FileTable;
 use datafusion_spatial_common::position::is_position;
 
 use crate::delta::DeltaTable;
+use crate::relative::Roots;
 
 /// The formats whose rows are all in the listed file. A Shapefile's are not.
 const SELF_CONTAINED: [&str; 6] = ["parquet", "csv", "json", "arrow", "geojson", "fgb"];
 
+/// What a query reads, at one moment.
+pub(super) struct Inputs {
+    pub digest: String,
+    /// Its Delta tables, with the version of each.
+    versions: Vec<(Arc<dyn TableProvider>, u64)>,
+}
+
+impl Inputs {
+    /// Whether the query may have read another version. RESTORE could bring the digest back later.
+    pub async fn have_moved(&self) -> Result<bool> {
+        for (table, version) in &self.versions {
+            if version_of(table.as_ref()).await? != Some(*version) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+async fn version_of(table: &dyn TableProvider) -> Result<Option<u64>> {
+    match table.downcast_ref::<DeltaTable>() {
+        Some(table) => Ok(Some(table.current().await?.version())),
+        None => Ok(None),
+    }
+}
+
 /// It covers the views that the query uses, and the state of its tables. It is `None` if the rows
 /// depend on anything else, such as the time. One that differs needlessly only costs a refresh.
-pub(super) async fn digest(state: &dyn Session, query: &LogicalPlan) -> Result<Option<String>> {
+pub(super) async fn of(state: &dyn Session, query: &LogicalPlan) -> Result<Option<Inputs>> {
     let (mut hasher, mut tables, mut varies) = (DefaultHasher::new(), Vec::new(), false);
     state.config_options().execution.time_zone.hash(&mut hasher);
     query.apply_with_subqueries(|node| {
@@ -34,13 +62,19 @@ pub(super) async fn digest(state: &dyn Session, query: &LogicalPlan) -> Result<O
             Ok(TreeNodeRecursion::Continue)
         })
     })?;
+    let mut versions = Vec::new();
     for table in tables {
-        match table {
-            Some(table) if !varies && hash_table(state, table.as_ref(), &mut hasher).await? => {}
-            _ => return Ok(None),
+        let Some(table) = table.filter(|_| !varies) else {
+            return Ok(None);
+        };
+        let version = version_of(table.as_ref()).await?;
+        if !hash_table(state, table.as_ref(), &mut hasher).await? {
+            return Ok(None);
         }
+        versions.extend(version.map(|own| (table, own)));
     }
-    Ok((!varies).then(|| format!("{:016x}", hasher.finish())))
+    let digest = format!("{:016x}", hasher.finish());
+    Ok((!varies).then_some(Inputs { digest, versions }))
 }
 
 fn may_vary(expr: &Expr) -> bool {
@@ -78,14 +112,17 @@ async fn hash_table(
         }
         sum.hash(hasher);
     } else if let Some(table) = FileTable::like(table) {
-        let options = table.options();
+        let (options, roots) = (table.options(), Roots::of(state)?);
+        let store = table.locations()[0].url().object_store();
         format!("{:?}", options.format).hash(hasher);
         for location in table.locations() {
-            (location.url(), location.glob()).hash(hasher);
+            let url = roots.of_urls.relative(location.url().as_str());
+            (url, location.glob()).hash(hasher);
         }
         for file in table.files(state).await? {
             let own = file.object_meta;
-            (own.location, own.size, own.last_modified, own.e_tag).hash(hasher);
+            let path = roots.of_files.relative(&format!("{store}{}", own.location));
+            (path, own.size, own.last_modified, own.e_tag).hash(hasher);
         }
         return Ok(SELF_CONTAINED.contains(&options.format.get_ext().as_str()));
     } else {

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use datafusion::common::{Result, exec_datafusion_err};
 use datafusion_spatial_formats::read_files::Progress;
+use deltalake_core::kernel::DeletionVectorDescriptor;
 use futures::TryStreamExt;
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
@@ -26,6 +27,8 @@ pub(super) struct Segment {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Entry {
     Seen(Seen),
+    /// A table that is the source had it at the version that was read last.
+    Held(HeldFile),
     /// It was there before the table, which does not include such files.
     Passed,
     /// Of format version 1: all of it was taken when it had this size.
@@ -43,6 +46,19 @@ pub(super) struct Seen {
     pub taken: Progress,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rest: Option<Rest>,
+}
+
+/// Its members are named as in the `add` of a Delta log.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct HeldFile {
+    pub size: i64,
+    pub modification_time: i64,
+    pub partition_values: HashMap<String, Option<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deletion_vector: Option<DeletionVectorDescriptor>,
+    /// With those that are deleted.
+    pub rows: Option<usize>,
 }
 
 /// Why the end of a file was not taken.
@@ -81,6 +97,15 @@ impl Ledger {
     pub fn get(&self, path: &str) -> Option<&Entry> {
         let mut segments = self.segments.iter().rev();
         segments.find_map(|(_, entries)| entries.get(path))
+    }
+
+    pub fn into_held(self) -> HashMap<String, HeldFile> {
+        let entries = self.segments.into_iter().flat_map(|(_, entries)| entries);
+        let held = entries.filter_map(|(path, entry)| match entry {
+            Entry::Held(file) => Some((path, file)),
+            _ => None,
+        });
+        held.collect()
     }
 
     /// Stores further entries, and gives the segments for the record of that refresh.

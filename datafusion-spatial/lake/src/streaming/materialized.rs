@@ -25,7 +25,8 @@ async fn replace(attempt: Attempt, definition: &Definition, query: &LogicalPlan)
     let (before, columns) = (attempt.before.as_ref(), columns_of(query)?);
     let mut record = Record::next(Kind::MaterializedView, definition, before);
     // Taken before the rows are read, so that a change meanwhile is seen the next time.
-    record.inputs = inputs::digest(attempt.state.as_ref(), query).await?;
+    let inputs = inputs::of(attempt.state.as_ref(), query).await?;
+    record.inputs = inputs.as_ref().map(|own| own.digest.clone());
     let is_current = before.is_some_and(|before| {
         let last = &before.record;
         (&last.inputs, &last.query, &last.comment)
@@ -36,6 +37,11 @@ async fn replace(attempt: Attempt, definition: &Definition, query: &LogicalPlan)
         return Ok(Report::default());
     }
     let (added, rows) = attempt.write(query).await?;
+    if let Some(inputs) = inputs
+        && inputs.have_moved().await?
+    {
+        record.inputs = None;
+    }
     Ok(Report {
         change: Some(attempt.commit(&record, added, Some(&columns)).await?),
         rows,

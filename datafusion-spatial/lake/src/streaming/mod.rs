@@ -1,16 +1,20 @@
 //! Streaming tables and materialized views: Delta tables in the warehouse that a query keeps.
 //!
 //! A table's `record` says how it was made, and is replaced by the commit that brings the rows.
-//! `refresh` has what the two kinds share. `streaming` appends the `intake`: what an `source_folder` has
-//! and its `ledger` lacks. `materialized` runs its query when its `inputs` have changed.
+//! `refresh` has what the two kinds share. `append` adds the `intake`: what a `source_folder` has
+//! and its `ledger` lacks. `from_table` adds the `new_rows` that were `appended` to another table.
+//! `materialized` runs its query when its `inputs` have changed.
 
 mod append;
+mod appended;
 mod catalog;
+mod from_table;
 mod incremental;
 mod inputs;
 mod intake;
 mod ledger;
 mod materialized;
+mod new_rows;
 mod record;
 mod refresh;
 mod source_folder;
@@ -21,6 +25,7 @@ use datafusion_spatial_formats::read_files::Format;
 pub use append::{PlanQuery, refresh_stream};
 pub use catalog::{attach, attach_all, attached_kind, drop, show, statement_of};
 pub(crate) use catalog::{listing, open};
+pub use from_table::{SourceTable, refresh_from_table};
 pub use materialized::refresh_view;
 pub(crate) use refresh::Report;
 

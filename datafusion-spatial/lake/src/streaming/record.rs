@@ -30,6 +30,19 @@ pub(super) struct Record {
     pub inputs: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stream: Option<Stream>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upstream: Option<Upstream>,
+}
+
+/// How far a table that is the source has been read. It is known by its id, wherever it lies.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Upstream {
+    pub table_id: String,
+    pub version: u64,
+    /// The columns and the files of that version.
+    pub arrow_schema: String,
+    pub partition_columns: Vec<String>,
+    pub ledger: Vec<Segment>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -61,6 +74,7 @@ impl Record {
             refresh: before.map_or(1, |own| own.record.refresh + 1),
             inputs: None,
             stream: None,
+            upstream: None,
         }
     }
 }

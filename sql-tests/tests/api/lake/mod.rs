@@ -17,6 +17,7 @@ mod mapping;
 mod metrics_property;
 mod optimize;
 mod plain_geometry;
+mod stages;
 mod streaming;
 mod versions;
 mod whole_index;
