@@ -8,6 +8,7 @@ mod clustering;
 mod commits;
 mod deleting;
 mod faulty_store;
+mod followers;
 mod foreign;
 mod index_changes;
 mod index_property;

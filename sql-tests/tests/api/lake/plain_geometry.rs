@@ -22,7 +22,7 @@ fn strip(first: u64, srid: &str) -> String {
 
 impl Lake {
     /// How many Parquet files the plan of a query names.
-    async fn files_in_plan(&self, sql: &str) -> usize {
+    pub(super) async fn files_in_plan(&self, sql: &str) -> usize {
         physical_plan(&self.ctx, sql)
             .await
             .matches(".parquet")
@@ -40,7 +40,7 @@ impl Lake {
         Some(rows)
     }
 
-    async fn set_shortcuts(&self, are_on: bool) {
+    pub(super) async fn set_shortcuts(&self, are_on: bool) {
         for setting in ["enable_pruning", "enable_indexes"] {
             self.run(&format!("SET spatial.{setting} = {are_on}")).await;
         }
