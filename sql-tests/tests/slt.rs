@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::prelude::SessionContext;
 use datafusion_spatial::SpatialType;
-use datafusion_spatial_sql_tests::{context, query};
+use datafusion_spatial::engine::{Engine, Options};
+use datafusion_spatial_sql_tests::{config, context, query};
 use sqllogictest::harness::{Arguments, Failed, Trial, glob, run};
 use sqllogictest::{
     AsyncDB, ColumnType, DBOutput, Runner, default_normalizer, default_validator,
@@ -40,8 +41,12 @@ async fn run_file(path: &Path) -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
     let scratch = folder.path().display().to_string();
     let mut runner = Runner::new(|| async {
+        let is_in_database = path.starts_with("slt/database");
         Ok(Session {
-            ctx: context(),
+            ctx: match is_in_database {
+                true => database(&folder.path().join("db")),
+                false => context(),
+            },
             scratch: scratch.clone(),
         })
     });
@@ -55,6 +60,13 @@ async fn run_file(path: &Path) -> Result<(), Failed> {
         runner.run_file_async(path).await?;
     }
     Ok(())
+}
+
+fn database(folder: &Path) -> SessionContext {
+    let mut options = Options::from_env().expect("the settings are valid");
+    (options.config, options.database) = (config(), Some(folder.to_owned()));
+    let engine = Engine::new(options).expect("the database opens");
+    engine.context().clone()
 }
 
 struct Session {

@@ -29,6 +29,10 @@ pub struct Args {
     #[arg(short, long, num_args = 0.., value_name = "FILE")]
     rc: Option<Vec<PathBuf>>,
 
+    /// Keep tables and views in this folder, which is made if it is missing
+    #[arg(long, value_name = "FOLDER", value_parser = parse_folder)]
+    pub database: Option<PathBuf>,
+
     /// The folder that relative paths in SQL start from
     #[arg(short = 'p', long, value_name = "FOLDER")]
     pub data_path: Option<PathBuf>,
@@ -110,6 +114,15 @@ impl Args {
                 .filter(|path| path.exists())
                 .collect(),
         }
+    }
+}
+
+/// It must mean the same after --data-path has changed the working directory.
+fn parse_folder(text: &str) -> std::io::Result<PathBuf> {
+    match text.contains("://") {
+        // The engine says why a URL will not do.
+        true => Ok(text.into()),
+        false => std::path::absolute(text),
     }
 }
 

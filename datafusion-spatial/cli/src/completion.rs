@@ -1,34 +1,47 @@
 //! The names that Tab completes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use datafusion::prelude::SessionContext;
 use datafusion_spatial::sql::function_names;
 
-/// As they were when the prompt was shown.
+/// How long Tab waits for tables to open, after which it goes without their columns.
+const PATIENCE: Duration = Duration::from_secs(2);
+
 #[derive(Default)]
 pub struct Names {
-    /// The columns of each table.
+    /// The columns of the tables that the line names, or of all if it names none yet.
     tables: BTreeMap<String, Vec<String>>,
     functions: BTreeSet<String>,
 }
 
 impl Names {
-    /// Of the tables in the default schema.
-    pub async fn of(ctx: &SessionContext) -> Self {
+    /// Of the tables in the default schema, for completing `line`.
+    pub async fn of(ctx: &SessionContext, line: &str) -> Self {
         let state = ctx.state();
-        let mut tables = BTreeMap::new();
+        let mut tables = BTreeMap::<String, Vec<String>>::new();
         if let Ok(schema) = state.schema_for_ref("t") {
-            for name in schema.table_names() {
-                let columns = schema
-                    .table(&name)
-                    .await
-                    .ok()
-                    .flatten()
-                    .map(|own| own.schema());
-                let fields = columns.iter().flat_map(|own| own.fields());
-                tables.insert(name, fields.map(|own| own.name().clone()).collect());
-            }
+            tables.extend(
+                schema
+                    .table_names()
+                    .into_iter()
+                    .map(|own| (own, Vec::new())),
+            );
+            let words = Vec::from_iter(line.split(|own| !is_part(own)).map(str::to_lowercase));
+            let is_named = |table: &String| words.contains(&table.to_lowercase());
+            let names_one = tables.keys().any(is_named);
+            let opening = async {
+                for (name, columns) in &mut tables {
+                    if (is_named(name) || !names_one)
+                        && let Ok(Some(table)) = schema.table(name).await
+                    {
+                        columns
+                            .extend(table.schema().fields().iter().map(|own| own.name().clone()));
+                    }
+                }
+            };
+            tokio::time::timeout(PATIENCE, opening).await.ok();
         }
         let spelled = |name: &str| {
             let udf = state
@@ -61,10 +74,8 @@ impl Names {
 
     /// Where the word before `position` begins, and what it may become.
     pub fn complete(&self, line: &str, position: usize) -> (usize, Vec<String>) {
-        let is_part = |letter: char| letter.is_alphanumeric() || letter == '_';
         let before = line[..position].trim_end_matches(is_part);
         let typed = line[before.len()..position].to_lowercase();
-        let words = Vec::from_iter(line.split(|own| !is_part(own)).map(str::to_lowercase));
         let last_word = before
             .split_whitespace()
             .next_back()
@@ -73,13 +84,7 @@ impl Names {
         let wants_table =
             ["from", "join", "into", "update", "table", "describe", "\\d"].contains(&&*last_word);
 
-        // The columns of the tables that the line names, or of all if it names none yet.
-        let is_named = |table: &String| words.contains(&table.to_lowercase());
-        let names_one = self.tables.keys().any(is_named);
-        let columns = self
-            .tables
-            .iter()
-            .filter(|own| !wants_table && (is_named(own.0) || !names_one));
+        let columns = self.tables.iter().filter(|_| !wants_table);
         let is_member = before.ends_with('.');
         let tables = self.tables.keys().filter(|_| !is_member);
         let functions = self
@@ -100,6 +105,10 @@ impl Names {
         }
         (before.len(), found.into_iter().collect())
     }
+}
+
+fn is_part(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
 }
 
 /// In quotes if it needs them. A column is found in any case.

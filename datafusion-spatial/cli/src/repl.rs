@@ -1,10 +1,11 @@
 //! The interactive prompt.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use datafusion::config::Dialect;
 use datafusion_cli::helper::CliHelper;
-use datafusion_spatial::engine::{Runner, Step, Steps};
+use datafusion_spatial::engine::{Engine, Runner, Step, Steps};
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -24,11 +25,15 @@ use crate::shell::Shell;
 const HISTORY_ENTRIES: usize = 1000;
 
 pub fn run(runner: &mut Runner, args: Args, rc: Vec<Script>) -> Result<(), Stop> {
+    let has_database = args.database.is_some();
     let mut shell = until_ctrl_c(runner, async move || Shell::new(&args))??;
     runner.cleans_up_after()(&shell.engine);
     if !shell.print.quiet {
         let (ours, theirs) = (env!("CARGO_PKG_VERSION"), datafusion::DATAFUSION_VERSION);
         output::line(&format!("datafusion-spatial {ours} on DataFusion {theirs}"))?;
+        if !has_database {
+            output::line("Tables will not be kept. To keep them, start with --database FOLDER.")?;
+        }
     }
     for script in rc {
         attempt(runner, &mut shell, script)?;
@@ -40,21 +45,26 @@ pub fn run(runner: &mut Runner, args: Args, rc: Vec<Script>) -> Result<(), Stop>
         .completion_type(CompletionType::List)
         .build();
     let mut history = HistoryFile::open(&config);
+    let runner = RefCell::new(runner);
     let mut editor = Editor::with_config(config)?;
     for entry in history.entries() {
         editor.add_history_entry(entry)?;
     }
     loop {
-        let ctx = shell.engine.context().clone();
         editor.set_helper(Some(Prompt {
-            names: until_ctrl_c(runner, async move || Names::of(&ctx).await).unwrap_or_default(),
+            runner: &runner,
+            engine: shell.engine.clone(),
             stock: CliHelper::new(&shell.engine.dialect(), shell.print.color),
             dialect: shell.engine.dialect(),
         }));
         match editor.readline("> ") {
             Ok(input) => {
                 history.add(&input);
-                attempt(runner, &mut shell, Script::from_text(&input))?;
+                attempt(
+                    &mut runner.borrow_mut(),
+                    &mut shell,
+                    Script::from_text(&input),
+                )?;
             }
             Err(ReadlineError::Interrupted) => output::line("^C")?,
             Err(ReadlineError::Eof) => return output::line("\\q"),
@@ -87,15 +97,17 @@ impl From<ReadlineError> for Stop {
 }
 
 /// datafusion-cli's hints and colours, without its check that stock DataFusion knows the syntax.
-struct Prompt {
+struct Prompt<'a, 'b> {
     stock: CliHelper,
     dialect: Dialect,
-    names: Names,
+    engine: Engine,
+    /// Tables are looked up at Tab, since a database may have many, and others may add to them.
+    runner: &'a RefCell<&'b mut Runner>,
 }
 
-impl Helper for Prompt {}
+impl Helper for Prompt<'_, '_> {}
 
-impl Validator for Prompt {
+impl Validator for Prompt<'_, '_> {
     fn validate(&self, input: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
         let mut steps = Steps::new(input.input());
         while let Some((_, step)) = steps.next(self.dialect) {
@@ -107,7 +119,7 @@ impl Validator for Prompt {
     }
 }
 
-impl Completer for Prompt {
+impl Completer for Prompt<'_, '_> {
     type Candidate = Pair;
 
     /// Completes a file name in any open string, and after `\i`. Elsewhere it completes a name.
@@ -120,7 +132,10 @@ impl Completer for Prompt {
         if line[..pos].matches('\'').count() % 2 == 1 || line.starts_with("\\i ") {
             FilenameCompleter::new().complete_path(line, pos)
         } else {
-            let (start, names) = self.names.complete(line, pos);
+            let (ctx, text) = (self.engine.context().clone(), line.to_owned());
+            let look_up = async move || Names::of(&ctx, &text).await;
+            let names = until_ctrl_c(&mut self.runner.borrow_mut(), look_up);
+            let (start, names) = names.unwrap_or_default().complete(line, pos);
             let pair = |name: String| Pair {
                 display: name.clone(),
                 replacement: name,
@@ -130,7 +145,7 @@ impl Completer for Prompt {
     }
 }
 
-impl Hinter for Prompt {
+impl Hinter for Prompt<'_, '_> {
     type Hint = String;
 
     fn hint(&self, line: &str, pos: usize, context: &Context) -> Option<String> {
@@ -138,7 +153,7 @@ impl Hinter for Prompt {
     }
 }
 
-impl Highlighter for Prompt {
+impl Highlighter for Prompt<'_, '_> {
     fn highlight<'l>(&self, line: &'l str, pos: usize) -> Cow<'l, str> {
         self.stock.highlight(line, pos)
     }

@@ -23,6 +23,7 @@ pub fn create(args: &Args, stores: Arc<dyn ObjectStoreRegistry>) -> Result<Engin
     };
     options.top_memory_consumers = args.top_memory_consumers;
     options.disk_limit = args.disk_limit;
+    options.database.clone_from(&args.database);
     options.stores = Some(stores);
     options.is_stdin_taken = args.reads_sql_from_stdin();
     if let Some(rows) = args.batch_size {

@@ -1,7 +1,9 @@
-//! Finding a column by the name that a user gave.
+//! Finding a column by the name that a user gave, and holding it to its declared length.
 
-use datafusion::arrow::datatypes::Schema;
-use datafusion::common::{Result, plan_err};
+use datafusion::arrow::array::{Array, AsArray};
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::{DataType, Schema};
+use datafusion::common::{Result, exec_err, plan_err};
 
 /// The position of the column of that name or, failing that, of the only one that differs in case.
 pub fn column_named(schema: &Schema, name: &str) -> Result<usize> {
@@ -13,5 +15,18 @@ pub fn column_named(schema: &Schema, name: &str) -> Result<usize> {
             "there is no column '{name}'; the table has {}",
             names.join(", ")
         ),
+    }
+}
+
+/// For a column of type `VARCHAR(most)`.
+pub fn check_length(name: &str, values: &dyn Array, most: usize) -> Result<()> {
+    let texts = cast(values, &DataType::Utf8View)?;
+    let mut texts = texts.as_string_view().iter().flatten();
+    match texts.find(|text| text.len() > most && text.chars().count() > most) {
+        Some(text) => exec_err!(
+            "column '{name}' takes at most {most} characters, but a value has {}",
+            text.chars().count()
+        ),
+        None => Ok(()),
     }
 }

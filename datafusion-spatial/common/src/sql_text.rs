@@ -1,5 +1,6 @@
 //! Places in a text of SQL.
 
+use datafusion::sql::sqlparser::ast::{Expr, Value};
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
@@ -40,4 +41,19 @@ pub fn text_since(sql: &str, parser: &Parser, start: usize) -> String {
     let [start, end] =
         [first.span.start, last.unwrap_or(first).span.end].map(|own| offset(sql, own));
     sql.get(start..end).unwrap_or_default().to_owned()
+}
+
+/// A text as a literal of standard SQL.
+pub fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+/// sqlparser writes two quotes in a row, or one after a backslash, as if they were escaped already.
+pub fn sql_of_value(value: &Expr) -> String {
+    if let Expr::Value(literal) = value
+        && let Value::SingleQuotedString(text) = &literal.value
+    {
+        return quoted(text);
+    }
+    value.to_string()
 }

@@ -30,9 +30,10 @@ pub async fn register_delta(
 /// Writes rows as a new Delta table, in a folder that is empty or missing. Gives their count.
 pub async fn create_delta(rows: DataFrame, location: &str, partitioned_by: &[&str]) -> Result<u64> {
     let (state, query) = rows.into_parts();
-    let (query, if_exists) = (type_plan(query)?, IfExists::Fail);
+    let query = delta::coerced(&state, type_plan(query)?)?;
     let partitions: Vec<_> = partitioned_by.iter().map(|&own| own.to_owned()).collect();
-    let created = delta::create_from(&state, location, &partitions, &query, if_exists).await?;
+    let clauses = delta::Clauses::new(&partitions, [])?;
+    let created = delta::create_from(&state, location, &clauses, &query, IfExists::Fail).await?;
     Ok(created.1)
 }
 

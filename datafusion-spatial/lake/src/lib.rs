@@ -8,12 +8,15 @@
 //! - [`optimize`] and [`vacuum`] look after a table.
 //! - [`index`] keeps clustered copies of some columns, and reads them in place of a table.
 //! - [`streaming`] has streaming tables and materialized views.
+//! - [`database`] keeps the names of tables and views in a folder.
 //! - [`sql`] has the statements for all of these.
 
+pub mod database;
 pub mod delta;
 pub mod index;
 pub mod install;
 mod key_text;
+mod origin;
 mod progress;
 mod records;
 mod relative;
@@ -25,6 +28,7 @@ mod versions;
 mod warehouse;
 
 pub use install::install;
+pub use origin::{Origin, locate};
 pub use progress::Activity;
 pub use upkeep::optimize::optimize;
 pub use upkeep::vacuum::vacuum;

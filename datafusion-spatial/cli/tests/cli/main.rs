@@ -5,6 +5,7 @@ mod comfort;
 mod copies;
 #[cfg(unix)]
 mod cut_short;
+mod database;
 mod flags;
 #[cfg(unix)]
 mod interrupts;

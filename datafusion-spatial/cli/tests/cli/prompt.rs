@@ -16,6 +16,8 @@ pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Prompt {
     pub child: Child,
+    /// What came before the first prompt.
+    pub greeting: String,
     keyboard: File,
     screen: Receiver<Vec<u8>>,
     unread: String,
@@ -23,9 +25,13 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn new(sandbox: &Sandbox) -> Self {
+        Self::with_args(sandbox, &["-q", "--format", "csv"])
+    }
+
+    pub fn with_args(sandbox: &Sandbox, args: &[&str]) -> Self {
         let terminal = nix::pty::openpty(None, None).unwrap();
         let end = || terminal.slave.try_clone().unwrap();
-        let mut command = sandbox.command(&["-q", "--format", "csv"]);
+        let mut command = sandbox.command(args);
         let child = (command.stdin(end()).stdout(end()).stderr(end()).spawn()).unwrap();
         let keyboard = File::from(terminal.master);
         let (mut output, (sender, screen)) = (keyboard.try_clone().unwrap(), mpsc::channel());
@@ -37,11 +43,12 @@ impl Prompt {
         });
         let mut prompt = Self {
             child,
+            greeting: String::new(),
             keyboard,
             screen,
             unread: String::new(),
         };
-        prompt.wait_for_prompt();
+        prompt.greeting = prompt.wait_for_prompt();
         prompt
     }
 

@@ -11,13 +11,13 @@ use datafusion_spatial_sql_tests::{flatgeobuf, shapefile};
 use crate::{Sandbox, assert_has};
 
 /// Serves a sandbox's folder, whose subfolders are the buckets.
-struct Server {
-    url: String,
+pub struct Server {
+    pub url: String,
     requested: Arc<AtomicUsize>,
 }
 
 impl Server {
-    fn new(shell: &Sandbox) -> Self {
+    pub fn new(shell: &Sandbox) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let requested = Arc::new(AtomicUsize::new(0));

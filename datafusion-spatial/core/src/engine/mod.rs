@@ -22,6 +22,7 @@
 //! # }
 //! ```
 //!
+//! With [`Options::database`], its tables and views are kept in a folder.
 //! [`Steps`] cuts a script into statements, and a [`Runner`] lets the caller cancel them.
 
 mod error;

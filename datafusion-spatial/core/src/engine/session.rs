@@ -1,6 +1,7 @@
 //! The engine's options, and the session that they describe.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::error::Result;
@@ -19,7 +20,8 @@ use datafusion_cli::functions::{
 use datafusion_cli::object_storage::StdinCarriesCommands;
 use datafusion_spatial_formats::table::FilesAsTables;
 
-use super::{Error, memory};
+use super::{Error, memory, stores};
+use crate::sql::database::Database;
 
 /// How an [`Engine`](super::Engine) is set up. Start from [`Options::from_env`].
 #[non_exhaustive]
@@ -39,6 +41,9 @@ pub struct Options {
     pub stores: Option<Arc<dyn ObjectStoreRegistry>>,
     /// Whether standard input is taken, so that no table may be read from it.
     pub is_stdin_taken: bool,
+    /// The folder in which tables and views are kept, or `None` to keep them in memory. It is made
+    /// if it is missing, and it is also the warehouse.
+    pub database: Option<PathBuf>,
 }
 
 /// How the operators of a query share the memory limit.
@@ -68,6 +73,7 @@ impl Options {
             disk_limit: None,
             stores: None,
             is_stdin_taken: false,
+            database: None,
         })
     }
 }
@@ -90,8 +96,11 @@ pub(super) fn create(
 
     let ctx = SessionContext::new_with_state(state);
     let catalogs = Arc::clone(ctx.state_ref().read().catalog_list());
-    let catalogs = DynamicObjectStoreCatalog::new(catalogs, ctx.state_weak_ref());
-    ctx.register_catalog_list(Arc::new(catalogs));
+    let connecting = DynamicObjectStoreCatalog::new(Arc::clone(&catalogs), ctx.state_weak_ref());
+    ctx.register_catalog_list(Arc::new(connecting));
+    if let Some(folder) = &options.database {
+        Database::install(&ctx, folder, catalogs.as_ref(), stores::connect_remembered)?;
+    }
 
     ctx.register_udtf("parquet_metadata", Arc::new(ParquetMetadataFunc {}));
     let metadata = MetadataCacheFunc::new(Arc::clone(&caches));

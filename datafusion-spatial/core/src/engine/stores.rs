@@ -8,7 +8,7 @@ use datafusion::common::exec_err;
 use datafusion::config::{ConfigExtension, ExtensionOptions};
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::logical_expr::{DdlStatement, LogicalPlan};
+use datafusion::logical_expr::{CreateExternalTable, DdlStatement, LogicalPlan};
 use datafusion::prelude::{DataFrame, SessionContext};
 use datafusion_cli::cli_context::CliSessionContext;
 use datafusion_cli::object_storage::{
@@ -17,6 +17,7 @@ use datafusion_cli::object_storage::{
 };
 use datafusion_spatial_formats::location::Location;
 use datafusion_spatial_geometry::cancel::checkpoint;
+use futures::future::BoxFuture;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::http::HttpBuilder;
 use object_store::memory::InMemory;
@@ -35,13 +36,26 @@ enum Region {
 /// A statement that needs the warehouse will say what is wrong with it.
 pub async fn connect_warehouse(ctx: &SessionContext) {
     let warehouse = SpatialOptions::of(ctx.state_ref().read().config_options()).warehouse;
-    register_if_new(ctx, &warehouse).await.ok();
+    register_if_new(ctx, &warehouse, &Options::new()).await.ok();
+}
+
+/// For a table that a database has kept. A store that the session has may have its credentials.
+pub fn connect_remembered<'a>(
+    ctx: &'a SessionContext,
+    table: &'a CreateExternalTable,
+) -> BoxFuture<'a, Result<()>> {
+    Box::pin(async move {
+        for location in &table.locations {
+            register_if_new(ctx, location, &table.options).await?;
+        }
+        Ok(())
+    })
 }
 
 /// A table on AWS that does not open is tried once more, in the region that AWS names for it.
 pub async fn connect_and_execute(ctx: &SessionContext, mut plan: sql::Plan) -> Result<DataFrame> {
     if let Some(location) = plan.stream_location() {
-        register_if_new(ctx, location).await?;
+        register_if_new(ctx, location, &Options::new()).await?;
     }
     let mut may_retry = false;
     if let Some(logical) = plan.logical_plan_mut() {
@@ -82,14 +96,14 @@ async fn register(ctx: &SessionContext, plan: &mut LogicalPlan, region: Region) 
     }
 }
 
-/// For a location that comes without options, and so has only the environment's.
-async fn register_if_new(ctx: &SessionContext, location: &str) -> Result<()> {
+/// For a location that comes without credentials, and so has only the environment's.
+async fn register_if_new(ctx: &SessionContext, location: &str, options: &Options) -> Result<()> {
     match ctx
         .runtime_env()
         .object_store(Location::parse(location)?.url())
     {
         Ok(_) => Ok(()),
-        Err(_) => register_location(ctx, location, &Options::new(), Region::AsGiven).await,
+        Err(_) => register_location(ctx, location, options, Region::AsGiven).await,
     }
 }
 

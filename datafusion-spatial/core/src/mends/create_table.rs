@@ -30,11 +30,17 @@ pub struct NewTable {
     /// For each declared column.
     is_nullable: Vec<bool>,
     max_lengths: Vec<(usize, usize)>,
+    /// Whether it is a CREATE VIEW with IF NOT EXISTS.
+    pub spares_existing: bool,
 }
 
 impl NewTable {
     pub fn declared_in(statement: &Statement) -> Self {
-        let mut declared = Self::default();
+        let mut declared = Self {
+            spares_existing: matches!(statement, Statement::Statement(own)
+                if matches!(own.as_ref(), ast::Statement::CreateView(view) if view.if_not_exists)),
+            ..Self::default()
+        };
         if let Statement::Statement(statement) = statement
             && let ast::Statement::CreateTable(table) = statement.as_ref()
         {

@@ -6,7 +6,7 @@ use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
-use datafusion_spatial_lake::sql as lake;
+use datafusion_spatial_lake::{sql as lake, streaming};
 
 use super::parse::{Parsed, parse};
 use super::tables;
@@ -47,5 +47,24 @@ impl lake::Planner for QueryPlanner {
 
     fn keep_order(&self, query: LogicalPlan) -> Result<LogicalPlan> {
         mends::keep_for_files(query)
+    }
+}
+
+/// What the session's table of this name is, if it is one of the warehouse's.
+pub async fn derived_kind(
+    ctx: &SessionContext,
+    name: &datafusion::common::ResolvedTableReference,
+) -> Result<Option<streaming::Kind>> {
+    let is_in_default_schema = {
+        let state = ctx.state_ref();
+        *name
+            == tables::views::resolved(
+                &state.read(),
+                datafusion::common::TableReference::bare(&*name.table),
+            )
+    };
+    match is_in_default_schema {
+        true => streaming::attached_kind(ctx, &name.table).await,
+        false => Ok(None),
     }
 }

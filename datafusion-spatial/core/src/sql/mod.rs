@@ -22,12 +22,15 @@
 //! - `to_char` and its kin take PostgreSQL's patterns, and `date_format` takes Spark's.
 //! - MERGE, TRUNCATE, ALTER TABLE, `UPDATE .. FROM` and `DELETE .. USING`.
 //! - A view follows a table that is replaced, or dropped and made again.
+//! - `ALTER TABLE .. RENAME TO`, TEMP views, and `CREATE VIEW IF NOT EXISTS`.
 //! - A very long expression works or is refused.
 //! - A panic while a statement is parsed, planned or carried out is its error.
 //! - Its errors, `EXPLAIN` and `SHOW CREATE TABLE` show no credentials.
 
 mod change;
 mod copy_options;
+#[cfg(feature = "engine")]
+pub(crate) mod database;
 mod describe;
 mod dialect;
 mod from_first;
@@ -37,6 +40,7 @@ mod nothing_to_do;
 mod operators;
 mod parse;
 mod plan;
+mod rename;
 mod rewrite;
 pub(crate) mod secrets;
 mod tables;

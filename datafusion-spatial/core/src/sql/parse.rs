@@ -6,16 +6,18 @@ use std::sync::Arc;
 use datafusion::common::{Result, plan_datafusion_err};
 use datafusion::execution::SessionState;
 use datafusion::sql::parser::{self, DFParserBuilder};
+use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::{Dialect, dialect_from_str};
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use datafusion_spatial_common::panics::catch;
-use datafusion_spatial_common::sql_text::text_since;
+use datafusion_spatial_common::sql_text::{offset, text_since};
 #[cfg(feature = "lake")]
 use datafusion_spatial_lake::sql as lake;
 
 use super::dialect::WithSpatialOperators;
 use super::nothing_to_do::{self, NothingToDo, When};
+use super::rename::{self, Rename};
 use super::{change, copy_options, from_first};
 use crate::mends::long_chains;
 
@@ -27,6 +29,14 @@ pub struct Statement(pub(super) Parsed, pub(super) Option<NothingToDo>);
 pub(super) enum Parsed {
     /// Shared, since cloning a deep tree takes much stack.
     Stock(Arc<parser::Statement>),
+    /// CREATE VIEW with its text, which a syntax tree does not always give back.
+    View(Arc<parser::Statement>, String),
+    /// With its text.
+    Rename(Rename, String),
+    /// With its text.
+    #[cfg(feature = "lake")]
+    #[cfg_attr(not(feature = "engine"), expect(dead_code))]
+    Managed(Box<lake::Managed>, String),
     /// There is never anything to do. With its text.
     Idle(String),
     /// With its text.
@@ -38,7 +48,9 @@ impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Parsed::Stock(statement) => statement.fmt(f),
-            Parsed::Idle(text) => text.fmt(f),
+            Parsed::Idle(text) | Parsed::View(_, text) | Parsed::Rename(_, text) => text.fmt(f),
+            #[cfg(feature = "lake")]
+            Parsed::Managed(_, text) => text.fmt(f),
             #[cfg(feature = "lake")]
             Parsed::Lake(_, text) => text.fmt(f),
         }
@@ -101,6 +113,17 @@ fn statements_in(
             ));
             continue;
         }
+        if let Some(rename) = rename::parse(&mut parser.parser)? {
+            let text = text_since(sql, &parser.parser, start);
+            statements.push(Statement(Parsed::Rename(rename, text), idle));
+            continue;
+        }
+        #[cfg(feature = "lake")]
+        if let Some(table) = lake::create_table(&mut parser.parser, input)? {
+            let text = text_since(sql, &parser.parser, start);
+            statements.push(Statement(of_delta_table(table, text)?, idle));
+            continue;
+        }
         #[cfg(feature = "lake")]
         if let Some((mut statement, text)) = lake::parse(&mut parser.parser, input)? {
             statement
@@ -111,6 +134,40 @@ fn statements_in(
         }
         let mut statement = parser.parse_statement()?;
         long_chains::shorten(&mut statement)?;
-        statements.push(Statement(Parsed::Stock(Arc::new(statement)), idle));
+        let is_view = matches!(&statement, parser::Statement::Statement(own)
+            if matches!(**own, ast::Statement::CreateView(_)));
+        let parsed = match is_view {
+            true => Parsed::View(
+                Arc::new(statement),
+                text_between(sql, &next, &parser.parser.peek_token()),
+            ),
+            false => Parsed::Stock(Arc::new(statement)),
+        };
+        statements.push(Statement(parsed, idle));
     }
+}
+
+/// It goes by the token after a statement, since the last one within it may have been put there by us.
+fn text_between(sql: &str, first: &TokenWithSpan, after: &TokenWithSpan) -> String {
+    let end = match after.token {
+        Token::EOF => sql.len(),
+        _ => offset(sql, after.span.start),
+    };
+    let text = sql.get(offset(sql, first.span.start)..end);
+    text.unwrap_or_default().trim_end().to_owned()
+}
+
+#[cfg(feature = "lake")]
+fn of_delta_table(table: lake::CreateTable, text: String) -> Result<Parsed> {
+    Ok(match table {
+        lake::CreateTable::External(statement) => Parsed::Stock(statement.into()),
+        lake::CreateTable::FromQuery(mut statement) => {
+            (statement.query_mut()).map_or(Ok(()), long_chains::shorten_query)?;
+            Parsed::Lake(statement, text)
+        }
+        lake::CreateTable::Managed(mut managed) => {
+            long_chains::shorten(&mut managed.table)?;
+            Parsed::Managed(managed, text)
+        }
+    })
 }

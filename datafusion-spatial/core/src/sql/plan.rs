@@ -12,9 +12,12 @@ use datafusion_spatial_common::panics::catch_in_future;
 use datafusion_spatial_lake::sql as lake;
 
 use super::change::Alteration;
+#[cfg(feature = "engine")]
+use super::database::{Database, Definition};
 #[cfg(feature = "lake")]
 use super::lake::QueryPlanner;
 use super::parse::{Parsed, Statement};
+use super::rename::Rename;
 use super::tables::{self, views};
 use super::typed_plan::typed_plan;
 use super::{describe, secrets};
@@ -31,10 +34,23 @@ enum Planned {
     Alter(Option<Box<Alteration>>),
     #[cfg(feature = "lake")]
     Lake(lake::Plan),
+    Rename(Rename),
+    #[cfg(feature = "engine")]
+    InDatabase(Box<Definition>),
 }
 
 /// Plans a statement and gives its spatial expressions their types.
 pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
+    #[cfg(feature = "engine")]
+    if let Some(database) = Database::of(ctx) {
+        let planned = Box::pin(database.plan(ctx, statement));
+        return catch_in_future("planning", long_chains::with_room_to_plan(planned)).await;
+    }
+    plan_for_session(ctx, statement).await
+}
+
+/// As [`plan`], but what the statement makes would last only as long as the session.
+pub(super) async fn plan_for_session(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
     let planned = async {
         if let Some(idle) = &statement.1
             && let Some(notice) = idle.plan(ctx).await?
@@ -43,7 +59,15 @@ pub async fn plan(ctx: &SessionContext, statement: Statement) -> Result<Plan> {
         }
         Ok(Plan(match statement.0 {
             Parsed::Idle(text) => return internal_err!("{text} has no notice"),
-            Parsed::Stock(statement) => {
+            Parsed::Rename(rename, _) => Planned::Rename(rename),
+            #[cfg(feature = "lake")]
+            Parsed::Managed(..) => {
+                return datafusion::common::plan_err!(
+                    "a Delta table needs a LOCATION, or a database to hold it: \
+                     start the shell with --database FOLDER"
+                );
+            }
+            Parsed::Stock(statement) | Parsed::View(statement, _) => {
                 let table = NewTable::declared_in(&statement);
                 let statement = secrets::hide_in_explained(Arc::unwrap_or_clone(statement));
                 let state = tables::find(ctx, ctx.state(), &statement, &[]).await?;
@@ -68,6 +92,9 @@ impl Plan {
                 Planned::Alter(_) => Ok(Arc::new(Schema::empty())),
                 #[cfg(feature = "lake")]
                 Planned::Lake(plan) => plan.schema(),
+                Planned::Rename(_) => Ok(Arc::new(Schema::empty())),
+                #[cfg(feature = "engine")]
+                Planned::InDatabase(own) => Box::pin(own.plan.schema(ctx)).await,
             }
         };
         catch_in_future("planning", long_chains::with_room_to_plan(schema)).await
@@ -81,6 +108,9 @@ impl Plan {
             Planned::Alter(_) => None,
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.logical_plan(),
+            Planned::Rename(_) => None,
+            #[cfg(feature = "engine")]
+            Planned::InDatabase(own) => own.plan.logical_plan(),
         }
     }
 
@@ -91,15 +121,18 @@ impl Plan {
             Planned::Alter(_) => None,
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.logical_plan_mut(),
+            Planned::Rename(_) => None,
+            #[cfg(feature = "engine")]
+            Planned::InDatabase(own) => own.plan.logical_plan_mut(),
         }
     }
 
     /// The folder of `STREAM read_files`, for a shell that must register its store.
     pub fn stream_location(&self) -> Option<&str> {
         match &self.0 {
-            Planned::Stock(..) | Planned::Alter(_) => None,
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => plan.stream_location(),
+            _ => None,
         }
     }
 
@@ -116,11 +149,33 @@ impl Plan {
         catch_in_future("the statement", long_chains::with_room_to_plan(work)).await
     }
 
+    #[cfg(feature = "engine")]
+    pub(super) fn in_database(definition: Definition) -> Self {
+        Self(Planned::InDatabase(Box::new(definition)))
+    }
+
     async fn carry_out(self, ctx: &SessionContext) -> Result<DataFrame> {
         match self.0 {
+            #[cfg(feature = "engine")]
+            Planned::InDatabase(definition) => Box::pin(definition.carry_out(ctx)).await,
+            _ => self.carry_out_in_session(ctx).await,
+        }
+    }
+
+    /// The views that read a table which it replaces are left to the caller.
+    pub(super) async fn carry_out_in_session(self, ctx: &SessionContext) -> Result<DataFrame> {
+        match self.0 {
+            #[cfg(feature = "engine")]
+            Planned::InDatabase(_) => internal_err!("the statement is one of a database"),
+            Planned::Rename(rename) => Box::pin(rename.carry_out(ctx)).await.and(no_rows(ctx)),
             Planned::Stock(plan, declared) => match *plan {
                 LogicalPlan::Ddl(DdlStatement::CreateMemoryTable(table)) => {
                     Box::pin(declared.create(ctx, table)).await
+                }
+                LogicalPlan::Ddl(DdlStatement::CreateView(view))
+                    if declared.spares_existing && ctx.table_exist(view.name.clone())? =>
+                {
+                    no_rows(ctx)
                 }
                 LogicalPlan::DescribeTable(table) => ctx.read_batch(describe::rows(&table)?),
                 plan if secrets::shows_url_secrets(&plan) => {
@@ -138,13 +193,17 @@ impl Plan {
                     Box::pin(alteration.execute(ctx)).await?;
                     Box::pin(views::follow(ctx, name)).await?;
                 }
-                let nothing = LogicalPlanBuilder::empty(false).build()?;
-                Ok(DataFrame::new(ctx.state(), nothing))
+                no_rows(ctx)
             }
             #[cfg(feature = "lake")]
             Planned::Lake(plan) => Box::pin(plan.execute(ctx, &QueryPlanner)).await,
         }
     }
+}
+
+pub(super) fn no_rows(ctx: &SessionContext) -> Result<DataFrame> {
+    let nothing = LogicalPlanBuilder::empty(false).build()?;
+    Ok(DataFrame::new(ctx.state(), nothing))
 }
 
 async fn result_schema(ctx: &SessionContext, plan: &LogicalPlan) -> Result<SchemaRef> {

@@ -15,6 +15,7 @@ use deltalake_core::protocol::SaveMode;
 
 use super::change::check_has_no_change_feed;
 use super::commit::named;
+use super::declared::{ColumnClauses, with_declarations};
 use super::insert::{check_rules, clearing};
 use super::{Columns, Cut, DeltaTable, Fidelity, NewFiles, Snapshot, Writer, definition};
 use crate::progress::Task;
@@ -26,6 +27,8 @@ pub struct Alteration<'a> {
     pub columns: Vec<(Option<usize>, FieldRef)>,
     /// The table's rows with the new columns, unless its files will do as they are.
     pub rows: Option<&'a LogicalPlan>,
+    /// For each new column, if the log is to keep all that is declared of it.
+    pub clauses: Option<Vec<ColumnClauses>>,
 }
 
 pub async fn alter(
@@ -111,6 +114,11 @@ impl Alteration<'_> {
             Some(column.1.name().clone())
         };
         let partitioned_by = Vec::from_iter(old.partitioned_by.iter().filter_map(new_name));
-        Columns::of_logged(&Schema::new(fields), &partitioned_by)
+        let mut logged = Schema::new(fields);
+        if let Some(clauses) = &self.clauses {
+            let given = Vec::from_iter(self.columns.iter().map(|own| Arc::clone(&own.1)));
+            logged = with_declarations(&logged, &Schema::new(given), clauses)?;
+        }
+        Columns::of_logged(&logged, &partitioned_by)
     }
 }

@@ -145,8 +145,11 @@ impl PartialEq for Columns {
 
 fn shown(logged: &Field) -> Result<Field> {
     let data_type = match logged.data_type() {
-        DataType::Utf8 => DataType::Utf8View,
-        DataType::Binary => match SpatialType::of(logged)? {
+        DataType::Utf8 => {
+            let text = Field::new(logged.name(), DataType::Utf8View, logged.is_nullable());
+            return Ok(text.with_metadata(super::declared::json_tag(logged)));
+        }
+        DataType::Binary => match Declaration::of(logged)? {
             Some(own) if logged.extension_type_name() == Some("geoarrow.wkb") => {
                 return Ok(own.field(logged.name()).with_nullable(logged.is_nullable()));
             }

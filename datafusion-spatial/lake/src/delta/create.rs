@@ -6,6 +6,7 @@ use std::sync::Arc;
 use datafusion::arrow::datatypes::{Fields, Schema};
 use datafusion::catalog::Session;
 use datafusion::common::{Result, not_impl_err, plan_err};
+use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion_spatial_metrics::target_file_size;
@@ -18,8 +19,12 @@ use deltalake_core::kernel::{
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
 use serde_json::json;
 
+use super::declared::with_declarations;
 use super::insert::{check_rules, clearing};
-use super::{Columns, Cut, DeltaTable, Fidelity, Log, Snapshot, Writer, folder_url};
+use super::properties::{CHANGE_FEED, with_change_feed};
+use super::{
+    Clauses, Columns, Cut, DeltaTable, Fidelity, Log, Snapshot, Writer, folder_url, lossless,
+};
 use crate::progress::Task;
 
 /// What to do about a table that is at the location already.
@@ -30,17 +35,38 @@ pub enum IfExists {
     Replace,
 }
 
+impl IfExists {
+    /// By the words of a statement.
+    pub fn of(if_not_exists: bool, or_replace: bool) -> Self {
+        match (if_not_exists, or_replace) {
+            (true, _) => Self::Keep,
+            (_, true) => Self::Replace,
+            _ => Self::Fail,
+        }
+    }
+}
+
 /// Writes the rows of a typed query as a table, in one commit, and counts them.
 pub async fn create_from(
     state: &dyn Session,
     location: &str,
-    partitioned_by: &[String],
+    clauses: &Clauses,
     query: &LogicalPlan,
     if_exists: IfExists,
 ) -> Result<(DeltaTable, u64)> {
     let schema = nullable_schema(query);
     let rows = state.create_physical_plan(query).await?;
-    create(state, location, &schema, partitioned_by, rows, if_exists).await
+    create(state, location, &schema, clauses, rows, if_exists).await
+}
+
+/// A query whose schema has the types of its rows. Until it is analyzed, a UNION has those of its
+/// first branch, and a table with these would cut 2.5 to 2.
+pub fn coerced(state: &SessionState, query: LogicalPlan) -> Result<LogicalPlan> {
+    let analyzed =
+        (state.analyzer()).execute_and_check(query.clone(), state.config_options(), |_, _| {})?;
+    let mut pairs = (query.schema().fields().iter()).zip(analyzed.schema().fields());
+    let is_right = pairs.all(|(given, found)| given.data_type() == found.data_type());
+    Ok(if is_right { query } else { analyzed })
 }
 
 /// That the first rows of a table have no NULL says nothing of later ones.
@@ -55,12 +81,15 @@ pub(super) async fn create(
     state: &dyn Session,
     location: &str,
     schema: &Schema,
-    partitioned_by: &[String],
+    clauses: &Clauses,
     rows: Arc<dyn ExecutionPlan>,
     if_exists: IfExists,
 ) -> Result<(DeltaTable, u64)> {
     let log = Log::at(state.runtime_env(), folder_url(location)?)?;
-    let mut columns = Columns::new(schema, partitioned_by, Fidelity::Nearest)?;
+    let mut columns = Columns::new(schema, &clauses.partitioned_by, Fidelity::Nearest)?;
+    if let Some(declared) = &clauses.of_columns {
+        columns.logged = Arc::new(with_declarations(&columns.logged, schema, declared)?);
+    }
     let taken = format!("there is a Delta table at {} already", log.url);
     let before = log.latest(None).await?;
     match (&before, if_exists) {
@@ -77,7 +106,14 @@ pub(super) async fn create(
             )?;
         }
     }
-    let (operation, defining) = definition(&log, before.as_deref(), &columns, HashMap::new())?;
+    let properties = clauses.properties.clone();
+    let (operation, mut defining) = definition(&log, before.as_deref(), &columns, properties)?;
+    if let (Some(comment), Some(Action::Metadata(metadata))) =
+        (&clauses.comment, defining.last_mut())
+    {
+        *metadata =
+            (metadata.clone().with_description(comment.clone())).map_err(DeltaTableError::from)?;
+    }
 
     // The rows may have their geometry in another layout than WKB.
     columns.shown = Arc::new(schema.clone());
@@ -94,7 +130,11 @@ pub(super) async fn create(
     };
     let write = async {
         let mut writer = Writer::new(&log, &columns, &context)?;
-        let rows = async { Ok(task.writing(task.reading(execute_stream(rows, context)?))) };
+        let mut rows = execute_stream(rows, context)?;
+        if clauses.of_columns.is_some() {
+            rows = lossless::checked(rows, &columns.logged);
+        }
+        let rows = async { Ok(task.writing(task.reading(rows))) };
         let count = writer.write(rows, cut).await?;
         (log.commit(before.as_ref(), operation, writer.finish(), prepare)).await?;
         Ok(count)
@@ -119,6 +159,7 @@ pub(crate) fn definition(
         // Readers would otherwise go by the first 32 columns.
         None => [("delta.dataSkippingNumIndexedCols".into(), "-1".into())].into(),
     };
+    let has_change_feed = properties.get(CHANGE_FEED).is_some_and(|own| own == "true");
     all_properties.extend(properties);
     let mut metadata = new_metadata(&schema, &columns.partitioned_by, all_properties)
         .map_err(DeltaTableError::from)?;
@@ -127,7 +168,10 @@ pub(crate) fn definition(
             .with_table_id(before.state.metadata().id().to_owned())
             .map_err(DeltaTableError::from)?;
     }
-    let protocol = protocol(&schema, before.map(|own| own.state.protocol()))?;
+    let mut protocol = protocol(&schema, before.map(|own| own.state.protocol()))?;
+    if has_change_feed {
+        protocol = with_change_feed(&protocol)?;
+    }
     let operation = DeltaOperation::Create {
         mode: before.map_or(SaveMode::ErrorIfExists, |_| SaveMode::Overwrite),
         location: log.url.get_url().clone(),

@@ -12,7 +12,7 @@ use datafusion::prelude::SessionContext;
 use datafusion_spatial_common::columns::column_named;
 
 use super::create::create;
-use super::{DeltaTable, IfExists, Log, create_from, folder_url};
+use super::{Clauses, DeltaTable, IfExists, Log, create_from, folder_url};
 
 /// Opens a table. Given columns, it makes an empty one if the location has none.
 #[derive(Debug)]
@@ -27,8 +27,9 @@ impl TableProviderFactory for DeltaFactory {
     ) -> Result<Arc<dyn TableProvider>> {
         let (location, declared) = (location_of(command)?, command.schema.inner());
         let partitions = &command.table_partition_cols;
+        let clauses = Clauses::new(partitions, &command.options)?;
         let log = Log::at(state.runtime_env(), folder_url(location)?)?;
-        let mut table = match log.latest(None).await? {
+        let mut table = match log.latest(None).await?.filter(|_| !clauses.empties) {
             Some(snapshot) => DeltaTable::new(snapshot),
             None if declared.fields().is_empty() => {
                 return plan_err!(
@@ -38,9 +39,11 @@ impl TableProviderFactory for DeltaFactory {
             }
             None => {
                 let rows = Arc::new(EmptyExec::new(Arc::clone(declared)));
-                (create(state, location, declared, partitions, rows, IfExists::Keep).await?).0
+                let if_exists = IfExists::of(!clauses.empties, clauses.empties);
+                (create(state, location, declared, &clauses, rows, if_exists).await?).0
             }
         };
+        clauses.check_are_those_of(&table.known())?;
         if !declared.fields().is_empty() {
             table.columns.declare(declared)?;
         }
@@ -70,18 +73,14 @@ pub async fn create_as(
             "a Delta table takes its columns from its query; name and cast them there"
         );
     }
-    let if_exists = match (command.or_replace, command.if_not_exists) {
-        (true, _) => IfExists::Replace,
-        (_, true) => IfExists::Keep,
-        _ => IfExists::Fail,
-    };
+    let clauses = Clauses::new(&command.table_partition_cols, &command.options)?;
+    let if_exists = IfExists::of(command.if_not_exists, command.or_replace);
     match (ctx.table_exist(name.clone())?, if_exists) {
         (true, IfExists::Fail) => return plan_err!("table '{name}' already exists"),
         (true, IfExists::Keep) => return report(0),
         _ => {}
     }
-    let (state, partitions) = (ctx.state(), &command.table_partition_cols);
-    let (table, count) = create_from(&state, location, partitions, query, if_exists).await?;
+    let (table, count) = create_from(&ctx.state(), location, &clauses, query, if_exists).await?;
     ctx.deregister_table(name.clone())?;
     ctx.register_table(name.clone(), Arc::new(table))?;
     report(count)
@@ -93,15 +92,9 @@ pub(crate) fn report(rows: u64) -> Result<RecordBatch> {
 
 /// Also refuses the clauses that would otherwise be ignored.
 fn location_of(command: &CreateExternalTable) -> Result<&str> {
-    // The others are those of an object store.
-    let is_ours = |key: &&String| key.starts_with("format.") || key.starts_with("delta.");
-    if let Some(key) = command.options.keys().find(is_ours) {
-        return plan_err!("a Delta table has no option '{key}'");
-    }
     let clauses = [
         ("WITH ORDER", !command.order_exprs.is_empty()),
         ("UNBOUNDED", command.unbounded),
-        ("TEMPORARY", command.temporary),
         ("DEFAULT", !command.column_defaults.is_empty()),
         ("a key", !command.constraints.is_empty()),
     ];

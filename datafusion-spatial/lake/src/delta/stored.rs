@@ -12,6 +12,7 @@ use deltalake_core::kernel::cast_record_batch;
 use serde_json::Value;
 
 use super::columns::plain;
+use super::declared::MaxLengths;
 use super::statistics::{BOX_TAG, EMPTY_BOX, ONLY_POINTS};
 use super::{Columns, DataFile};
 
@@ -20,6 +21,7 @@ use super::{Columns, DataFile};
 pub(super) struct Stored {
     pub partitioned_by: Vec<String>,
     pub coverings: Coverings,
+    max_lengths: MaxLengths,
     /// Those of the table's columns, and then of the coverings.
     names: Vec<String>,
     /// The same columns, but for those of type `void`.
@@ -42,6 +44,7 @@ impl Stored {
         Ok(Self {
             partitioned_by: columns.partitioned_by.clone(),
             coverings,
+            max_lengths: MaxLengths::of(&columns.logged),
             names: fields.iter().map(|own| own.name().clone()).collect(),
             schema: Arc::new(schema),
         })
@@ -92,6 +95,7 @@ impl Stored {
                 return exec_err!("column '{}' is NOT NULL, but got a NULL", field.name());
             }
         }
+        self.max_lengths.check(&batch)?;
         let batch = cast_record_batch(&batch, Arc::clone(&self.schema), false, false)?;
         for name in &self.partitioned_by {
             let texts = batch.column_by_name(name);

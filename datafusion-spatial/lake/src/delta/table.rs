@@ -1,5 +1,6 @@
 //! A Delta table in a query.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -27,6 +28,7 @@ pub struct DeltaTable {
     known: Mutex<Arc<Snapshot>>,
     /// What it is, if a session has it only because the warehouse does.
     pub(crate) attached_as: Option<Kind>,
+    defaults: HashMap<String, Expr>,
 }
 
 impl DeltaTable {
@@ -53,7 +55,14 @@ impl DeltaTable {
             columns: snapshot.columns.clone(),
             known: Mutex::new(snapshot),
             attached_as: None,
+            defaults: HashMap::new(),
         }
+    }
+
+    /// The values that an INSERT gives to the columns which it leaves out.
+    #[must_use]
+    pub fn with_defaults(self, defaults: HashMap<String, Expr>) -> Self {
+        Self { defaults, ..self }
     }
 
     pub(crate) fn log(&self) -> &Log {
@@ -147,6 +156,10 @@ impl TableProvider for DeltaTable {
 
     fn table_type(&self) -> TableType {
         TableType::Base
+    }
+
+    fn get_column_default(&self, column: &str) -> Option<&Expr> {
+        self.defaults.get(column)
     }
 
     fn supports_filters_pushdown(

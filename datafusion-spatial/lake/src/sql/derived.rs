@@ -15,6 +15,7 @@ use super::read_files::{FUNCTION, ReadFiles};
 use super::statement::{Command, Statement};
 use super::stream_table::StreamTable;
 use super::{Planner, as_statement, plan_query};
+use crate::Origin;
 use crate::streaming::{self, Definition, Kind, Mode};
 
 #[derive(Debug, Clone)]
@@ -69,20 +70,26 @@ impl Derived {
         planner: &dyn Planner,
     ) -> Result<Option<RecordBatch>> {
         match self {
-            Self::Create(create) => create.run(ctx, planner).await.map(Some),
+            Self::Create(mut create) => {
+                create.definition.origin = Origin::current(&ctx.state());
+                create.run(ctx, planner).await.map(Some)
+            }
             Self::Refresh {
                 name,
                 kind,
                 is_full,
             } => {
-                let (state, name) = (ctx.state(), folder_name(name));
-                let text = streaming::statement_of(&state, &name, kind).await?;
+                let (mut state, name) = (ctx.state(), folder_name(name));
+                let (text, origin) = streaming::statement_of(&state, &name, kind).await?;
+                origin.iter().try_for_each(|own| own.enter(&mut state))?;
+                // It shares its tables with the session.
+                let ctx = &SessionContext::new_with_state(state.clone());
                 let Some(Statement::Command(Command::Derived(Self::Create(mut create)))) =
                     planner.parse(&state, &text)?
                 else {
                     return internal_err!("'{name}' was not made by '{text}'");
                 };
-                create.definition.name = name;
+                (create.definition.name, create.definition.origin) = (name, origin);
                 create.definition.mode = if is_full { Mode::Full } else { Mode::Refresh };
                 create.run(ctx, planner).await.map(Some)
             }

@@ -3,6 +3,7 @@
 mod derived;
 mod parse;
 mod parse_derived;
+mod parse_table;
 mod read_files;
 mod statement;
 mod stream_table;
@@ -20,6 +21,7 @@ use datafusion::sql::sqlparser::ast;
 
 pub use derived::{attach_table, check_drop};
 pub use parse::parse;
+pub use parse_table::{CreateTable, Managed, create_table};
 pub use statement::{Plan, Statement};
 pub use table_aspects::{TableAspect, with_aspects_as_calls};
 pub use words::Input;
@@ -60,10 +62,10 @@ async fn plan_query(
     state: SessionState,
     query: parser::Statement,
 ) -> Result<LogicalPlan> {
-    match planner.plan(state, query).await? {
+    match planner.plan(state.clone(), query).await? {
         LogicalPlan::Ddl(_) | LogicalPlan::Dml(_) => {
             plan_err!("a table can only be made from a query")
         }
-        query => Ok(query),
+        query => crate::delta::coerced(&state, query),
     }
 }

@@ -138,6 +138,7 @@ fn create(parser: &mut Parser, input: Input, kind: Kind, mut mode: Mode) -> Resu
             statement: String::new(),
             query: spelled.join(" "),
             mode,
+            origin: None,
         },
         query,
         stream: streams.pop(),

@@ -96,6 +96,11 @@ impl Table {
 }
 
 impl Statement {
+    /// Whether its text goes into the warehouse.
+    pub fn is_stored(&self) -> bool {
+        matches!(self, Self::Command(Command::Derived(Derived::Create(_))))
+    }
+
     pub fn query_mut(&mut self) -> Option<&mut ast::Query> {
         match self {
             Self::CreateTableAs { query, .. } => Some(query),

@@ -8,6 +8,7 @@ use datafusion::common::{Result, TableReference, plan_err};
 use datafusion::prelude::SessionContext;
 
 use super::record::{Derived, Record};
+use crate::Origin;
 use crate::delta::DeltaTable;
 use crate::delta::own_files::Kind;
 use crate::warehouse::WarehouseFolder;
@@ -84,13 +85,17 @@ pub async fn attach_all(ctx: &SessionContext, state: &dyn Session) -> Result<()>
     Ok(())
 }
 
-/// The statement that last made or refreshed a table.
-pub async fn statement_of(state: &dyn Session, name: &str, kind: Option<Kind>) -> Result<String> {
+/// The statement that last made or refreshed a table, and where it was given.
+pub async fn statement_of(
+    state: &dyn Session,
+    name: &str,
+    kind: Option<Kind>,
+) -> Result<(String, Option<Origin>)> {
     let folder = folder(state)?;
     match Derived::find(&folder.log(name)?, None).await? {
         Some(found) => {
             check_kind(name, &found.record, kind)?;
-            Ok(found.record.statement)
+            Ok((found.record.statement, found.record.origin))
         }
         None => missing(&folder, name, kind),
     }

@@ -41,6 +41,7 @@ pub struct Definition {
     /// The query, spelled the same whatever its spacing, comments and case.
     pub query: String,
     pub mode: Mode,
+    pub origin: Option<crate::Origin>,
 }
 
 /// What becomes of a table that exists.

@@ -23,6 +23,8 @@ pub(super) struct Record {
     pub statement: String,
     pub query: String,
     pub comment: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<crate::Origin>,
     /// Counts the refreshes that committed.
     pub refresh: u64,
     /// A digest of what a view was made from, if all of that can be told.
@@ -71,6 +73,7 @@ impl Record {
             statement: definition.statement.clone(),
             query: definition.query.clone(),
             comment: definition.comment.clone(),
+            origin: definition.origin.clone(),
             refresh: before.map_or(1, |own| own.record.refresh + 1),
             inputs: None,
             stream: None,

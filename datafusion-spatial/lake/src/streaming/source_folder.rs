@@ -58,7 +58,8 @@ impl Reading {
 
 impl SourceFolder {
     pub fn new(state: &Arc<SessionState>, source: &Source) -> Result<Self> {
-        let location = Location::parse(&source.location)?.with_subfolders();
+        let location = crate::locate(state.as_ref(), &source.location);
+        let location = Location::parse(&location)?.with_subfolders();
         let url = location.url();
         // The store would list a mistyped folder as empty.
         if url.scheme() == "file" && !url.get_url().to_file_path().is_ok_and(|own| own.is_dir()) {

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::row::{RowConverter, SortField};
 use datafusion::arrow::util::display::array_value_to_string;
 use datafusion::common::{Constraint, Result, exec_err};
+use datafusion_spatial_common::columns::check_length;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Rules {
@@ -48,16 +49,7 @@ impl Rules {
             });
         }
         for &(column, most) in &self.max_lengths {
-            let texts = cast(&columns[column], &DataType::Utf8View)?;
-            let mut texts = texts.as_string_view().iter().flatten();
-            if let Some(text) = texts.find(|text| text.len() > most && text.chars().count() > most)
-            {
-                return exec_err!(
-                    "column '{}' takes at most {most} characters, but a value has {}",
-                    schema.field(column).name(),
-                    text.chars().count()
-                );
-            }
+            check_length(schema.field(column).name(), &columns[column], most)?;
         }
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         Ok(RecordBatch::try_new_with_options(

@@ -22,7 +22,10 @@ use datafusion::sql::sqlparser::ast::{
 };
 use datafusion_spatial_common::change::assigned;
 use datafusion_spatial_common::columns::column_named;
+use datafusion_spatial_common::sql_text::sql_of_value;
 use datafusion_spatial_functions::typing::{assign_columns, type_plan};
+#[cfg(feature = "lake")]
+use datafusion_spatial_lake::delta::{ColumnClauses, DeltaTable};
 
 use super::target::{cannot_change, table_named};
 use crate::mends::{self, NewTable, Rules, columns_of, max_length, refuse, rules_of};
@@ -55,6 +58,8 @@ struct Column {
     /// Whether the stored values will not do, or must be checked.
     needs_rows: bool,
     default: Option<logical_expr::Expr>,
+    /// For a Delta table, whose log has it as text.
+    default_sql: Option<String>,
     max_length: Option<usize>,
 }
 
@@ -155,6 +160,7 @@ impl Alteration {
                 < self.table.schema().fields().len();
         let columns = self.columns.iter();
         let alteration = delta::Alteration {
+            clauses: self.clauses_to_keep(ctx),
             operation: self.operation,
             columns: columns
                 .map(|own| (own.was, Arc::clone(&own.field)))
@@ -166,6 +172,22 @@ impl Alteration {
             ctx.register_table(self.name, Arc::new(altered))?;
         }
         Ok(())
+    }
+
+    /// Only a database reads a default from the log.
+    #[cfg(feature = "lake")]
+    fn clauses_to_keep(&self, ctx: &SessionContext) -> Option<Vec<ColumnClauses>> {
+        let before = self.table.downcast_ref::<DeltaTable>()?.column_clauses();
+        let clauses = self.columns.iter().map(|own| ColumnClauses {
+            default: own.default_sql.clone(),
+            max_length: own.max_length.map(|most| most as u64),
+            comment: own.was.and_then(|place| before[place].comment.clone()),
+        });
+        let has_some = before
+            .iter()
+            .any(|own| own.default.is_some() || own.max_length.is_some());
+        (has_some || datafusion_spatial_lake::Origin::current(&ctx.state()).is_some())
+            .then(|| clauses.collect())
     }
 }
 
@@ -179,11 +201,21 @@ impl<'a> Editor<'a> {
             value: Some(Expr::Identifier(quoted(field.name()))),
             needs_rows: false,
             default: table.get_column_default(field.name()).cloned(),
+            default_sql: None,
             max_length: (max_lengths.iter().find(|own| own.0 == place)).map(|own| own.1),
         };
+        #[cfg_attr(not(feature = "lake"), expect(unused_mut))]
+        let mut columns: Vec<_> = schema.fields().iter().enumerate().map(column).collect();
+        #[cfg(feature = "lake")]
+        if let Some(table) = table.downcast_ref::<DeltaTable>() {
+            for (column, logged) in columns.iter_mut().zip(table.column_clauses()) {
+                column.default_sql = logged.default;
+                column.max_length = logged.max_length.map(|most| most as usize);
+            }
+        }
         Self {
             state,
-            columns: schema.fields().iter().enumerate().map(column).collect(),
+            columns,
             keys: keys.iter().map(|own| Key::of(own, |place| place)).collect(),
             next_id: schema.fields().len(),
         }
@@ -302,13 +334,16 @@ impl<'a> Editor<'a> {
             }
             AlterColumnOperation::SetDefault { value } => {
                 let option = Some(ColumnOption::Default(value.clone()));
+                column.default_sql = Some(sql_of_value(value));
                 column.default = self
                     .declare(named(&DataType::Text, option))
                     .await?
                     .0
                     .default;
             }
-            AlterColumnOperation::DropDefault => column.default = None,
+            AlterColumnOperation::DropDefault => {
+                (column.default, column.default_sql) = (None, None)
+            }
             AlterColumnOperation::SetNotNull => {
                 column.needs_rows |= column.field.is_nullable();
                 Arc::make_mut(&mut column.field).set_nullable(false);
@@ -343,6 +378,10 @@ impl<'a> Editor<'a> {
     /// A new column, as CREATE TABLE would make it, and its keys.
     async fn declare(&mut self, column: ColumnDef) -> Result<(Column, Constraints)> {
         let max_length = max_length(&column.data_type).map(|most| most as usize);
+        let default_sql = column.options.iter().find_map(|own| match &own.option {
+            ColumnOption::Default(value) => Some(sql_of_value(value)),
+            _ => None,
+        });
         let mut table = self.planned(draft_table().columns(vec![column])).await?;
         let field = Arc::clone(table.input.schema().field(0));
         let default = table.column_defaults.pop().map(|own| own.1);
@@ -354,6 +393,7 @@ impl<'a> Editor<'a> {
             was: None,
             value: None,
             default,
+            default_sql,
             max_length,
         };
         Ok((column, table.constraints))

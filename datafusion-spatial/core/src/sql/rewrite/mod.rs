@@ -41,6 +41,8 @@ use datafusion::sql::sqlparser::ast::{self, VisitorMut};
 
 use self::known::Known;
 use self::result_names::ResultNames;
+#[cfg(feature = "engine")]
+pub use self::serial::integer_of_serial;
 use self::template::called;
 pub use self::unknown_function::{closest, function_names};
 use self::when_typed::{TypedRewrites, when_typed};

@@ -1,4 +1,4 @@
-//! `CREATE TEMP TABLE`, and columns of type `serial`, which number the rows that leave them out.
+//! TEMP tables and views, and columns of type `serial`, which number the rows that leave them out.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -18,21 +18,29 @@ use super::template;
 
 /// Each such column gets a function of its own as its default, so the counter lives with the table.
 pub fn give_counters(state: &mut SessionState, statement: &mut Statement) -> Result<()> {
-    let Statement::Statement(statement) = statement else {
-        return Ok(());
+    // Nothing that DataFusion makes outlives its session.
+    let table = match statement {
+        Statement::CreateExternalTable(table) => {
+            table.temporary = false;
+            return Ok(());
+        }
+        Statement::Statement(statement) => match statement.as_mut() {
+            ast::Statement::CreateTable(table) => table,
+            ast::Statement::CreateView(view) => {
+                // Whoever carries out the plan sees to IF NOT EXISTS.
+                (view.temporary, view.if_not_exists) = (false, false);
+                return Ok(());
+            }
+            _ => return Ok(()),
+        },
+        _ => return Ok(()),
     };
-    let ast::Statement::CreateTable(table) = statement.as_mut() else {
-        return Ok(());
-    };
-    // No table in memory outlives its session.
     table.temporary = false;
     for (position, column) in table.columns.iter_mut().enumerate() {
-        column.data_type = match &*column.data_type.to_string().to_ascii_lowercase() {
-            "smallserial" | "serial2" => ast::DataType::SmallInt(None),
-            "serial" | "serial4" => ast::DataType::Int(None),
-            "bigserial" | "serial8" => ast::DataType::BigInt(None),
-            _ => continue,
+        let Some(integer) = integer_of_serial(&column.data_type) else {
+            continue;
         };
+        column.data_type = integer;
         let name = format!("nextval_{position}");
         let options = [
             ColumnOption::NotNull,
@@ -52,6 +60,15 @@ pub fn give_counters(state: &mut SessionState, statement: &mut Statement) -> Res
         ))?;
     }
     Ok(())
+}
+
+pub fn integer_of_serial(data_type: &ast::DataType) -> Option<ast::DataType> {
+    match &*data_type.to_string().to_ascii_lowercase() {
+        "smallserial" | "serial2" => Some(ast::DataType::SmallInt(None)),
+        "serial" | "serial4" => Some(ast::DataType::Int(None)),
+        "bigserial" | "serial8" => Some(ast::DataType::BigInt(None)),
+        _ => None,
+    }
 }
 
 #[derive(Debug)]

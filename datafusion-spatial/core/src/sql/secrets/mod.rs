@@ -14,6 +14,9 @@ use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::Value;
 
+#[cfg(feature = "engine")]
+pub(super) use scan::is_secret_name;
+
 const MASK: &str = "***";
 
 /// A shorter secret is hidden only where it stands as a word, or it would spoil other words.
@@ -23,6 +26,11 @@ const DISTINCTIVE_LENGTH: usize = 8;
 /// and signatures in its URLs. It need not be valid.
 pub fn without_secrets(sql: &str) -> String {
     masked(sql, [scan::values(sql), scan::in_urls(sql)].concat())
+}
+
+#[cfg(feature = "engine")]
+pub(super) fn has_url_secret(text: &str) -> bool {
+    !scan::in_urls(text).is_empty()
 }
 
 fn without_url_secrets(text: &str) -> String {

@@ -50,7 +50,7 @@ const LONG_PARAMETER: usize = 20;
 
 const QUOTES: [char; 3] = ['\'', '"', '`'];
 
-pub(super) fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let letters =
         String::from_iter(name.chars().filter(char::is_ascii_alphanumeric)).to_ascii_lowercase();
     (is_store_option(name) || SECRET_WORDS.iter().any(|word| letters.contains(word)))

@@ -121,6 +121,14 @@ pub async fn connect_if_remote(state: &SessionState, text: &str) -> Result<()> {
     Ok(())
 }
 
+/// What a location means, if the statement is one that a database has stored.
+#[cfg_attr(not(feature = "lake"), expect(unused_variables))]
+pub fn located(state: &SessionState, text: &str) -> String {
+    #[cfg(feature = "lake")]
+    let text = &datafusion_spatial_lake::locate(state, text);
+    text.to_owned()
+}
+
 /// For text that can only be a location.
 pub async fn open_named(state: &SessionState, text: &str) -> Result<Arc<dyn TableProvider>> {
     (open(state, text).await?)
@@ -128,6 +136,13 @@ pub async fn open_named(state: &SessionState, text: &str) -> Result<Arc<dyn Tabl
 }
 
 async fn open(state: &SessionState, text: &str) -> Result<Option<Arc<dyn TableProvider>>> {
+    // A plain word is more likely the name of a table.
+    let is_path = text.contains(['/', '\\', '.', '*', '?', '[']);
+    let place = located(state, text);
+    let text = match is_path || std::path::Path::new(&place).exists() {
+        true => place.as_str(),
+        false => text,
+    };
     let location = connect(state, text).await?;
     if location.glob().is_none()
         && let Some(lake) = InstalledLake::of(state)

@@ -28,12 +28,21 @@ pub async fn find(
     readers: &[ResolvedTableReference],
 ) -> Result<SessionState> {
     let names = Names::of(&state, statement)?;
+    #[cfg(feature = "engine")]
+    super::database::check_readable(&state, statement, &names.read).await?;
     for name in &names.read {
         views::renew(ctx, name.clone(), readers).await?;
     }
     // A new table must not take the name of one in the warehouse.
     #[cfg(feature = "lake")]
     for name in names.read.iter().chain(&names.created) {
+        // Asking would open a table that the statement may be about to replace.
+        #[cfg(feature = "engine")]
+        if super::database::Database::of(ctx)
+            .is_some_and(|own| own.is_kept(&views::resolved(&state, name.clone())))
+        {
+            continue;
+        }
         datafusion_spatial_lake::sql::attach_table(ctx, &state, name).await?;
     }
     let calls = readers::Call::all_in(statement, &state);
@@ -70,6 +79,12 @@ pub async fn check_exists(ctx: &SessionContext, name: TableReference) -> Result<
     let statement = state.sql_to_statement(&sql, &datafusion::config::Dialect::Generic)?;
     let state = find(ctx, state, &statement, &[]).await?;
     state.statement_to_plan(statement).await.map(drop)
+}
+
+/// Of a statement that makes a table or a view, those that its query reads.
+#[cfg(feature = "engine")]
+pub fn names_read(state: &SessionState, statement: &Statement) -> Result<Vec<TableReference>> {
+    Names::of(state, statement).map(|own| own.read)
 }
 
 #[derive(Default)]

@@ -271,7 +271,11 @@ impl Request {
             name: ObjectName::from(vec![Ident::new("files")]),
             columns: self.columns.clone(),
             file_type: format.to_uppercase(),
-            locations: self.locations.clone(),
+            locations: (self
+                .locations
+                .iter()
+                .map(|own| locations::located(&state, own)))
+            .collect(),
             table_partition_cols: Vec::new(),
             order_exprs: Vec::new(),
             if_not_exists: false,

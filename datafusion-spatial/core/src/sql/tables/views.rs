@@ -14,6 +14,8 @@ use datafusion::logical_expr::{DdlStatement, Expr, LogicalPlan, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::SessionContext;
 use datafusion::sql::parser::Statement;
+use datafusion::sql::planner::object_name_to_table_reference;
+use datafusion::sql::sqlparser::ast;
 
 use super::{Names, find};
 use crate::sql::parse::{Parsed, parse};
@@ -70,12 +72,25 @@ pub fn displaced_by(ctx: &SessionContext, plan: &LogicalPlan) -> Option<TableRef
 
 /// Plans anew the views that read this name, directly or through others.
 pub async fn follow(ctx: &SessionContext, displaced: TableReference) -> Result<()> {
-    let state = ctx.state();
-    let displaced = resolved(&state, displaced);
-    let mut others = views_in(&state, &displaced).await;
+    #[cfg(feature = "engine")]
+    if let Some(database) = crate::sql::database::Database::of(ctx) {
+        return database.begin_turn(ctx, Some(displaced)).await;
+    }
+    follow_among(ctx, &ctx.state(), displaced, false).await
+}
+
+/// As [`follow`], for the views that `state` lists. With `takes_all`, whatever they read.
+pub async fn follow_among(
+    ctx: &SessionContext,
+    state: &SessionState,
+    displaced: TableReference,
+    takes_all: bool,
+) -> Result<()> {
+    let displaced = resolved(state, displaced);
+    let mut others = views_in(state, &displaced).await;
     let (mut changed, mut outdated) = (vec![displaced], Vec::new());
     while let Some(name) = changed.pop() {
-        for (view, _) in others.extract_if(.., |(_, reads)| reads.contains(&name)) {
+        for (view, _) in others.extract_if(.., |(_, reads)| takes_all || reads.contains(&name)) {
             let name = view.name.clone();
             ctx.deregister_table(name.clone())?;
             ctx.register_table(name.clone(), Arc::new(view))?;
@@ -91,7 +106,7 @@ pub async fn follow(ctx: &SessionContext, displaced: TableReference) -> Result<(
 }
 
 /// Plans a view anew, if the name is that of an outdated one. `readers` are the views that wait for it.
-pub(super) fn renew<'a>(
+pub fn renew<'a>(
     ctx: &'a SessionContext,
     name: TableReference,
     readers: &'a [ResolvedTableReference],
@@ -110,7 +125,7 @@ pub(super) fn renew<'a>(
             return plan_err!("the view '{}' reads itself", view.name.table);
         }
         let (state, name) = (ctx.state(), view.name.clone());
-        let statement = statement_of(&state, &view.definition)?;
+        let statement = statement_named(&state, &view.definition, &name)?;
         let readers = [readers, std::slice::from_ref(&name)].concat();
         let planning = async {
             let state = find(ctx, state, &statement, &readers).await?;
@@ -166,14 +181,60 @@ async fn views_in(
     views
 }
 
-fn statement_of(state: &SessionState, definition: &str) -> Result<Statement> {
+/// What stands for a table under a new name. A view's definition has the old one until it is renewed.
+pub fn renamed(
+    table: Arc<dyn TableProvider>,
+    name: ResolvedTableReference,
+) -> Arc<dyn TableProvider> {
+    match table.get_table_definition() {
+        Some(definition) if table.is::<ViewTable>() || table.is::<Outdated>() => {
+            Arc::new(Outdated {
+                name,
+                definition: definition.to_owned(),
+                schema: table.schema(),
+            })
+        }
+        _ => table,
+    }
+}
+
+/// The definition of a view or an external table, with the name that it has now.
+pub fn statement_named(
+    state: &SessionState,
+    definition: &str,
+    name: &ResolvedTableReference,
+) -> Result<Statement> {
+    let mut statement = statement_of(state, definition)?;
+    let written = match &mut statement {
+        Statement::CreateExternalTable(table) => &mut table.name,
+        Statement::Statement(inner) => match inner.as_mut() {
+            ast::Statement::CreateView(view) => &mut view.name,
+            _ => return Ok(statement),
+        },
+        _ => return Ok(statement),
+    };
+    let folds_case = state.config_options().sql_parser.enable_ident_normalization;
+    if resolved(
+        state,
+        object_name_to_table_reference(written.clone(), folds_case)?,
+    ) != *name
+    {
+        let parts = [&name.schema, &name.table].map(|own| ast::Ident::with_quote('"', &**own));
+        *written = parts.to_vec().into();
+    }
+    Ok(statement)
+}
+
+pub fn statement_of(state: &SessionState, definition: &str) -> Result<Statement> {
     match parse(state, definition)?.pop().map(|own| own.0) {
-        Some(Parsed::Stock(statement)) => Ok(Arc::unwrap_or_clone(statement)),
+        Some(Parsed::Stock(statement) | Parsed::View(statement, _)) => {
+            Ok(Arc::unwrap_or_clone(statement))
+        }
         _ => internal_err!("the definition of a view is no statement"),
     }
 }
 
-fn resolved(state: &SessionState, name: TableReference) -> ResolvedTableReference {
+pub fn resolved(state: &SessionState, name: TableReference) -> ResolvedTableReference {
     let defaults = &state.config_options().catalog;
     name.resolve(&defaults.default_catalog, &defaults.default_schema)
 }
