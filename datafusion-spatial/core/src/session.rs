@@ -139,5 +139,5 @@ async fn run_one(ctx: &SessionContext, text: &str) -> Result<DataFrame> {
             );
         }
     };
-    sql::plan(ctx, statement).await?.execute(ctx).await
+    Box::pin(sql::plan(ctx, statement).await?.execute(ctx)).await
 }

@@ -72,6 +72,17 @@ impl Key {
         }
     }
 
+    /// `None` if a column has no new name.
+    pub fn renamed(&self, new_name: impl Fn(&String) -> Option<String>) -> Option<Self> {
+        Some(match self {
+            Self::Geometry(name) => Self::Geometry(new_name(name)?),
+            Self::Point([x, y]) => Self::Point([new_name(x)?, new_name(y)?]),
+            Self::Columns(names) => {
+                Self::Columns(names.iter().map(new_name).collect::<Option<_>>()?)
+            }
+        })
+    }
+
     pub fn subjects(&self) -> Vec<Subject> {
         match self {
             Self::Point(names) => vec![Subject::Point(names.clone())],

@@ -33,7 +33,7 @@ impl Sandbox {
 
     /// The folders of the database's tables, and anything beside them.
     fn table_folders(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.path("db/delta")).unwrap();
+        let entries = fs::read_dir(self.path("db/delta")).into_iter().flatten();
         let names = entries.map(|own| own.unwrap().file_name().into_string().unwrap());
         let mut names = Vec::from_iter(names);
         names.sort();

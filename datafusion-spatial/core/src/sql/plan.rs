@@ -80,6 +80,8 @@ pub(super) async fn plan_for_session(ctx: &SessionContext, statement: Statement)
             Parsed::Lake(statement, _) => Planned::Lake(statement.plan(ctx, &QueryPlanner).await?),
         }))
     };
+    // Boxed, or each caller's stack would hold its 60 kB several times over.
+    let planned = Box::pin(planned);
     catch_in_future("planning", long_chains::with_room_to_plan(planned)).await
 }
 

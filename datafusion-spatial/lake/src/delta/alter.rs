@@ -2,7 +2,6 @@
 //!
 //! Column mapping would spare the rewrite of a rename or a drop, but many readers lack it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{FieldRef, Schema};
@@ -14,6 +13,7 @@ use datafusion_spatial_metrics::target_file_size;
 use deltalake_core::protocol::SaveMode;
 
 use super::change::check_has_no_change_feed;
+use super::clustering::key_property;
 use super::commit::named;
 use super::declared::{ColumnClauses, with_declarations};
 use super::insert::{check_rules, clearing};
@@ -46,7 +46,18 @@ pub async fn alter(
     };
     check(&read)?;
     let (log, columns) = (&read.log, alteration.new_columns(table.columns())?);
-    let (operation, _) = definition(log, Some(&read), &columns, HashMap::new())?;
+    let define = |version: &Snapshot| {
+        let key = version.cluster_key(table.columns());
+        let key =
+            key.and_then(|own| own.renamed(|name| alteration.new_name(table.columns(), name)));
+        definition(
+            log,
+            Some(version),
+            &columns,
+            [key_property(key.as_ref())].into(),
+        )
+    };
+    let (operation, _) = define(&read)?;
     let files = match alteration.rows {
         Some(rows) => write(state, &read, &columns, rows).await?,
         None => NewFiles::none(log),
@@ -55,7 +66,7 @@ pub async fn alter(
         let same = read.same_table(latest)?;
         check(same)?;
         let mut actions = vec![named(&operation, alteration.operation)];
-        actions.extend(definition(log, latest, &columns, HashMap::new())?.1);
+        actions.extend(define(same)?.1);
         if alteration.rows.is_some() {
             actions.extend(clearing(&read, latest)?);
         }
@@ -82,6 +93,13 @@ async fn write(
 }
 
 impl Alteration<'_> {
+    /// `None` if the column is dropped.
+    fn new_name(&self, old: &Columns, name: &str) -> Option<String> {
+        let was = Some(old.shown.index_of(name).ok()?);
+        let column = self.columns.iter().find(|own| own.0 == was)?;
+        Some(column.1.name().clone())
+    }
+
     /// A column whose type stays keeps all that the log says of it, such as a comment.
     fn new_columns(&self, old: &Columns) -> Result<Columns> {
         let mut fields = Vec::new();
@@ -108,12 +126,9 @@ impl Alteration<'_> {
             }
             fields.push(logged);
         }
-        let new_name = |name: &String| {
-            let was = old.shown.index_of(name).ok();
-            let column = self.columns.iter().find(|own| own.0 == was)?;
-            Some(column.1.name().clone())
-        };
-        let partitioned_by = Vec::from_iter(old.partitioned_by.iter().filter_map(new_name));
+        let partitioned_by = old.partitioned_by.iter();
+        let partitioned_by =
+            Vec::from_iter(partitioned_by.filter_map(|own| self.new_name(old, own)));
         let mut logged = Schema::new(fields);
         if let Some(clauses) = &self.clauses {
             let given = Vec::from_iter(self.columns.iter().map(|own| Arc::clone(&own.1)));

@@ -13,6 +13,14 @@ use crate::sort_key::Key;
 /// Holds [`Key::to_sql`].
 pub(crate) const CLUSTER_BY: &str = "spatial.clusterBy";
 
+/// The property of a table with this key. It is empty for none.
+pub(crate) fn key_property(key: Option<&Key>) -> (String, String) {
+    (
+        CLUSTER_BY.to_owned(),
+        key.map(Key::to_sql).unwrap_or_default(),
+    )
+}
+
 impl Columns {
     pub fn check_cluster_key(&self, key: &Key) -> Result<()> {
         let mut names = key.columns().iter();

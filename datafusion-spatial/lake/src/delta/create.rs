@@ -14,11 +14,12 @@ use delta_kernel::engine::arrow_conversion::TryIntoKernel;
 use delta_kernel::table_features::TableFeature;
 use deltalake_core::DeltaTableError;
 use deltalake_core::kernel::{
-    Action, MetadataExt, Protocol, StructType, contains_timestampntz, new_metadata,
+    Action, Metadata, MetadataExt, Protocol, StructType, contains_timestampntz, new_metadata,
 };
 use deltalake_core::protocol::{DeltaOperation, SaveMode};
 use serde_json::json;
 
+use super::clustering::{CLUSTER_BY, key_property};
 use super::declared::with_declarations;
 use super::insert::{check_rules, clearing};
 use super::properties::{CHANGE_FEED, with_change_feed};
@@ -106,7 +107,10 @@ pub(super) async fn create(
             )?;
         }
     }
-    let properties = clauses.properties.clone();
+    let key = (clauses.cluster_by.as_ref()).map(|text| columns.cluster_key(text));
+    let key = key.transpose()?;
+    let mut properties = clauses.properties.clone();
+    properties.extend([key_property(key.as_ref())]);
     let (operation, mut defining) = definition(&log, before.as_deref(), &columns, properties)?;
     if let (Some(comment), Some(Action::Metadata(metadata))) =
         (&clauses.comment, defining.last_mut())
@@ -130,11 +134,14 @@ pub(super) async fn create(
     };
     let write = async {
         let mut writer = Writer::new(&log, &columns, &context)?;
-        let mut rows = execute_stream(rows, context)?;
+        let mut rows = execute_stream(rows, Arc::clone(&context))?;
         if clauses.of_columns.is_some() {
             rows = lossless::checked(rows, &columns.logged);
         }
-        let rows = async { Ok(task.writing(task.reading(rows))) };
+        let rows = async {
+            let sorted = columns.sort(task.reading(rows), key.as_ref(), &context);
+            Ok(task.writing(sorted.await?))
+        };
         let count = writer.write(rows, cut).await?;
         (log.commit(before.as_ref(), operation, writer.finish(), prepare)).await?;
         Ok(count)
@@ -161,12 +168,11 @@ pub(crate) fn definition(
     };
     let has_change_feed = properties.get(CHANGE_FEED).is_some_and(|own| own == "true");
     all_properties.extend(properties);
+    all_properties.retain(|name, value| name != CLUSTER_BY || !value.is_empty());
     let mut metadata = new_metadata(&schema, &columns.partitioned_by, all_properties)
         .map_err(DeltaTableError::from)?;
     if let Some(before) = before {
-        metadata = metadata
-            .with_table_id(before.state.metadata().id().to_owned())
-            .map_err(DeltaTableError::from)?;
+        metadata = named_as(metadata, before.state.metadata()).map_err(DeltaTableError::from)?;
     }
     let mut protocol = protocol(&schema, before.map(|own| own.state.protocol()))?;
     if has_change_feed {
@@ -183,6 +189,20 @@ pub(crate) fn definition(
         actions.insert(0, Action::Protocol(protocol));
     }
     Ok((operation, actions))
+}
+
+fn named_as(
+    metadata: Metadata,
+    other: &Metadata,
+) -> Result<Metadata, deltalake_core::kernel::Error> {
+    let mut metadata = metadata.with_table_id(other.id().to_owned())?;
+    if let Some(name) = other.name() {
+        metadata = metadata.with_name(name.to_owned())?;
+    }
+    match other.description() {
+        Some(text) => metadata.with_description(text.to_owned()),
+        None => Ok(metadata),
+    }
 }
 
 /// The least that a reader must know, but no less than it had to before.

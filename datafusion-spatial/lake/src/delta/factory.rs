@@ -43,10 +43,10 @@ impl TableProviderFactory for DeltaFactory {
                 (create(state, location, declared, &clauses, rows, if_exists).await?).0
             }
         };
-        clauses.check_are_those_of(&table.known())?;
         if !declared.fields().is_empty() {
             table.columns.declare(declared)?;
         }
+        clauses.check_are_those_of(&table.known(), &table.columns)?;
         let (schema, found) = (table.schema(), &table.columns.partitioned_by);
         for name in partitions {
             let field = schema.field(column_named(&schema, name.trim_matches('"'))?);

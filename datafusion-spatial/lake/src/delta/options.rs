@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use datafusion::common::{Result, plan_datafusion_err, plan_err};
 
-use super::{ColumnClauses, Snapshot, properties};
+use super::{ColumnClauses, Columns, Snapshot, properties};
 
 /// The SQL of the key, without its parentheses.
 pub(crate) const CLUSTER_BY: &str = "cluster_by";
@@ -20,6 +20,7 @@ pub struct Clauses {
     pub(super) partitioned_by: Vec<String>,
     pub(super) properties: HashMap<String, String>,
     pub(super) comment: Option<String>,
+    pub(super) cluster_by: Option<String>,
     pub(super) empties: bool,
     /// With these, the log keeps all that is declared of a column, and no value is rounded to fit.
     pub of_columns: Option<Vec<ColumnClauses>>,
@@ -36,6 +37,7 @@ impl Clauses {
         };
         for (name, value) in options.into_iter().filter(|own| !is_of_store(own.0)) {
             match name.strip_prefix("format.").unwrap_or(name) {
+                CLUSTER_BY => clauses.cluster_by = Some(value.clone()),
                 COMMENT => clauses.comment = Some(value.clone()),
                 EMPTY => clauses.empties = value == "true",
                 PROPERTIES => {
@@ -51,12 +53,20 @@ impl Clauses {
     }
 
     /// For a table that is only opened, and so cannot be given anything.
-    pub(super) fn check_are_those_of(&self, table: &Snapshot) -> Result<()> {
+    pub(super) fn check_are_those_of(&self, table: &Snapshot, columns: &Columns) -> Result<()> {
         let url = &table.log.url;
         for (name, value) in &self.properties {
             if table.property(name) != Some(value) {
                 return plan_err!("the Delta table at {url} does not have '{name}' = '{value}'");
             }
+        }
+        if let Some(text) = &self.cluster_by
+            && Some(columns.cluster_key(text)?) != table.cluster_key(columns)
+        {
+            return plan_err!(
+                "the Delta table at {url} is not clustered by ({text}); open it without CLUSTER BY, \
+                 then use ALTER TABLE .. CLUSTER BY"
+            );
         }
         match self.comment.as_deref() {
             Some(comment) if table.state.metadata().description() != Some(comment) => {

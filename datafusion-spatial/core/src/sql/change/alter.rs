@@ -168,26 +168,30 @@ impl Alteration {
             rows: needs_rows.then_some(&self.rows),
         };
         let altered = delta::alter(&ctx.state(), self.table.as_ref(), alteration).await?;
+        let defaults = (self.columns.into_iter())
+            .filter_map(|own| Some((own.field.name().clone(), own.default?)));
         if ctx.deregister_table(self.name.clone())?.is_some() {
-            ctx.register_table(self.name, Arc::new(altered))?;
+            ctx.register_table(
+                self.name,
+                Arc::new(altered.with_defaults(defaults.collect())),
+            )?;
         }
         Ok(())
     }
 
-    /// Only a database reads a default from the log.
+    /// Outside a database, the log is left plain unless a column needs more.
     #[cfg(feature = "lake")]
     fn clauses_to_keep(&self, ctx: &SessionContext) -> Option<Vec<ColumnClauses>> {
         let before = self.table.downcast_ref::<DeltaTable>()?.column_clauses();
-        let clauses = self.columns.iter().map(|own| ColumnClauses {
+        let clauses = Vec::from_iter(self.columns.iter().map(|own| ColumnClauses {
             default: own.default_sql.clone(),
             max_length: own.max_length.map(|most| most as u64),
             comment: own.was.and_then(|place| before[place].comment.clone()),
-        });
-        let has_some = before
-            .iter()
+        }));
+        let has_some = (before.iter().chain(&clauses))
             .any(|own| own.default.is_some() || own.max_length.is_some());
         (has_some || datafusion_spatial_lake::Origin::current(&ctx.state()).is_some())
-            .then(|| clauses.collect())
+            .then_some(clauses)
     }
 }
 

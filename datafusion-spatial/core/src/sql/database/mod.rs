@@ -112,7 +112,7 @@ impl Database {
             known.turn += 1;
             std::mem::take(&mut known.has_changed)
         };
-        if has_changed || displaced.is_some() {
+        if has_changed || displaced.is_some() || self.has_outdated_views().await {
             let temporary = self.without_folder(ctx).state();
             let displaced = displaced.unwrap_or_else(|| TableReference::bare(""));
             // A temporary view may read a table through any of the folder's views.

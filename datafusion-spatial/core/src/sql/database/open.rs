@@ -69,6 +69,22 @@ impl Database {
         table
     }
 
+    /// Whether a temporary view may hold a table whose columns another process has changed in place.
+    pub(super) async fn has_outdated_views(&self) -> bool {
+        let names = self.schemas.schema_names();
+        let mut schemas = names.iter().filter_map(|own| self.schemas.schema(own));
+        if schemas.all(|own| own.table_names().is_empty()) {
+            return false;
+        }
+        let opened = Vec::from_iter(self.known().opened.values().cloned());
+        for own in opened.iter().filter(|own| own.table.is::<DeltaTable>()) {
+            if !is_still_good(own.table.as_ref()).await {
+                return true;
+            }
+        }
+        false
+    }
+
     pub(super) fn remember(&self, name: &Name, entry: Entry, table: Arc<dyn TableProvider>) {
         let mut known = self.known();
         let turn = known.turn;
