@@ -1,5 +1,6 @@
 //! Running statements and backslash commands.
 
+use std::io::{Write, stderr};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -96,6 +97,9 @@ impl Shell {
                 started,
             )
             .await?;
+            for notice in self.engine.take_notices() {
+                let _ = writeln!(stderr(), "Notice: {notice}");
+            }
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ pub mod compact;
 pub mod explain_note;
 pub mod idle_cores;
 pub mod key_sort;
+pub mod notices;
 pub mod once_source;
 mod options;
 pub mod panics;

@@ -19,6 +19,7 @@ mod shift;
 mod system;
 mod transformer;
 mod write;
+mod write_wkt;
 
 pub use system::System;
 pub use transformer::{Run, Transformer};

@@ -10,7 +10,7 @@ use crate::catalogue::{Entry, Record};
 use crate::definition::{Definition, Form};
 use crate::identify::identify;
 use crate::read::{self, Reading, projjson};
-use crate::{Error, Result, write};
+use crate::{Error, Result, refuse, write, write_wkt};
 
 /// The most definitions that are kept parsed.
 const KEPT: usize = 1024;
@@ -116,6 +116,37 @@ impl<'a> System<'a> {
                 (_, Ok(definition)) => write::projjson(definition),
                 (_, Err(_)) => write::placeholder(text, None),
             },
+        }
+    }
+
+    /// WKT 1 or 2.
+    pub fn to_wkt(self) -> Result<String> {
+        match self.by_name() {
+            Self::Code(code) if let Some(entry) = Entry::of(code) => Ok(entry.record().wkt),
+            Self::Text(text) if text.ends_with(']') => Ok(text.to_owned()),
+            _ => self.to_prj(),
+        }
+    }
+
+    /// WKT 1, for the `.prj` of a shapefile.
+    pub fn to_prj(self) -> Result<String> {
+        let stated = match self.by_name() {
+            Self::Code(3857) => Some(write_wkt::WEB_MERCATOR.to_owned()),
+            Self::Code(code) => Entry::of(code).map(|own| own.record().wkt),
+            Self::Text(text) => Some(text.to_owned()),
+        };
+        if let Some(text) = stated.filter(|own| write_wkt::is_first_version(own)) {
+            return Ok(text);
+        }
+        let definition = self.definition()?;
+        let reads_back = |text: &String| {
+            read::read(text)
+                .definition
+                .is_ok_and(|own| own.is_same(&definition))
+        };
+        match write_wkt::wkt(&definition).filter(reads_back) {
+            Some(text) => Ok(text),
+            None => refuse!("{self} cannot be written as WKT 1"),
         }
     }
 

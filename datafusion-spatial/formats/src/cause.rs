@@ -25,11 +25,19 @@ pub fn located(place: impl std::fmt::Display, cause: Cause) -> Cause {
 }
 
 pub fn unreadable(path: &Path, cause: Cause) -> DataFusionError {
+    with_heading(format!("cannot read '{path}'"), cause)
+}
+
+pub fn unwritable(path: &Path, cause: Cause) -> DataFusionError {
+    with_heading(format!("cannot write '{path}'"), cause)
+}
+
+fn with_heading(heading: String, cause: Cause) -> DataFusionError {
     match cause.downcast().map(|error| *error) {
         Ok(DataFusionError::Execution(cause) | DataFusionError::Plan(cause)) => {
-            exec_datafusion_err!("cannot read '{path}': {cause}")
+            exec_datafusion_err!("{heading}: {cause}")
         }
-        Ok(other) => other.context(format!("cannot read '{path}'")),
-        Err(cause) => exec_datafusion_err!("cannot read '{path}': {cause}"),
+        Ok(other) => other.context(heading),
+        Err(cause) => exec_datafusion_err!("{heading}: {cause}"),
     }
 }

@@ -26,12 +26,15 @@ use datafusion_spatial_types::nested;
 use object_store::{ObjectMeta, ObjectStore};
 
 use super::arrow::GeoArrow;
-use super::csv::{self, Csv, Naming};
+use super::csv::{self, Csv, Naming, Spelling};
 use crate::location::kind::Kind;
 use crate::read::file::File;
 use crate::read::format::{ReaderFormat, describe_each};
 use crate::write::route::{Files, Kept, Routed};
 use crate::write::{self, Mode, Target};
+
+/// CSV whose delimiter is a tab, unless an option says otherwise.
+pub const TSV: &str = "tsv";
 
 /// Wraps DataFusion's factories. One of the host's own making is left as it is.
 pub fn install(builder: &mut SessionStateBuilder) {
@@ -40,23 +43,44 @@ pub fn install(builder: &mut SessionStateBuilder) {
             || factory.is::<JsonFormatFactory>()
             || factory.is::<ArrowFormatFactory>()
         {
-            *factory = Arc::new(StockFactory(Arc::clone(factory)));
+            let (stock, extension) = (Arc::clone(factory), factory.get_ext());
+            *factory = Arc::new(StockFactory { stock, extension });
+        }
+    }
+    let formats = builder.file_formats().get_or_insert_default();
+    let others: [(_, Arc<dyn FileFormatFactory>); 2] = [
+        (TSV, Arc::new(CsvFormatFactory::new())),
+        ("feather", Arc::new(ArrowFormatFactory::new())),
+    ];
+    for (extension, stock) in others {
+        if formats.iter().all(|own| own.get_ext() != extension) {
+            formats.push(Arc::new(StockFactory {
+                stock,
+                extension: extension.to_owned(),
+            }));
         }
     }
 }
 
 #[derive(Debug)]
-struct StockFactory(Arc<dyn FileFormatFactory>);
+struct StockFactory {
+    stock: Arc<dyn FileFormatFactory>,
+    extension: String,
+}
 
 impl GetExt for StockFactory {
     fn get_ext(&self) -> String {
-        self.0.get_ext()
+        self.extension.clone()
     }
 }
 
 impl FileFormatFactory for StockFactory {
     fn default(&self) -> Arc<dyn FileFormat> {
-        StockFormat::over(self.0.default(), None)
+        let stock = match self.extension == TSV {
+            true => Arc::new(CsvFormat::default().with_delimiter(b'\t')),
+            false => self.stock.default(),
+        };
+        self.format(stock, None, Spelling::default())
     }
 
     fn create(
@@ -66,31 +90,56 @@ impl FileFormatFactory for StockFactory {
     ) -> Result<Arc<dyn FileFormat>> {
         let mut others = options.clone();
         let mode = Mode::take_from(&mut others)?;
-        Ok(StockFormat::over(self.0.create(state, &others)?, mode))
+        if self.extension == TSV {
+            (others.entry("format.delimiter".to_owned())).or_insert_with(|| "\t".to_owned());
+        }
+        let spelling = match self.stock.is::<CsvFormatFactory>() {
+            true => Spelling::take_from(&mut others)?,
+            false => Spelling::default(),
+        };
+        Ok(self.format(self.stock.create(state, &others)?, mode, spelling))
+    }
+}
+
+impl StockFactory {
+    fn format(
+        &self,
+        stock: Arc<dyn FileFormat>,
+        mode: Option<Mode>,
+        spelling: Spelling,
+    ) -> Arc<dyn FileFormat> {
+        Arc::new(StockFormat {
+            stock,
+            extension: self.extension.clone(),
+            mode,
+            naming: Naming::Inferred,
+            spelling,
+        })
     }
 }
 
 #[derive(Debug, Clone)]
 struct StockFormat {
     stock: Arc<dyn FileFormat>,
+    extension: String,
     mode: Option<Mode>,
     /// Of a CSV table.
     naming: Naming,
+    spelling: Spelling,
 }
 
 impl StockFormat {
-    fn over(stock: Arc<dyn FileFormat>, mode: Option<Mode>) -> Arc<dyn FileFormat> {
-        let naming = Naming::Inferred;
-        Arc::new(Self {
-            stock,
-            mode,
-            naming,
-        })
-    }
-
     fn csv(&self, state: &dyn Session) -> Result<Option<Csv>> {
         let stock = self.stock.downcast_ref::<CsvFormat>();
-        (stock.map(|own| Csv::new(own.options(), self.naming.clone(), state))).transpose()
+        (stock.map(|own| {
+            Csv::new(
+                own.options(),
+                self.naming.clone(),
+                self.spelling.clone(),
+                state,
+            )
+        }))
+        .transpose()
     }
 }
 
@@ -180,6 +229,11 @@ impl FileFormat for StockFormat {
         if config.insert_op != InsertOp::Append {
             return not_impl_err!("a table of .{} files can only be added to", self.get_ext());
         }
+        if self.spelling.is_only_for_reading() {
+            return not_impl_err!(
+                "encoding, skip and decimal_separator are for reading CSV, not for writing it"
+            );
+        }
         let target = Target::new(&config, self.mode)?;
         let is_csv = self.stock.is::<CsvFormat>();
         let kept = match is_csv {
@@ -217,10 +271,11 @@ impl FileFormat for StockFormat {
     }
 
     fn get_ext_with_compression(&self, compression: &FileCompressionType) -> Result<String> {
-        self.stock.get_ext_with_compression(compression)
+        let whole = self.stock.get_ext_with_compression(compression)?;
+        Ok(whole.replacen(&self.stock.get_ext(), &self.extension, 1))
     }
 
     fn get_ext(&self) -> String {
-        self.stock.get_ext()
+        self.extension.clone()
     }
 }

@@ -10,6 +10,7 @@ use crate::memory::{self, SessionPool};
 use crate::operators::SpatialExprPlanner;
 use crate::registry::{SCALAR_UDFS, aggregate_udf, aggregate_udfs, scalar_udf, window_udf};
 use crate::table_function::Unnested;
+use crate::tiles::TileFunction;
 use crate::typing::{SpatialTypePlanner, Untagged};
 use crate::window::SpatialUdwf;
 
@@ -34,7 +35,8 @@ fn install_functions(builder: &mut SessionStateBuilder, pool: &SessionPool) {
     let scalars = SCALAR_UDFS
         .values()
         .filter(|udf| aggregate_udf(udf.name()).is_none() && window_udf(udf.name()).is_none())
-        .cloned();
+        .cloned()
+        .chain([TileFunction::Feature, TileFunction::Layer].map(TileFunction::udf));
     builder
         .scalar_functions()
         .get_or_insert_default()

@@ -28,6 +28,7 @@ mod registry;
 mod repeats;
 mod spatial_call;
 mod table_function;
+pub mod tiles;
 pub mod typing;
 mod udf;
 pub mod window;

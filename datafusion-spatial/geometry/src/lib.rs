@@ -20,6 +20,7 @@ pub mod limits;
 mod model;
 #[doc(hidden)]
 pub mod testing;
+pub mod tiles;
 
 pub use algorithm::box_tree::BoxTree;
 pub use algorithm::distance::{

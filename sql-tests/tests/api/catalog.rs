@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use datafusion_spatial_functions::aggregate::Analysis;
+use datafusion_spatial_functions::tiles;
 use datafusion_spatial_functions::{AGGREGATES, WINDOW_FUNCTIONS, functions};
 use datafusion_spatial_sql_tests::{context, rows, run};
 
@@ -40,7 +41,7 @@ async fn every_example_gives_the_result_shown() {
     let mut wrong = Vec::new();
     let examples = (functions().flat_map(|function| &function.examples))
         .chain(AGGREGATES.iter().map(|aggregate| &aggregate.example))
-        .chain([&Analysis::EXAMPLE])
+        .chain([&Analysis::EXAMPLE, &tiles::EXAMPLE])
         .chain(WINDOW_FUNCTIONS.iter().map(|window| &window.example));
     for example in examples {
         let result = rows(&ctx, &format!("SELECT {}", example.sql)).await;

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use datafusion_spatial_functions::aggregate::Analysis;
 use datafusion_spatial_functions::declare::Example;
+use datafusion_spatial_functions::tiles;
 use datafusion_spatial_functions::{AGGREGATES, WINDOW_FUNCTIONS, families};
 
 const INTRODUCTION: &str = "\
@@ -63,6 +64,13 @@ fn sections() -> Vec<(&'static str, Vec<Entry<'static>>)> {
         summary: Analysis::SUMMARY,
         examples: &[Analysis::EXAMPLE],
     };
+    let tile = Entry {
+        name: tiles::NAME,
+        aliases: &[],
+        signatures: vec![tiles::SIGNATURE.to_owned()],
+        summary: tiles::SUMMARY,
+        examples: &[tiles::EXAMPLE],
+    };
     let windows = WINDOW_FUNCTIONS.iter().map(|window| Entry {
         name: window.name,
         aliases: &[],
@@ -72,7 +80,7 @@ fn sections() -> Vec<(&'static str, Vec<Entry<'static>>)> {
     });
     scalars
         .chain([
-            ("Aggregates", aggregates.chain([analysis]).collect()),
+            ("Aggregates", aggregates.chain([analysis, tile]).collect()),
             ("Window functions", windows.collect()),
         ])
         .collect()

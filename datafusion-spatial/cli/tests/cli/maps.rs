@@ -178,3 +178,60 @@ fn a_page_reloads_itself_and_keeps_its_view() {
         assert_eq!(seen, json!({"zoomed": 2}));
     }
 }
+
+#[test]
+fn the_legend_has_the_colours_of_the_map() {
+    let points = "SELECT n, ST_Point(n, n) AS g FROM range(4) t(n)";
+    let svg = map(
+        "a.svg",
+        points,
+        "OPTIONS (color 'n', palette '#000000,#ff0000', classes '1,3', point_size 12)",
+    );
+    for (color, points, label) in [
+        ("#000000", 1, "under 1"),
+        ("#800000", 2, "1 to under 3"),
+        ("#ff0000", 1, "3 or more"),
+    ] {
+        assert_eq!(svg.matches(&format!("stroke='{color}'")).count(), points);
+        let swatch = svg.split_once(&format!("fill='{color}'/>")).unwrap().1;
+        assert_has(swatch.split("<rect").next().unwrap(), label);
+    }
+    assert_has(&svg, "class='points' fill='none' stroke-width='12000'");
+    assert_has(&svg, ">20 km<");
+}
+
+#[test]
+fn a_page_has_layers_labels_a_scale_and_the_basemap_that_was_named() {
+    let rows = format!(
+        "SELECT * FROM (VALUES ('{HOSTILE}', 'first', ST_MakeEnvelope(10, 59.9, 10.2, 60.1, 4326)),
+                               ('huts', 'second', ST_Point(10.1, 60.001, 4326))) AS t(kind, name, g)"
+    );
+    let options = format!(
+        "OPTIONS (layer 'kind', label 'name', basemap 'http://tiles.invalid/{{z}}/{{x}}/{{y}}.png', attribution '{HOSTILE}')"
+    );
+    let Some(seen) = in_browser(
+        &map("a.html", &rows, &options),
+        concat!(include_str!("maps/page.js"), "useControls();"),
+    ) else {
+        return;
+    };
+    let expected = json!({
+        "attribution": HOSTILE,
+        "toggles": [&HOSTILE.chars().take(40).chain(['…']).collect::<String>(), "huts", "Labels", "Basemap"],
+        "kilometresAcross": 11,
+        "tileInMiddle": "http://tiles.invalid/11/1081/594.png",
+        "labels": [["first"], ["first", "second"], ["first"]],
+    });
+    assert_eq!(seen, expected);
+}
+
+#[test]
+fn a_shortened_name_is_reported() {
+    let shell = Sandbox::new();
+    let copy = "COPY (SELECT 1 AS population_2024, ST_Point(1, 2) AS g) TO 'a.shp'";
+    let output = shell.command(&["-q", "-c", copy]).output().unwrap();
+    assert_has(
+        &String::from_utf8_lossy(&output.stderr),
+        "'population_2024' is 'population'",
+    );
+}

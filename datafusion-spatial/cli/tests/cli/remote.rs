@@ -105,12 +105,10 @@ fn each_format_is_read_from_a_store() {
             assert_eq!(out, "id,geometry\n0,POINT(1 2)\n", "{create}");
         }
     }
-    let shell = shell.with("b/t.gpkg", "anything");
+    shell.csv(&["-c", &copy("gpkg")]);
     for create in server.tables("GEOPACKAGE", "t.gpkg") {
-        assert_has(
-            &shell.fail(&["-c", &create]).1,
-            "only be read from a local disk",
-        );
+        let out = shell.csv(&["-c", &create, "SELECT id, geometry FROM t"]);
+        assert_eq!(out, "id,geometry\n0,POINT(1 2)\n", "{create}");
     }
 }
 

@@ -41,6 +41,7 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::config::Dialect;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::SessionContext;
+use datafusion_spatial_common::notices::Notices;
 use datafusion_spatial_lake::Activity;
 
 use self::error::Guard;
@@ -60,6 +61,7 @@ pub use steps::{Step, Steps};
 pub struct Engine {
     ctx: SessionContext,
     activity: Arc<Activity>,
+    notices: Arc<Notices>,
     running: Arc<Running>,
     /// A store may repeat a credential long after the statement that gave it.
     secrets: Arc<std::sync::Mutex<Secrets>>,
@@ -96,6 +98,8 @@ impl Engine {
     ) -> Result<Self> {
         let activity = Arc::new(Activity::default());
         options.config.set_extension(Arc::clone(&activity));
+        let notices = Arc::new(Notices::default());
+        options.config.set_extension(Arc::clone(&notices));
         let mut secrets = Secrets::default();
         for (name, value) in std::env::vars_os() {
             secrets.add_if_secret(&name.to_string_lossy(), &value.to_string_lossy());
@@ -103,6 +107,7 @@ impl Engine {
         Ok(Self {
             ctx: session::create(options, install)?,
             activity,
+            notices,
             running: Arc::default(),
             secrets: Arc::new(secrets.into()),
         })
@@ -122,6 +127,11 @@ impl Engine {
     /// A line that says how far the running statement has come, if it is one that reports.
     pub fn progress(&self) -> Option<String> {
         self.activity.describe()
+    }
+
+    /// What statements have had to say since the last call, such as that a name was shortened.
+    pub fn take_notices(&self) -> Vec<String> {
+        self.notices.take()
     }
 
     /// How many rows the running query has read so far.

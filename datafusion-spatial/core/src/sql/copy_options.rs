@@ -95,6 +95,7 @@ fn writing(options: Vec<Setting>, quoted_path: &str) -> Result<Vec<Token>> {
         Some(content(&value[0]).to_ascii_lowercase())
     };
     let format = (value_of("format").filter(|own| own != "gdal")).or_else(|| value_of("driver"));
+    let format = format.map(|own| own.replace("esri ", ""));
     let is_parquet = match &format {
         Some(format) => format == "parquet",
         None => quoted_path.ends_with("parquet'"),
@@ -122,6 +123,7 @@ fn writing(options: Vec<Setting>, quoted_path: &str) -> Result<Vec<Token>> {
             "overwrite" | "append" => ("mode", name.clone()),
             "header" => ("has_header", is_on.to_string()),
             "array" => ("newline_delimited", (!is_on).to_string()),
+            "layer_name" => ("layer", value),
             "delim" | "sep" => ("delimiter", value),
             "null" | "nullstr" => ("null_value", value),
             "row_group_size" => ("max_row_group_size", value),

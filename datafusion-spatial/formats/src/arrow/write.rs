@@ -17,7 +17,7 @@ pub fn encoded(schema: &SchemaRef, target: &Target) -> Encoded {
     Encoded {
         label: format!("ArrowFileSink({})", target.url()),
         compression: FileCompressionType::UNCOMPRESSED,
-        start: Box::new(move || {
+        start: Box::new(move |_| {
             let options = IpcWriteOptions::default();
             let options = options.try_with_compression(Some(CompressionType::LZ4_FRAME))?;
             let file = FileWriter::try_new_with_options(Vec::new(), &schema, options)?;

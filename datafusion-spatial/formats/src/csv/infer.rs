@@ -3,6 +3,7 @@
 //! Arrow gives them, from a sample of rows: the first ones, and each later one with a cell of a new
 //! [`shape`]. That looks far into a file at the speed of cutting it into cells.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
@@ -13,7 +14,8 @@ use datafusion::datasource::file_format::DEFAULT_SCHEMA_INFER_MAX_RECORD;
 use object_store::{ObjectMeta, ObjectStore};
 
 use super::records::Records;
-use super::{Csv, header};
+use super::spelling::with_decimal_point;
+use super::{Csv, ENCODING_ADVICE, header};
 use crate::cause::{Outcome, fail};
 use crate::read::file::File;
 use crate::read::format::describe_each;
@@ -90,9 +92,22 @@ fn columns_of(csv: &Csv, records: &mut Records, effort: Effort) -> Outcome<Vec<F
         records.check_width(names.len())?;
         let cells = (0..names.len()).map(|own| records.cells.get(own));
         let cells = cells.map(|cell| cell.filter(|cell| !nulls.matches(cell)));
+        let number = |cell: &[u8]| {
+            records
+                .form
+                .has_decimal_comma
+                .then(|| with_decimal_point(cell))
+                .flatten()
+        };
         let mut is_new = rows < effort.rows;
         for (seen, cell) in shapes.iter_mut().zip(cells.clone()) {
-            let own = cell.map_or(0, shape);
+            let own = cell.map_or(0, |own| {
+                if !is_code(own) && number(own).is_some() {
+                    COMMA
+                } else {
+                    shape(own)
+                }
+            });
             is_new |= *seen & own != own;
             *seen |= own;
         }
@@ -102,9 +117,10 @@ fn columns_of(csv: &Csv, records: &mut Records, effort: Effort) -> Outcome<Vec<F
                 .iter()
                 .any(|cell| str::from_utf8(cell).is_err())
             {
-                fail!("{} is not UTF-8", records.place());
+                fail!("{} is not UTF-8; {ENCODING_ADVICE}", records.place());
             }
-            sample.write_record(cells.map(Option::unwrap_or_default))?;
+            let cells = cells.map(Option::unwrap_or_default);
+            sample.write_record(cells.map(|own| number(own).map_or(Cow::from(own), Cow::from)))?;
         }
         rows += 1;
         has_row = records.next()?;
@@ -115,6 +131,8 @@ fn columns_of(csv: &Csv, records: &mut Records, effort: Effort) -> Outcome<Vec<F
     let field = |(index, name): (usize, String)| {
         let data_type = match sampled.fields().get(index) {
             _ if shapes[index] & CODE != 0 => DataType::Utf8,
+            // Beside decimal commas, a point may part the thousands.
+            _ if shapes[index] & (COMMA | POINT) == COMMA | POINT => DataType::Utf8,
             Some(field) => field.data_type().clone(),
             None => DataType::Null,
         };
@@ -124,6 +142,8 @@ fn columns_of(csv: &Csv, records: &mut Records, effort: Effort) -> Outcome<Vec<F
 }
 
 const CODE: u64 = 1;
+const POINT: u64 = 1 << 4;
+const COMMA: u64 = 1 << 7;
 
 /// One bit, which is the same for cells that Arrow would give the same type.
 fn shape(cell: &[u8]) -> u64 {

@@ -4,10 +4,12 @@
 //! Here [`header`] finds each file's columns by name, [`records`] cuts it into rows, and [`infer`]
 //! gives the types.
 
+mod boundary;
 mod header;
 mod infer;
 mod records;
 pub mod remote;
+mod spelling;
 
 use std::sync::Arc;
 
@@ -24,10 +26,14 @@ use serde::{Deserialize, Serialize};
 pub use self::header::Naming;
 pub use self::infer::{infer_schema, is_code, would_change};
 use self::records::Records;
+pub use self::spelling::Spelling;
+use self::spelling::with_decimal_point;
 use crate::cause::{Outcome, fail};
 use crate::read::file::{File, reserve};
 use crate::read::output::{Output, conform};
 use crate::read::reader::Reader;
+
+const ENCODING_ADVICE: &str = "name its encoding, as in read_csv(.., encoding => 'windows-1252')";
 
 /// A batch ends early at this size, since a cell may hold a whole polygon.
 const MAX_BATCH_BYTES: usize = 32 << 20;
@@ -47,10 +53,16 @@ pub struct Csv {
     null_pattern: Option<String>,
     compression: String,
     naming: Naming,
+    spelling: Spelling,
 }
 
 impl Csv {
-    pub fn new(options: &CsvOptions, naming: Naming, state: &dyn Session) -> Result<Self> {
+    pub fn new(
+        options: &CsvOptions,
+        naming: Naming,
+        spelling: Spelling,
+        state: &dyn Session,
+    ) -> Result<Self> {
         let defaults = &state.config_options().catalog;
         let nulls = options.null_value.as_deref().map(regex::escape);
         let nulls: Vec<_> = nulls
@@ -70,6 +82,7 @@ impl Csv {
             null_pattern: (!nulls.is_empty()).then(|| format!("^(?:{})$", nulls.join("|"))),
             compression: options.compression.to_string(),
             naming,
+            spelling,
         };
         csv.nulls()?;
         Ok(csv)
@@ -111,6 +124,8 @@ impl Csv {
                     position,
                     field,
                     is_spatial: SpatialType::is_spatial(field),
+                    takes_comma: records.form.has_decimal_comma && field.data_type().is_numeric(),
+                    separators: [false; 2],
                     cells: BinaryBuilder::new(),
                 }),
             );
@@ -139,6 +154,21 @@ impl Csv {
                         records.place()
                     );
                 }
+                let number = column
+                    .takes_comma
+                    .then(|| with_decimal_point(cell))
+                    .flatten();
+                if column.takes_comma && (number.is_some() || cell.contains(&b'.')) {
+                    column.separators[usize::from(number.is_some())] = true;
+                    if column.separators == [true; 2] {
+                        fail!(
+                            "column '{}' has numbers with a point and with a comma, as in {}; declare it as TEXT",
+                            column.field.name(),
+                            records.place()
+                        );
+                    }
+                }
+                let cell = number.as_deref().unwrap_or(cell);
                 bytes += cell.len();
                 if bytes > i32::MAX as usize {
                     fail!("{} is larger than 2 GB", records.place());
@@ -172,6 +202,9 @@ struct Column<'a> {
     position: usize,
     field: &'a Field,
     is_spatial: bool,
+    takes_comma: bool,
+    /// Whether a number has had a point, and whether one has had a comma.
+    separators: [bool; 2],
     cells: BinaryBuilder,
 }
 
@@ -186,7 +219,10 @@ fn batch(columns: &mut [Option<Column>], wanted: &SchemaRef, rows: usize) -> Out
         let next = BinaryBuilder::with_capacity(cells.len(), cells.values_slice().len());
         let Ok(array) = StringArray::try_from_binary(std::mem::replace(cells, next).finish())
         else {
-            fail!("column '{}' has text that is not UTF-8", field.name());
+            fail!(
+                "column '{}' has text that is not UTF-8; {ENCODING_ADVICE}",
+                field.name()
+            );
         };
         arrays.push(Some((Arc::new(array) as ArrayRef, &text)));
     }
@@ -203,7 +239,9 @@ impl Reader for Csv {
     }
 
     fn reads_ranges(&self) -> bool {
-        !self.has_line_breaks_in_cells && !self.compression().is_compressed()
+        !self.has_line_breaks_in_cells
+            && self.spelling.encoding().is_none()
+            && !self.compression().is_compressed()
     }
 
     fn describe(&self, file: &File) -> Outcome<Vec<Field>> {

@@ -1,18 +1,22 @@
 //! The rows of a file, or of the part of it that falls to one thread.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 
 use csv::{ByteRecord, ReaderBuilder, Terminator};
 use datafusion::common::DataFusionError;
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::Csv;
 use super::header::distinct;
+use super::spelling::{Form, HEAD_BYTES};
+use super::{Csv, ENCODING_ADVICE};
 use crate::cause::{Cause, Outcome, fail};
 use crate::read::file::File;
 use crate::read::reader::Reader;
 
 const BUFFER_BYTES: usize = 64 << 10;
+const LINE_BREAKS: &str = " (if cells have line breaks, add OPTIONS (newlines_in_values true))";
 
 pub struct Records<'a> {
     csv: &'a Csv,
@@ -21,6 +25,9 @@ pub struct Records<'a> {
     pub header: Option<Vec<String>>,
     /// Of the current row.
     pub cells: ByteRecord,
+    pub form: Form,
+    /// Its offsets are then not those of the file.
+    is_transcoded: bool,
     count: u64,
     /// The bytes that are read, unless they are the whole file.
     part: Option<Range<u64>>,
@@ -29,9 +36,28 @@ pub struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn open(csv: &'a Csv, file: &File) -> Outcome<Self> {
         let bytes = (csv.compression()).convert_read(file.stream(0..file.size())?)?;
+        let mut bytes: Box<dyn BufRead> = Box::new(BufReader::new(bytes));
+        let marked = Encoding::for_bom(bytes.fill_buf()?).map(|own| own.0);
+        let encoding = marked
+            .or(csv.spelling.encoding())
+            .filter(|own| *own != UTF_8);
+        let mut text: Box<dyn Read> = match encoding {
+            Some(_) => Box::new(
+                DecodeReaderBytesBuilder::new()
+                    .encoding(encoding)
+                    .build(bytes),
+            ),
+            None => bytes,
+        };
+        let mut head = Vec::new();
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let form = Form::of(csv, &head)?;
+        head.drain(..form.start);
         let mut records = Self {
             csv,
-            input: csv.parser(bytes),
+            input: csv.parser(form.delimiter, io::Cursor::new(head).chain(text)),
+            form,
+            is_transcoded: encoding.is_some(),
             header: None,
             cells: ByteRecord::new(),
             count: 0,
@@ -41,28 +67,35 @@ impl<'a> Records<'a> {
             records.next()?;
             let names = records.cells.iter().map(str::from_utf8);
             let Ok(names) = names.collect::<Result<Vec<_>, _>>() else {
-                fail!("its header is not UTF-8");
+                fail!("its header is not UTF-8; {ENCODING_ADVICE}");
             };
             records.header = Some(distinct(&names));
         }
         Ok(records)
     }
 
-    /// Keeps to the lines that begin in a range of bytes.
+    /// Keeps to the rows that begin in a range of bytes.
     pub fn narrow(&mut self, file: &File, range: Range<u64>) -> Outcome {
-        if range == (0..file.size()) {
+        // Such a file is read whole by the thread that has its start.
+        if range == (0..file.size()) || self.is_transcoded && range.start == 0 {
             return Ok(());
         }
-        let after_header = self.bytes_read().min(file.size());
-        let line_start = |offset: u64| -> io::Result<u64> {
-            if offset <= after_header {
-                return Ok(after_header);
-            }
-            let mut rest = file.stream(offset - 1..file.size())?;
-            Ok(offset - 1 + rest.skip_until(self.csv.line_end())? as u64)
+        let first = (self.form.start as u64 + self.bytes_read()).min(file.size());
+        let row_start = |offset| self.csv.row_start(file, self.form.delimiter, first, offset);
+        let part = match self.is_transcoded {
+            true => 0..0,
+            false => row_start(range.start)?..row_start(range.end)?,
         };
-        let part = line_start(range.start)?..line_start(range.end)?;
-        self.input = self.csv.parser(file.stream(part.clone())?);
+        // Each end is judged by the text near it, so within a huge cell the two may disagree.
+        if part.start > part.end {
+            fail!(
+                "it cannot be cut into rows at byte {}{LINE_BREAKS}",
+                range.end
+            );
+        }
+        self.input = self
+            .csv
+            .parser(self.form.delimiter, file.stream(part.clone())?);
         self.part = Some(part);
         Ok(())
     }
@@ -82,7 +115,7 @@ impl<'a> Records<'a> {
                 continue;
             }
             self.count += 1;
-            if text.ends_with(&self.csv.blank_row()) {
+            if text.ends_with(&self.csv.blank_row(self.form.delimiter)) {
                 fail!("a quote in {} is never closed{}", self.place(), self.hint());
             }
             return Ok(true);
@@ -125,7 +158,7 @@ impl<'a> Records<'a> {
     /// A part may begin or end within a quoted cell.
     fn hint(&self) -> &'static str {
         match self.part {
-            Some(_) => " (if cells have line breaks, add OPTIONS (newlines_in_values true))",
+            Some(_) => LINE_BREAKS,
             None => "",
         }
     }
@@ -140,34 +173,40 @@ impl<'a> Records<'a> {
             Some((_, other)) if !cause.is::<DataFusionError>() => format!(
                 "{cause}; its first line has {other} and no {:?}, \
                  so open it with CREATE EXTERNAL TABLE .. OPTIONS ('delimiter' {other})",
-                char::from(self.csv.delimiter)
+                char::from(self.form.delimiter)
             )
             .into(),
+            None if !cause.is::<DataFusionError>() && self.cells.len() > 1 => {
+                format!("{cause}; if its first line is a title, add OPTIONS (skip 1)").into()
+            }
             _ => cause,
         }
     }
 }
 
 impl Csv {
-    fn line_end(&self) -> u8 {
+    pub(super) fn line_end(&self) -> u8 {
         self.terminator.unwrap_or(b'\n')
     }
 
     /// It is put after the input. The parser lets a quote run to the end, and then has it in a cell.
-    fn blank_row(&self) -> [u8; 3] {
-        [self.line_end(), self.delimiter, self.line_end()]
+    fn blank_row(&self, delimiter: u8) -> [u8; 3] {
+        [self.line_end(), delimiter, self.line_end()]
     }
 
-    fn parser(&self, bytes: impl Read + 'static) -> csv::Reader<Box<dyn Read>> {
-        ReaderBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .buffer_capacity(BUFFER_BYTES)
-            .delimiter(self.delimiter)
+    pub(super) fn builder(&self, delimiter: u8) -> ReaderBuilder {
+        let mut builder = ReaderBuilder::new();
+        (builder.has_headers(false).flexible(true))
+            .delimiter(delimiter)
             .quote(self.quote)
             .escape(self.escape)
             .comment(self.comment)
-            .terminator(self.terminator.map_or(Terminator::CRLF, Terminator::Any))
-            .from_reader(Box::new(bytes.chain(io::Cursor::new(self.blank_row()))))
+            .terminator(self.terminator.map_or(Terminator::CRLF, Terminator::Any));
+        builder
+    }
+
+    fn parser(&self, delimiter: u8, bytes: impl Read + 'static) -> csv::Reader<Box<dyn Read>> {
+        let bytes = bytes.chain(io::Cursor::new(self.blank_row(delimiter)));
+        (self.builder(delimiter).buffer_capacity(BUFFER_BYTES)).from_reader(Box::new(bytes))
     }
 }

@@ -1,12 +1,17 @@
 //! The formats of GIS programs. A file is rows of attributes, each with one geometry.
 
+mod archive;
 mod flatgeobuf;
 mod geojson;
 mod geopackage;
 mod pieces;
 mod plain_wkb;
+mod pmtiles;
 mod rows;
 mod shapefile;
+mod values;
+mod writing;
+mod xml;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -15,10 +20,13 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use datafusion::execution::SessionStateBuilder;
 use datafusion_spatial_types::{Crs, Kind, SpatialType};
 
+use self::archive::Zipped;
 use self::flatgeobuf::FlatGeobuf;
 use self::geojson::{Framing, GeoJson};
 use self::geopackage::GeoPackage;
+use self::pmtiles::PmTiles;
 use self::shapefile::Shapefile;
+use self::xml::{Dialect, Xml};
 use crate::cause::{Outcome, fail};
 use crate::read::factory;
 
@@ -37,15 +45,22 @@ pub fn install(builder: &mut SessionStateBuilder) {
     factory::install(builder, &["geojsons"], |options| {
         GeoJson::configure(Framing::Sequence, options)
     });
-    factory::install(builder, &["flatgeobuf", "fgb"], |_| {
-        Ok(Arc::new(FlatGeobuf))
-    });
+    factory::install(builder, &["flatgeobuf", "fgb"], FlatGeobuf::configure);
     factory::install(builder, &["shapefile", "shp"], |options| {
-        Shapefile::configure("shp", options)
+        Ok(Arc::new(Shapefile::configure(options)?))
     });
-    factory::install(builder, &["zip"], |options| {
-        Shapefile::configure("zip", options)
+    factory::install(builder, &["zip", "shz"], |options| {
+        Ok(Arc::new(Zipped(Shapefile::configure(options)?)))
     });
+    factory::install(builder, &["kml", "kmz"], |options| {
+        let (dialect, layer) = (Dialect::Kml, options.take("layer"));
+        Ok(Arc::new(Xml { dialect, layer }))
+    });
+    factory::install(builder, &["gpx"], |options| {
+        let (dialect, layer) = (Dialect::Gpx, options.take("layer"));
+        Ok(Arc::new(Xml { dialect, layer }))
+    });
+    factory::install(builder, &["pmtiles"], PmTiles::configure);
     factory::install(builder, &["geopackage", "gpkg"], |options| {
         let layer = options.take("layer");
         Ok(Arc::new(GeoPackage { layer }))
@@ -77,7 +92,8 @@ fn choose_layer(layers: &[&str], wanted: Option<&str>) -> Outcome<usize> {
         ([], _) => fail!("it has no layer of geometries"),
         ([_], None) => Ok(0),
         (_, None) => fail!(
-            "it has the layers {}; choose one with CREATE EXTERNAL TABLE .. OPTIONS ('layer' '{}')",
+            "it has the layers {0}; choose one with ST_Read(.., layer => '{1}'), \
+             or with CREATE EXTERNAL TABLE .. OPTIONS ('layer' '{1}')",
             names(),
             layers[0]
         ),

@@ -14,6 +14,7 @@ use datafusion_spatial_geometry::{Geometry, Wkb};
 use datafusion_spatial_types::SpatialType;
 
 use super::pieces::{Sink, decode_in_order};
+use super::values::{iso_date, iso_time, truth, whole_number};
 use crate::cause::{Outcome, fail, located};
 use crate::read::file::{File, reserve};
 use crate::read::output::{Output, Request, conform};
@@ -52,6 +53,8 @@ enum Values {
     Floats(Float64Builder),
     Texts(StringViewBuilder),
     Bytes(BinaryViewBuilder),
+    Dates(StringViewBuilder),
+    Times(StringViewBuilder),
 }
 
 impl Values {
@@ -59,6 +62,8 @@ impl Values {
         match wanted {
             DataType::Boolean => Self::Booleans(BooleanBuilder::new()),
             DataType::UInt64 => Self::Texts(StringViewBuilder::new()),
+            DataType::Date32 => Self::Dates(StringViewBuilder::new()),
+            DataType::Timestamp(..) => Self::Times(StringViewBuilder::new()),
             _ if wanted.is_integer() => Self::Integers(Int64Builder::new()),
             _ if wanted.is_floating() => Self::Floats(Float64Builder::new()),
             _ if wanted.is_binary() => Self::Bytes(BinaryViewBuilder::new()),
@@ -71,7 +76,7 @@ impl Values {
             Self::Booleans(values) => values,
             Self::Integers(values) => values,
             Self::Floats(values) => values,
-            Self::Texts(values) => values,
+            Self::Texts(values) | Self::Dates(values) | Self::Times(values) => values,
             Self::Bytes(values) => values,
         }
     }
@@ -81,7 +86,7 @@ impl Values {
             Self::Booleans(values) => values.append_null(),
             Self::Integers(values) => values.append_null(),
             Self::Floats(values) => values.append_null(),
-            Self::Texts(values) => values.append_null(),
+            Self::Texts(values) | Self::Dates(values) | Self::Times(values) => values.append_null(),
             Self::Bytes(values) => values.append_null(),
         }
     }
@@ -90,9 +95,18 @@ impl Values {
     fn push(&mut self, cell: Cell) -> Option<()> {
         match (self, cell) {
             (values, Cell::Null) => values.push_null(),
+            (Self::Bytes(values), Cell::Text(text)) => values.try_append_value(text).ok()?,
+            (Self::Texts(values), Cell::Text(text)) => values.try_append_value(text).ok()?,
+            (values, Cell::Text(text)) if text.trim_ascii().is_empty() => values.push_null(),
+            (Self::Dates(values), Cell::Text(text)) => {
+                values.try_append_value(&*iso_date(text)?).ok()?
+            }
+            (Self::Times(values), Cell::Text(text)) => {
+                values.try_append_value(&*iso_time(text)).ok()?
+            }
             (Self::Booleans(values), Cell::Boolean(value)) => values.append_value(value),
             (Self::Booleans(values), Cell::Integer(bit @ (0 | 1))) => values.append_value(bit == 1),
-            (Self::Booleans(values), Cell::Text(text)) => values.append_value(text.parse().ok()?),
+            (Self::Booleans(values), Cell::Text(text)) => values.append_value(truth(text)?),
             (Self::Integers(values), Cell::Integer(value)) => values.append_value(value),
             (Self::Integers(values), Cell::Float(value)) => {
                 values.append_value(whole_number(&value.to_string())?);
@@ -102,20 +116,12 @@ impl Values {
             (Self::Floats(values), Cell::Float(value)) => values.append_value(value),
             (Self::Floats(values), Cell::Text(text)) => values.append_value(text.parse().ok()?),
             (Self::Bytes(values), Cell::Bytes(bytes)) => values.try_append_value(bytes).ok()?,
-            (Self::Bytes(values), Cell::Text(text)) => values.try_append_value(text).ok()?,
-            (Self::Texts(values), Cell::Text(text)) => values.try_append_value(text).ok()?,
             (Self::Texts(_), Cell::Bytes(_)) => return None,
             (Self::Texts(values), other) => values.append_value(other.to_string()),
             _ => return None,
         }
         Some(())
     }
-}
-
-/// Reads `12`, and `12.0` too.
-fn whole_number(text: &str) -> Option<i64> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    (whole.parse().ok()).filter(|_| fraction.bytes().all(|digit| digit == b'0'))
 }
 
 /// The position of a column among those that the query uses.
@@ -225,7 +231,8 @@ impl<'a> Rows<'a> {
         if std::mem::replace(len, self.count + 1) == self.count && values.push(cell).is_none() {
             let field = self.slots.request.wanted.field(index);
             fail!(
-                "'{:.80}' does not fit column '{}', which is {}",
+                "'{:.80}' does not fit column '{}', which is {}; \
+                 declare a wider type with CREATE EXTERNAL TABLE",
                 cell.to_string(),
                 field.name(),
                 field.data_type()

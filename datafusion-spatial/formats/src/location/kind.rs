@@ -10,11 +10,12 @@ use object_store::path::Path;
 use super::{Listing, Location};
 
 /// The extensions of each format of tables. The first is the name of its factory.
-const FORMATS: [&[&str]; 13] = [
+const FORMATS: [&[&str]; 16] = [
     &["parquet", "geoparquet", "parq", "pq"],
     &["csv"],
+    &["tsv"],
     &["json", "jsonl", "ndjson"],
-    &["arrow"],
+    &["arrow", "feather"],
     &["arrows"],
     &["avro"],
     &["geojson"],
@@ -22,10 +23,12 @@ const FORMATS: [&[&str]; 13] = [
     &["geojsons"],
     &["fgb"],
     &["shp"],
-    &["zip"],
+    &["zip", "shz"],
     &["gpkg"],
+    &["kml", "kmz"],
+    &["gpx"],
 ];
-const TEXT_FORMATS: [&str; 5] = ["csv", "json", "geojson", "geojsonl", "geojsons"];
+const TEXT_FORMATS: [&str; 6] = ["csv", "tsv", "json", "geojson", "geojsonl", "geojsons"];
 const COMPRESSIONS: [&str; 4] = ["gz", "bz2", "xz", "zst"];
 
 /// A file with one of these words in its name describes the data beside it.
@@ -85,6 +88,32 @@ pub fn format_of(extension: &str) -> Cow<'static, str> {
         Some(names) => names[0].into(),
         None => extension.to_lowercase().into(),
     }
+}
+
+/// The extensions of the files that belong to a `.shp`.
+pub const SHAPEFILE_PARTS: [&str; 10] = [
+    "shx", "dbf", "prj", "cpg", "qpj", "qix", "qmd", "sbn", "sbx", "fix",
+];
+
+/// The files that would belong to one, and so must go when it is replaced.
+pub fn companions(file: &Path) -> Vec<Path> {
+    let (stem, extension) = split(file.as_ref());
+    let names = match &*format_of(extension) {
+        "shp" => {
+            let spellings = SHAPEFILE_PARTS
+                .iter()
+                .flat_map(|own| [own.to_lowercase(), own.to_uppercase()]);
+            spellings.map(|own| format!("{stem}.{own}")).collect()
+        }
+        "gpkg" => ["wal", "shm", "journal"]
+            .map(|own| format!("{file}-{own}"))
+            .to_vec(),
+        _ => Vec::new(),
+    };
+    names
+        .iter()
+        .filter_map(|own| Path::parse(own).ok())
+        .collect()
 }
 
 pub fn takes_compression(format: &str) -> bool {

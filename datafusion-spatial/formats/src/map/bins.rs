@@ -10,6 +10,9 @@ use super::layer::Value;
 
 const MAX_BINS: usize = 20_000;
 
+/// A square is then two to four pixels wide.
+const MAX_ACROSS: f64 = 450.0;
+
 /// A tenth of a metre in degrees. A power of two, so that each square is four of the size before.
 const FIRST_SIZE: f64 = 1.0 / (1 << 20) as f64;
 
@@ -66,10 +69,22 @@ impl Bins {
             sum,
         });
         while self.cells.len() > MAX_BINS {
-            self.size *= 2.0;
-            for (cell, bin) in std::mem::take(&mut self.cells) {
-                (self.cells.entry(cell.map(|own| own >> 1)).or_default()).absorb(bin);
-            }
+            self.double();
+        }
+    }
+
+    fn double(&mut self) {
+        self.size *= 2.0;
+        for (cell, bin) in std::mem::take(&mut self.cells) {
+            (self.cells.entry(cell.map(|own| own >> 1)).or_default()).absorb(bin);
+        }
+    }
+
+    /// Makes the squares large enough to see on a map that also has `others`.
+    pub fn fit_to(&mut self, others: Rect) {
+        let extent = extent_without_strays(&self.squares()).union(&others);
+        while self.size * MAX_ACROSS < extent.width().max(extent.height()) {
+            self.double();
         }
     }
 

@@ -17,6 +17,8 @@ const FARTHEST: f64 = 1e9;
 pub struct Frame {
     top_left: Xy,
     scale: Xy,
+    pub extent: Rect,
+    pub is_lon_lat: bool,
     /// In pixels.
     pub size: [i64; 2],
 }
@@ -41,15 +43,26 @@ impl Frame {
         Self {
             top_left: (extent.min.x, extent.max.y).into(),
             scale: (scale * narrowing, -scale).into(),
+            extent,
+            is_lon_lat,
             size: sides.map(|side| (side * pixels_per_unit).round() as i64),
         }
     }
 
+    /// In the units of the coordinates.
+    pub fn unit_width(&self) -> f64 {
+        self.scale.x.recip()
+    }
+
+    pub fn exact_place(&self, point: Xy) -> Xy {
+        let offset = point - self.top_left;
+        (offset.x * self.scale.x, offset.y * self.scale.y).into()
+    }
+
     /// On a grid of `step` units.
     pub fn place(&self, point: Xy, step: i64) -> [i64; 2] {
-        let offset = point - self.top_left;
-        [offset.x * self.scale.x, offset.y * self.scale.y]
-            .map(|own| (own.clamp(-FARTHEST, FARTHEST) / step as f64).round() as i64 * step)
+        let Xy { x, y } = self.exact_place(point);
+        [x, y].map(|own| (own.clamp(-FARTHEST, FARTHEST) / step as f64).round() as i64 * step)
     }
 
     /// SVG path data for the parts of a shape that have one of the roles. Gives its vertex count.

@@ -2,25 +2,29 @@
 //!
 //! [`layer`] gathers the rows, and [`bins`] counts the points once they are too many to draw.
 //! [`frame`] places coordinates, [`palette`] gives colours, and [`drawing`] makes the SVG of both
-//! formats.
+//! formats, with its [`labels`], [`scale`] and [`panel`].
 
 mod bins;
 mod drawing;
 mod frame;
+mod labels;
 mod layer;
+mod options;
 mod palette;
+mod panel;
+mod scale;
 mod sink;
 
 use std::sync::Arc;
 
 use arrow_schema::Field;
-use datafusion::common::{Result, config_datafusion_err};
+use datafusion::common::Result;
 use datafusion::datasource::physical_plan::FileSinkConfig;
 use datafusion::execution::SessionStateBuilder;
 
+use self::options::Map;
 use crate::cause::{Outcome, fail};
 use crate::read::factory;
-use crate::read::factory::Options;
 use crate::read::file::File;
 use crate::read::output::Output;
 use crate::read::reader::Reader;
@@ -28,44 +32,13 @@ use crate::write::{Target, Writer};
 
 const ONLY_WRITTEN: &str = "a map can be written but not read";
 
-const SECONDS_IN_DAY: f64 = 86_400.0;
-
 pub fn install(builder: &mut SessionStateBuilder) {
-    factory::install(builder, &["html"], |own| Map::configure(true, own));
-    factory::install(builder, &["svg"], |own| Map::configure(false, own));
+    factory::install(builder, &["html"], |own| Ok(Arc::new(Map::new(true, own)?)));
+    factory::install(builder, &["svg"], |own| Ok(Arc::new(Map::new(false, own)?)));
 }
 
 pub fn is_only_written(extension: &str) -> bool {
-    matches!(extension, "html" | "svg")
-}
-
-#[derive(Debug, Clone)]
-struct Map {
-    is_page: bool,
-    title: Option<String>,
-    /// The names of columns.
-    geometry: Option<String>,
-    color: Option<String>,
-    reload_seconds: Option<f64>,
-}
-
-impl Map {
-    fn configure(is_page: bool, options: &mut Options) -> Result<Arc<dyn Reader>> {
-        let seconds = |text: String| {
-            let seconds = text.trim_end_matches('s').parse().ok();
-            (seconds.filter(|own| (0.1..=SECONDS_IN_DAY).contains(own))).ok_or_else(|| {
-                config_datafusion_err!("reload takes seconds, from 0.1 to a day, not '{text}'")
-            })
-        };
-        let reload = is_page.then(|| options.take("reload")).flatten();
-        Ok(Arc::new(Self {
-            is_page,
-            title: options.take("title"),
-            geometry: options.take("geometry"),
-            color: options.take("color"),
-            reload_seconds: reload.map(seconds).transpose()?,
-        }))
-    }
+    matches!(extension, "html" | "svg" | "pmtiles")
 }
 
 impl Reader for Map {

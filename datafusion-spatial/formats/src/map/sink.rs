@@ -6,14 +6,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use datafusion::common::{Result, plan_err};
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType};
+use datafusion_spatial_geometry::Rect;
 use futures::TryStreamExt;
 use object_store::{ObjectStore, ObjectStoreExt};
 
+use super::drawing;
 use super::layer::{Layer, Roles};
-use super::{Map, drawing};
+use super::options::Map;
 use crate::write::{Target, Writer};
 
 #[derive(Debug)]
@@ -43,10 +44,12 @@ impl Writer for MapSink {
         store: Arc<dyn ObjectStore>,
         context: &Arc<TaskContext>,
     ) -> Result<u64> {
-        let memory = MemoryConsumer::new("MapSink").register(context.memory_pool());
-        let mut layer = Layer::new(self.roles.clone(), memory);
+        let mut layer = Layer::new(self.roles.clone(), self.map.basemap.is_some(), context);
         while let Some(batch) = rows.try_next().await? {
             layer.add(&batch)?;
+        }
+        if let Some(bins) = &mut layer.bins {
+            bins.fit_to((layer.shapes.iter()).fold(Rect::EMPTY, |all, own| all.union(&own.bounds)));
         }
         let text = drawing::draw(&self.map, &layer)?;
         store.put(target.root(), text.into()).await?;

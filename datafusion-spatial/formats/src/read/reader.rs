@@ -15,6 +15,9 @@ use super::output::Output;
 use crate::cause::Outcome;
 use crate::write::{Target, Writer};
 
+/// The name of each layer of a file, and a reader for it.
+pub type Layers = Vec<(String, Arc<dyn Reader>)>;
+
 /// One file format. Its methods that take a [`File`] run on a thread that may block.
 pub trait Reader: Any + Debug + Send + Sync {
     /// The usual extension of the files.
@@ -24,6 +27,11 @@ pub trait Reader: Any + Debug + Send + Sync {
     fn describe(&self, file: &File) -> Outcome<Vec<Field>>;
 
     fn read(&self, file: &File, output: &Output) -> Outcome;
+
+    /// `None` if a file is one layer.
+    fn layers(&self, _: &File) -> Outcome<Option<Layers>> {
+        Ok(None)
+    }
 
     fn compression(&self) -> FileCompressionType {
         FileCompressionType::UNCOMPRESSED

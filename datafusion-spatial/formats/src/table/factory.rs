@@ -33,7 +33,7 @@ pub fn install(builder: &mut SessionStateBuilder) {
     let formats = builder.file_formats().iter().flatten();
     let own = formats.filter(|format| format.is::<ReaderFactory>());
     let names: Vec<_> = own.map(|format| format.get_ext().to_uppercase()).collect();
-    for name in names {
+    for name in names.into_iter().chain([crate::stock::TSV.to_uppercase()]) {
         let factories = builder.table_factories().get_or_insert_default();
         (factories.entry(name)).or_insert_with(|| Arc::new(FileTableFactory));
     }

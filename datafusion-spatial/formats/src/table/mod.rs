@@ -5,6 +5,7 @@
 //! `CREATE EXTERNAL TABLE`, and [`scan`] plans the reading.
 
 mod factory;
+mod layers;
 mod open;
 mod scan;
 
@@ -28,6 +29,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use object_store::ObjectMeta;
 
 pub use self::factory::{FileTableFactory, install};
+pub use self::layers::list_layers;
 pub use self::open::{FilesAsTables, Recipe};
 use crate::location::kind::Kind;
 use crate::location::{Listing, Location, hive};

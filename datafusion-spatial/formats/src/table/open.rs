@@ -70,7 +70,7 @@ impl Found {
         Ok(found)
     }
 
-    fn nothing(&self) -> String {
+    pub fn nothing(&self) -> String {
         let location = &self.location;
         match location.glob() {
             _ if self.listing.is_one_file => format!("'{location}' is empty"),

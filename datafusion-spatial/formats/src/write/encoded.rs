@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
+use datafusion::common::Result;
 use datafusion::common::runtime::SpawnedTask;
-use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::datasource::file_format::file_compression_type::FileCompressionType;
 use datafusion::datasource::file_format::write::ObjectWriterBuilder;
 use datafusion::datasource::file_format::write::demux::DemuxedStreamReceiver;
@@ -17,7 +17,7 @@ use object_store::path::Path;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc::Receiver;
 
-use crate::cause::Outcome;
+use crate::cause::{Outcome, unwritable};
 
 /// Gives the bytes of one file, piece by piece.
 pub trait FileEncoder: Send {
@@ -26,11 +26,13 @@ pub trait FileEncoder: Send {
     fn finish(&mut self) -> Outcome<Vec<u8>>;
 }
 
+type Start = dyn Fn(&TaskContext) -> Result<Box<dyn FileEncoder>> + Send + Sync;
+
 pub struct Encoded {
     /// For EXPLAIN.
     pub label: String,
     pub compression: FileCompressionType,
-    pub start: Box<dyn Fn() -> Result<Box<dyn FileEncoder>> + Send + Sync>,
+    pub start: Box<Start>,
 }
 
 impl fmt::Debug for Encoded {
@@ -68,8 +70,8 @@ impl Encoded {
         let mut writer = ObjectWriterBuilder::new(self.compression, &path, Arc::clone(store))
             .with_buffer_size(Some(execution.objectstore_writer_buffer_size))
             .build()?;
-        let unwritable = |cause| exec_datafusion_err!("cannot write '{path}': {cause}");
-        let (mut encoder, mut rows) = ((self.start)()?, 0);
+        let unwritable = |cause| unwritable(&path, cause);
+        let (mut encoder, mut rows) = ((self.start)(context)?, 0);
         while let Some(batch) = batches.recv().await {
             let bytes = encoder.encode(&batch).map_err(unwritable)?;
             writer.write_all(&bytes).await?;

@@ -124,11 +124,7 @@ impl LocalArea {
     fn publish(&self, root: &LocalPath, is_one_file: bool, old: &[PathBuf]) -> io::Result<()> {
         let destinations = self.destinations();
         if is_one_file {
-            // A private file stays private.
-            if let Ok(old) = fs::metadata(root) {
-                fs::set_permissions(self.numbered(0), old.permissions())?;
-            }
-            return self.move_all(destinations.iter().cloned());
+            return self.replace(root, &destinations, old);
         }
         if root.exists() {
             self.move_all(destinations.iter().cloned())?;
@@ -155,6 +151,32 @@ impl LocalArea {
         Ok(())
     }
 
+    /// Puts a file and its companions in the place of `root` and the `old` companions of that.
+    fn replace(
+        &self,
+        root: &LocalPath,
+        destinations: &[PathBuf],
+        old: &[PathBuf],
+    ) -> io::Result<()> {
+        // A private file stays private.
+        if let Ok(old) = fs::metadata(root) {
+            for number in 0..destinations.len() {
+                fs::set_permissions(self.numbered(number), old.permissions())?;
+            }
+        }
+        // Without a new file, the writer has changed the old one in place.
+        if destinations.is_empty() || old.is_empty() {
+            return self.move_all(destinations.iter().cloned());
+        }
+        // The main file goes first and comes last, so that no reader finds it with the wrong companions.
+        let old = [root].into_iter().chain(old.iter().map(PathBuf::as_path));
+        let aside = (old.filter(|own| own.exists()).enumerate())
+            .map(|(number, own)| (own.to_owned(), self.folder.join(format!("{number}.old"))));
+        let new = (destinations.iter().enumerate())
+            .map(|(number, to)| (self.numbered(number), to.clone()));
+        move_or_undo(aside.chain(new))
+    }
+
     fn move_all(&self, destinations: impl Iterator<Item = PathBuf>) -> io::Result<()> {
         move_or_undo((destinations.enumerate()).map(|(number, to)| (self.numbered(number), to)))
     }
@@ -164,11 +186,11 @@ fn move_or_undo(moves: impl Iterator<Item = (PathBuf, PathBuf)>) -> io::Result<(
     let mut moved = Vec::new();
     for (from, to) in moves {
         let made = to.parent().map_or(Ok(()), fs::create_dir_all);
-        if let Err(cause) = made.and_then(|()| fs::rename(from, &to)) {
-            moved.iter().for_each(|own| drop(fs::remove_file(own)));
+        if let Err(cause) = made.and_then(|()| fs::rename(&from, &to)) {
+            (moved.iter().rev()).for_each(|(from, to)| drop(fs::rename(to, from)));
             return Err(io::Error::other(format!("'{}': {cause}", to.display())));
         }
-        moved.push(to);
+        moved.push((from, to));
     }
     Ok(())
 }

@@ -4,11 +4,14 @@
 //! [`staged`]. Only when it has succeeded does the [`target`] let readers see them. [`route`]
 //! divides the rows among files for the writers that do not, and [`partitions`] among folders.
 
+pub mod built;
 mod encoded;
 mod local;
+pub mod lon_lat;
 pub mod partitions;
 mod remote;
 pub mod route;
+pub mod spool;
 mod staged;
 mod target;
 pub mod wkt;

@@ -53,8 +53,11 @@ async fn publish(
     store: Arc<dyn ObjectStore>,
     mut files: Vec<(Path, Content)>,
     is_one_file: bool,
-    old: Vec<Path>,
+    mut old: Vec<Path>,
 ) -> Result<()> {
+    if is_one_file {
+        old.retain(|own| files.iter().all(|(new, _)| new != own));
+    }
     let mut requests = Vec::new();
     for (path, content) in &mut files {
         requests.push(match content {

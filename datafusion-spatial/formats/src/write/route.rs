@@ -1,4 +1,4 @@
-//! Dividing rows among files, for DataFusion's writers and for [`Encoded`] ones.
+//! Dividing rows among files, for DataFusion's writers and for our own.
 //!
 //! DataFusion's own routing deals the batches of a folder among several files, which loses their
 //! order, and writes a NULL key as 0.
@@ -26,6 +26,7 @@ use object_store::ObjectStore;
 use object_store::path::Path;
 use tokio::sync::mpsc::{self, Receiver, Sender, UnboundedSender};
 
+use super::built::Built;
 use super::wkt::with_wkt;
 use super::{Encoded, Target, Writer};
 use crate::covering::is_unrenamed_covering;
@@ -82,6 +83,7 @@ pub enum Files {
         is_text: bool,
     },
     Own(Encoded),
+    Built(Built),
 }
 
 impl Files {
@@ -131,13 +133,14 @@ impl Writer for Routed {
                 (sink.spawn_writer_tasks_and_join(context, routing, files, store)).await
             }
             Files::Own(encoded) => encoded.write(context, routing, files, store).await,
+            Files::Built(built) => built.write(context, routing, files, store).await,
         }
     }
 
     fn metrics(&self) -> Option<MetricsSet> {
         match &self.files {
             Files::Stock { plan, .. } => plan.sink().metrics(),
-            Files::Own(_) => None,
+            Files::Own(_) | Files::Built(_) => None,
         }
     }
 }
@@ -147,6 +150,7 @@ impl DisplayAs for Routed {
         match &self.files {
             Files::Stock { plan, .. } => plan.sink().fmt_as(format, f),
             Files::Own(encoded) => f.write_str(&encoded.label),
+            Files::Built(built) => f.write_str(&built.label),
         }
     }
 }

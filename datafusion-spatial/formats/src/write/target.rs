@@ -1,13 +1,14 @@
 //! Where a write goes, and what becomes of the data that is there.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use datafusion::common::{Result, exec_err, plan_err};
 use datafusion::datasource::file_format::write::get_writer_schema;
 use datafusion::datasource::listing::ListingTableUrl;
 use datafusion::datasource::physical_plan::FileSinkConfig;
-use object_store::ObjectStore;
 use object_store::path::Path;
+use object_store::{ObjectStore, ObjectStoreExt};
 
 use super::Mode;
 use super::partitions::Partitions;
@@ -100,7 +101,11 @@ impl Target {
     /// The data that the write would remove, or the reason that it is refused.
     pub async fn files_to_replace(&self, store: &dyn ObjectStore) -> Result<Vec<Path>> {
         if self.is_one_file {
-            return Ok(Vec::new());
+            let heads = kind::companions(self.root())
+                .into_iter()
+                .map(|own| async move { store.head(&own).await });
+            let found = futures::future::join_all(heads).await.into_iter();
+            return Ok(found.filter_map(|own| Some(own.ok()?.location)).collect());
         }
         let location = &self.location;
         // An append does not list the folder, which may be large.
@@ -134,8 +139,10 @@ impl Target {
             kinds.len() == 1 && kinds.values().all(|file| kind::is_description(file));
         let other = (kinds.iter()).find(|(kind, _)| kind.format != format && !is_described);
         let other = other.map(|(_, file)| (*file).clone());
-        let own = listing.files.into_iter().map(|file| file.location);
-        let own: Vec<_> = own.filter(|file| kind::is_data(file, &format)).collect();
+        let all = listing.files.into_iter().map(|file| file.location);
+        let (mut own, rest): (Vec<_>, Vec<_>) = all.partition(|file| kind::is_data(file, &format));
+        let companions: HashSet<_> = own.iter().flat_map(kind::companions).collect();
+        own.extend(rest.into_iter().filter(|file| companions.contains(file)));
         match (self.mode, own.first().or(other.as_ref()), &other) {
             (None, Some(file), _) => exec_err!(
                 "'{location}' already holds data, such as '{}'; \

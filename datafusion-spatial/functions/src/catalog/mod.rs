@@ -37,6 +37,7 @@ mod reach;
 mod simplify;
 mod space;
 mod thinning;
+mod tiles;
 mod transform;
 mod twkb;
 mod typed_inputs;
@@ -80,7 +81,12 @@ pub fn families() -> &'static [Family] {
             ),
             family(
                 "Writing",
-                &[outputs::functions, markup::writers, twkb::writers],
+                &[
+                    outputs::functions,
+                    markup::writers,
+                    twkb::writers,
+                    tiles::functions,
+                ],
             ),
             family(
                 "Accessors",

@@ -5,7 +5,7 @@ use roxmltree::Node;
 use super::xml::{Positions, Vocabulary, XmlWriter, text_of};
 use crate::{Coord, Geometry, MAX_NESTING, Result, Ring, Role, Shape, refuse};
 
-const KML: Vocabulary = Vocabulary {
+pub const KML: Vocabulary = Vocabulary {
     name: "KML",
     prefixes: &[],
     namespaces: &["http://www.opengis.net/kml/2.2"],

@@ -1,6 +1,7 @@
 //! The encodings of one value: WKB, WKT, GeoJSON, KML, GML and others.
 
 pub mod box_text;
+pub mod curves;
 pub mod geojson;
 pub mod gml;
 pub mod kml;
@@ -10,4 +11,4 @@ pub mod svg;
 pub mod twkb;
 pub mod wkb;
 pub mod wkt;
-mod xml;
+pub mod xml;

@@ -43,7 +43,7 @@ macro_rules! families {
 families! {
     accessors affine aggregates buffers circles clusters constructors coverages derived frames editors geography inputs linear_referencing
     measurement outputs overlay predicates processing topology_rules transform union_on_grids validity
-    boxes descriptions markup space thinning
+    boxes descriptions markup space thinning tiles
 }
 
 #[tokio::test]

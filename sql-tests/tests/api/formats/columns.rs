@@ -173,11 +173,11 @@ async fn options_apply_and_a_quote_must_close() {
 }
 
 #[tokio::test]
-async fn a_split_within_a_cell_is_an_error_and_never_other_rows() {
+async fn a_split_within_a_huge_cell_is_an_error_and_never_other_rows() {
     let files = Files::new();
     files.write(
         "a.csv",
-        format!("id,note\n1,\"{}3,x\"\n", "2,x\n".repeat(100)),
+        format!("id,note\n1,\"{}3,x\"\n", "2,x\n".repeat(600_000)),
     );
     files
         .rows("SET datafusion.optimizer.repartition_file_min_size = 1")

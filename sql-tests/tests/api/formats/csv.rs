@@ -58,21 +58,15 @@ async fn the_ways_of_saving_give_the_same_join() {
 }
 
 #[tokio::test]
-async fn semicolons_are_named_with_the_option_that_reads_them() {
+async fn semicolons_are_found_beside_the_commas_of_wkt() {
     let files = Files::new();
     let saved = ZONES
         .replace(", ", "\0")
         .replace(',', ";")
         .replace('\0', ", ");
     files.write("zones.csv", saved);
-    let advice = ["zones.csv", "OPTIONS ('delimiter' ';')"];
-    files
-        .assert_fails("SELECT * FROM '$/zones.csv'", &advice)
-        .await;
-    files.rows(&create(TABLES[0].0, "")).await;
-    files.assert_fails(&join("the_geom"), &advice).await;
     for (columns, shape) in TABLES {
-        files.rows(&create(columns, advice[1])).await;
+        files.rows(&create(columns, "")).await;
         assert_eq!(files.rows(&join(shape)).await, PICKUPS);
     }
 }

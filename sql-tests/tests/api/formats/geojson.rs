@@ -175,3 +175,26 @@ async fn what_is_written_follows_the_standards() {
         assert_eq!(String::from_utf8(written).unwrap(), expected);
     }
 }
+
+#[tokio::test]
+async fn a_geometry_without_a_position_is_null() {
+    let files = Files::new();
+    let point = |coordinates| format!(r#"{{"type":"Point","coordinates":{coordinates}}}"#);
+    let geometries = [
+        point("[null,null]"),
+        point("[1,null]"),
+        point("null"),
+        "{}".to_owned(),
+        point("[1,2]"),
+    ];
+    files.write(
+        "a.geojsonl",
+        geometries
+            .map(|own| format!("{{\"type\":\"Feature\",\"geometry\":{own}}}\n"))
+            .concat(),
+    );
+    assert_eq!(
+        files.rows("FROM '$/a.geojsonl'").await,
+        ["NULL", "NULL", "NULL", "NULL", "POINT(1 2)"]
+    );
+}

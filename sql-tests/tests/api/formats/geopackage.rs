@@ -88,12 +88,8 @@ async fn a_bad_file_is_named_with_the_cause() {
     let files = Files::new();
     for (change, cause) in [
         (
-            r#"INSERT INTO [my "roads"] (lanes) VALUES (1), (2.5)"#,
-            "row 2: '2.5' does not fit column 'lanes'",
-        ),
-        (
-            r#"INSERT INTO [my "roads"] (built) VALUES ('soon')"#,
-            "column 'built'",
+            r#"INSERT INTO [my "roads"] (lanes) VALUES (1), (x'01')"#,
+            "row 2: '1 bytes' does not fit column 'lanes'",
         ),
         (
             r#"INSERT INTO [my "roads"] (geom) VALUES ('POINT(1 2)')"#,
@@ -103,10 +99,7 @@ async fn a_bad_file_is_named_with_the_cause() {
             "DELETE FROM gpkg_spatial_ref_sys",
             "does not define its CRS",
         ),
-        (
-            "DROP TABLE gpkg_geometry_columns",
-            "not a GeoPackage with features",
-        ),
+        ("DROP TABLE gpkg_geometry_columns", "not a GeoPackage"),
     ] {
         files.geopackage(change);
         files.assert_unreadable("t.gpkg", cause).await;
@@ -183,5 +176,91 @@ async fn the_r_tree_loses_no_row() {
             .nth(1);
         let is_few = read.unwrap().parse::<u32>().is_ok_and(|count| count < 200);
         assert_eq!(is_few, is_used, "{change}: {report}");
+    }
+}
+
+/// Little-endian WKB of a type whose body is a count, and then members or ordinates.
+fn curve(code: u32, count: u32, body: &[u8]) -> Vec<u8> {
+    [&[1][..], &code.to_le_bytes(), &count.to_le_bytes(), body].concat()
+}
+
+fn path(code: u32, ordinates: &[f64]) -> Vec<u8> {
+    let body = Vec::from_iter(ordinates.iter().flat_map(|own| own.to_le_bytes()));
+    curve(code, ordinates.len() as u32 / 2, &body)
+}
+
+#[tokio::test]
+async fn arcs_become_lines_that_neighbours_share() {
+    let (arc, back) = (
+        path(8, &[0.0, 0.0, 1.0, 1.0, 2.0, 0.0]),
+        path(8, &[2.0, 0.0, 1.0, 1.0, 0.0, 0.0]),
+    );
+    let half_disc = curve(
+        10,
+        1,
+        &curve(9, 2, &[&arc[..], &path(2, &[2.0, 0.0, 0.0, 0.0])].concat()),
+    );
+    let shapes = [
+        curve(12, 1, &half_disc),
+        arc,
+        back,
+        curve(11, 1, &path(2, &[0.0, 0.0, 3.0, 4.0])),
+        curve(12, 0, &[]),
+    ];
+    let rows = shapes.map(|own| {
+        format!(
+            "(x'47500001D7080000{}')",
+            String::from_iter(own.iter().map(|byte| format!("{byte:02X}")))
+        )
+    });
+    let files = Files::new();
+    files.geopackage(&format!(
+        r#"INSERT INTO [my "roads"] (geom) VALUES {}"#,
+        rows.join(", ")
+    ));
+    assert_eq!(
+        files.rows("SELECT GeometryType(geom), ST_NPoints(geom), round(ST_Area(geom) + ST_Length(geom), 2) FROM '$/t.gpkg'").await,
+        ["MULTIPOLYGON|47|1.57", "LINESTRING|46|3.14", "LINESTRING|46|3.14", "MULTILINESTRING|2|5", "MULTIPOLYGON|0|0"]
+    );
+    let same = "SELECT a.geom = ST_Reverse(b.geom) FROM '$/t.gpkg' a, '$/t.gpkg' b WHERE a.fid = 2 AND b.fid = 3";
+    assert_eq!(files.rows(same).await, ["true"]);
+}
+
+#[tokio::test]
+async fn values_are_read_as_they_are_stored() {
+    let files = Files::new();
+    files.geopackage(
+        r#"INSERT INTO [my "roads"] (lanes, width, built, seen) VALUES (2, '', '2016/11/18', '2018/02/13 23:59:59+01'),
+               (69.5, 1, '', '2020-01-02T03:04Z');
+           CREATE TABLE gpkg_contents (table_name, data_type);
+           INSERT INTO gpkg_contents VALUES ('doubled', 'attributes');
+           CREATE VIEW doubled AS SELECT fid * 2 AS whole, lanes / 2.0 AS half, 'n' || fid AS name FROM [my "roads"]"#,
+    );
+    files.write(
+        "t.gpkg.zip",
+        super::xml::zipped("data/t.gpkg", &files.read("t.gpkg")),
+    );
+    for name in ["t.gpkg", "t.gpkg.zip"] {
+        assert_eq!(
+            files
+                .rows(&format!("SELECT lanes, width, built, seen FROM '$/{name}'"))
+                .await,
+            [
+                "2|NULL|2016-11-18|2018-02-13T22:59:59",
+                "69.5|1|NULL|2020-01-02T03:04:00"
+            ]
+        );
+        let sums = format!(
+            "SELECT sum(whole), sum(half), max(name) FROM ST_Read('$/{name}', layer => 'doubled')"
+        );
+        assert_eq!(files.rows(&sums).await, ["6|35.75|n2"]);
+        assert_eq!(
+            files
+                .rows(&format!(
+                    "SELECT layer, geometry_column, crs, row_count FROM ST_Layers('$/{name}')"
+                ))
+                .await,
+            ["doubled|NULL|NULL|2", "my \"roads\"|geom|EPSG:2263|2"]
+        );
     }
 }

@@ -8,8 +8,12 @@ mod flatgeobuf;
 mod geojson;
 mod geopackage;
 mod locations;
+mod round_trip;
 mod shapefile;
+mod spreadsheets;
 mod threads;
+mod tiles;
+mod xml;
 
 use std::sync::Arc;
 

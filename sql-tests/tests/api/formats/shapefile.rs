@@ -249,7 +249,7 @@ async fn a_bad_file_is_named_with_the_cause() {
     let files = Files::new();
     let parts = numbered(&[polygon(&[square(0.0, 9.0, true), square(1.0, 2.0, false)])]);
     files.write("t.shp", &parts[0].1);
-    files.assert_unreadable("t.shp", "t.dbf' is missing").await;
+    files.assert_unreadable("t.shp", "t.shx' is missing").await;
     files.write_parts("t", &parts);
     for part in ["t.shp", "t.shx", "t.dbf"] {
         files.damage(part, "t.shp").await;
@@ -259,7 +259,39 @@ async fn a_bad_file_is_named_with_the_cause() {
         .assert_unreadable("t.shp", "lists 1 shapes, but its .dbf has 2 records")
         .await;
     files.write("t.zip", zipped(&[]));
-    files.assert_unreadable("t.zip", "holds no .shp file").await;
+    files.assert_unreadable("t.zip", "holds no .shp").await;
     files.write("t.zip", zipped(&[("t", &parts)]));
     files.damage("t.zip", "t.zip").await;
+}
+
+#[tokio::test]
+async fn what_old_programs_write_is_read() {
+    let files = Files::new();
+    files
+        .rows("COPY (SELECT 'K?ln' AS name, 1234 AS n, ST_Point(1, 2) AS g) TO '$/a.shp'")
+        .await;
+    let mut dbf = files.read("a.dbf");
+    let [number, letter] = [&b"1234"[..], b"?"].map(|own| {
+        dbf.windows(own.len())
+            .rposition(|part| part == own)
+            .unwrap()
+    });
+    dbf[number..][..4].copy_from_slice(b"2.75");
+    for (label, driver, byte) in [
+        ("850", 0, 0x94),
+        ("", 0x01, 0x94),
+        ("ANSI", 0, 0xf6),
+        ("System", 0x02, 0x94),
+    ] {
+        (dbf[29], dbf[letter]) = (driver, byte);
+        files.write("a.dbf", &dbf);
+        files.write("a.cpg", label);
+        assert_eq!(
+            files.rows("FROM '$/a.shp'").await,
+            ["Köln|2.75|POINT(1 2)"],
+            "{label}"
+        );
+    }
+    std::fs::remove_file(files.folder.path().join("a.dbf")).unwrap();
+    assert_eq!(files.rows("FROM '$/a.shp'").await, ["POINT(1 2)"]);
 }

@@ -50,3 +50,22 @@ function zoomAndAwaitReload() {
   window.name = place().width;
   send(WheelEvent, "wheel", { ...middle(place()), deltaY: -300 });
 }
+
+function useControls() {
+  const shown = () => [...document.querySelectorAll(".labels text")].filter((own) => own.getBoundingClientRect().width > 0).map((own) => own.textContent);
+  const bar = document.getElementById("scale");
+  const { clientX, clientY } = middle(place());
+  const covers = ({ left, right, top, bottom }) => left <= clientX && clientX < right && top <= clientY && clientY < bottom;
+  const seen = {
+    attribution: document.getElementById("attribution").textContent,
+    toggles: [...document.querySelectorAll("#layers label")].map((own) => own.textContent),
+    kilometresAcross: Math.round((parseFloat(bar.textContent) * place().width) / bar.getBoundingClientRect().width),
+    tileInMiddle: [...document.images].find((own) => covers(own.getBoundingClientRect())).src,
+    labels: [shown()],
+  };
+  for (let times = 0; times < 4; times++) document.querySelector("#buttons button").click();
+  seen.labels.push(shown());
+  document.querySelectorAll("#layers input")[1].click();
+  seen.labels.push(shown());
+  report(seen);
+}

@@ -3,17 +3,16 @@
 //! JSON is text with a tag, which decides whether a value is put into other JSON as it is, or as a
 //! string. Each value goes through `to_json` while the plan still knows that tag.
 
-use datafusion::common::{Column, DFSchema, Result, plan_err};
+use datafusion::common::{DFSchema, Result, plan_err};
 use datafusion::functions::expr_fn::concat;
 use datafusion::logical_expr::{Expr, ExprSchemable, Operator, lit};
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator, DataType};
-use datafusion_spatial_common::change::ADDRESS;
 use datafusion_spatial_functions::scalar_udf;
-use datafusion_spatial_types::SpatialType;
 
 use super::casts::items_of;
 use super::macros::Macro;
 use super::template::{self, arguments, called, fill, take, text, text_of};
+use super::whole_row::{Member, row_of, take_named, take_shape};
 use super::{Context, Rewrite, when_typed};
 use crate::dialects::json::{self, is_json};
 
@@ -302,37 +301,13 @@ fn key(step: ast::Expr) -> ast::Expr {
     }
 }
 
-/// The columns of `t.*`, or of `t` if no column has that name.
-fn row_of(expr: &Expr, columns: &DFSchema) -> Option<Vec<Column>> {
-    #[expect(
-        deprecated,
-        reason = "DataFusion's planner still makes it of an argument"
-    )]
-    let table = match expr {
-        Expr::Wildcard {
-            qualifier: Some(table),
-            ..
-        } => table.table(),
-        Expr::Column(own) if !columns.has_column_with_unqualified_name(&own.name) => &own.name,
-        _ => return None,
-    };
-    let mut row = columns.columns();
-    row.retain(|own| {
-        own.relation
-            .as_ref()
-            .is_some_and(|own| own.table() == table)
-            && own.name != ADDRESS
-    });
-    (!row.is_empty()).then_some(row)
-}
-
-fn members(row: Vec<Column>) -> Result<Vec<Expr>> {
+fn members(row: Vec<Member>) -> Result<Vec<Expr>> {
     let to_json = json::udf("to_json")?;
-    let member = |own: Column| [lit(&own.name), to_json.call(vec![Expr::Column(own)])];
+    let member = |own: Member| [lit(own.field.name()), to_json.call(vec![own.value])];
     Ok(row.into_iter().flat_map(member).collect())
 }
 
-fn object_of(row: Vec<Column>) -> Result<Expr> {
+fn object_of(row: Vec<Member>) -> Result<Expr> {
     Ok(json::udf("json_row_of")?.call(members(row)?))
 }
 
@@ -344,43 +319,16 @@ fn feature(args: &[Expr], columns: &DFSchema) -> Result<Expr> {
     let Some(mut row) = row_of(&args[0], columns) else {
         return Ok(as_geojson.call(args.to_vec()));
     };
-    let mut take_named = |arg: usize| {
-        let name = args
-            .get(arg)
-            .map(|own| own.as_literal().and_then(|own| own.try_as_str()?));
-        match name {
-            None | Some(Some("")) => Ok(None),
-            Some(name) => match row.iter().position(|own| Some(&*own.name) == name) {
-                Some(position) => Ok(Some(row.remove(position))),
-                None => plan_err!("ST_AsGeoJSON: the row has no column {}", args[arg]),
-            },
-        }
-    };
-    let (shape, id) = (take_named(1)?, take_named(4)?);
-    // Bytes may be a value whose tag the typing pass has yet to restore.
-    let first = |test: fn(&datafusion::arrow::datatypes::Field) -> bool| {
-        row.iter().position(|own| {
-            columns
-                .qualified_field_from_column(own)
-                .is_ok_and(|own| test(own.1))
-        })
-    };
-    let shape = match (
-        shape,
-        first(SpatialType::is_spatial).or_else(|| first(|own| own.data_type().is_binary())),
-    ) {
-        (Some(named), _) => named,
-        (None, Some(position)) => row.remove(position),
-        (None, None) => return plan_err!("ST_AsGeoJSON: the row has no geometry column"),
-    };
+    let id = take_named("ST_AsGeoJSON", &mut row, args.get(4))?;
+    let shape = take_shape("ST_AsGeoJSON", &mut row, args.get(1))?;
     let digits = args.get(2).cloned();
-    let shape = as_geojson.call([Expr::Column(shape)].into_iter().chain(digits).collect());
+    let shape = as_geojson.call([shape].into_iter().chain(digits).collect());
     let or_null = |own| datafusion::functions::expr_fn::coalesce(vec![own, lit("null")]);
     let mut parts = vec![lit(r#"{"type": "Feature", "geometry": "#), or_null(shape)];
     if let Some(id) = id {
         parts.extend([
             lit(r#", "id": "#),
-            or_null(json::udf("to_json")?.call(vec![Expr::Column(id)])),
+            or_null(json::udf("to_json")?.call(vec![id.value])),
         ]);
     }
     let properties = match row.is_empty() {

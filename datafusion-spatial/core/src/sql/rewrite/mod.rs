@@ -27,8 +27,10 @@ mod result_names;
 mod serial;
 mod set_returning;
 pub(super) mod template;
+mod tiles;
 mod unknown_function;
 mod when_typed;
+mod whole_row;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -62,6 +64,7 @@ const SPELLINGS: &[&dyn Rewrite] = &[
     &casts::Casts,
     &named_arguments::NamedArguments,
     &catalog_calls::CatalogCalls,
+    &tiles::Tiles,
     // It marks the whole rows among the arguments of macros.
     #[cfg(feature = "dialects")]
     &json::Json,

@@ -7,12 +7,13 @@ use datafusion::execution::SessionState;
 use super::{Known, catalog_calls, macros, set_returning};
 
 /// Calls that DataFusion's planner or a rewrite knows without a function.
-const SYNTAX: [&str; 6] = [
+const SYNTAX: [&str; 7] = [
     "array",
     "geography",
     "geometry",
     "make_map",
     "map",
+    "st_asmvt",
     "unnest_outer",
 ];
 

@@ -1,4 +1,4 @@
-//! `read_parquet`, `read_csv`, `read_json`, `ST_Read` and `read_files`.
+//! `read_parquet`, `read_csv`, `read_json`, `ST_Read`, `read_files` and `ST_Layers`.
 //!
 //! A call is opened as `CREATE EXTERNAL TABLE` would open it, and is then a table whose name is the
 //! text of the call.
@@ -6,8 +6,8 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use datafusion::catalog::TableProvider;
 use datafusion::catalog::view::ViewTable;
+use datafusion::catalog::{MemTable, TableProvider};
 use datafusion::common::{Result, internal_err, plan_datafusion_err, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::SessionState;
@@ -20,12 +20,14 @@ use datafusion::sql::sqlparser::ast::{
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion_spatial_formats::location::kind::Kind;
-use datafusion_spatial_formats::table::FileTable;
+use datafusion_spatial_formats::table::{FileTable, list_layers};
 
 use super::locations;
 
+const LAYERS: &str = "st_layers";
+
 /// Each with its format, unless the names of the files give it.
-const READERS: [(&str, Option<&str>); 10] = [
+const READERS: [(&str, Option<&str>); 11] = [
     ("read_parquet", Some("parquet")),
     ("parquet_scan", Some("parquet")),
     ("read_csv", Some("csv")),
@@ -36,10 +38,11 @@ const READERS: [(&str, Option<&str>); 10] = [
     ("st_read", None),
     ("st_readshp", None),
     ("read_files", None),
+    (LAYERS, None),
 ];
 
 const OPTIONS: &str = "filename, format, columns, schema, compression, hive_partitioning, layer, \
-    encoding, header, delim, quote, escape, comment, nullstr, all_varchar, sample_size, \
+    encoding, skip, decimal_separator, header, delim, quote, escape, comment, nullstr, all_varchar, sample_size, \
     null_padding and multiLine";
 
 pub struct Call {
@@ -89,6 +92,17 @@ impl Call {
     pub async fn open(&self, state: &SessionState) -> Result<Arc<dyn TableProvider>> {
         let request = self.request()?;
         let first = &request.locations[0];
+        if self.name == LAYERS {
+            if self.args.len() > 1 || request.locations.len() > 1 {
+                return plan_err!("ST_Layers takes one path, and no options");
+            }
+            locations::connect(state, first).await?;
+            let rows = list_layers(state, &locations::located(state, first)).await?;
+            return Ok(Arc::new(MemTable::try_new(
+                rows.schema(),
+                vec![vec![rows]],
+            )?));
+        }
         let mut table = match request.format.as_deref().or(self.format) {
             None if self.args.len() == 1 && request.locations.len() == 1 => {
                 locations::open_named(state, first).await?
@@ -240,14 +254,14 @@ impl Request {
             }
             "sample_size" if value == "-1" => ("schema_infer_max_rec", u32::MAX.to_string()),
             "sample_size" => ("schema_infer_max_rec", value),
+            "skiprows" => ("skip", value),
             "header" => ("has_header", is_on.to_string()),
             "null_padding" => ("truncated_rows", is_on.to_string()),
             "multiline" => ("newlines_in_values", is_on.to_string()),
             "delim" | "sep" | "delimiter" => ("delimiter", value.replace("\\t", "\t")),
             "nullstr" | "nullvalue" | "null" => ("null_value", value),
-            own @ ("quote" | "escape" | "comment" | "compression" | "layer" | "encoding") => {
-                (own, value)
-            }
+            own @ ("quote" | "escape" | "comment" | "compression" | "layer" | "encoding"
+            | "skip" | "decimal_separator") => (own, value),
             _ => {
                 return plan_err!(
                     "there is no option {name} for reading files; there are {OPTIONS}"

@@ -1,5 +1,6 @@
 //! The geometry of a FlatGeobuf feature.
 
+use datafusion_spatial_geometry::io::curves;
 use datafusion_spatial_geometry::{self as model, Coord, Dims, Geometry, MAX_NESTING, Shape};
 use flatgeobuf::{Geometry as Stored, GeometryType, Header};
 
@@ -88,8 +89,15 @@ fn shape(stored: Stored, geometry_type: GeometryType, dims: Dims, depth: usize) 
         }
         GeometryType::LineString => Shape::LineString(coords(stored, dims)?),
         GeometryType::MultiLineString => Shape::MultiLineString(paths(stored, dims)?),
-        GeometryType::Polygon => Shape::Polygon(paths(stored, dims)?),
-        GeometryType::MultiPolygon => Shape::MultiPolygon(
+        GeometryType::Polygon | GeometryType::Triangle => Shape::Polygon(paths(stored, dims)?),
+        GeometryType::CircularString => curves::circular_string(&coords(stored, dims)?)?,
+        GeometryType::TIN => Shape::MultiPolygon(
+            paths(stored, dims)?
+                .into_iter()
+                .map(|own| vec![own])
+                .collect(),
+        ),
+        GeometryType::MultiPolygon | GeometryType::PolyhedralSurface => Shape::MultiPolygon(
             parts
                 .map(|part| paths(part, dims))
                 .collect::<Outcome<_>>()?,
@@ -97,6 +105,10 @@ fn shape(stored: Stored, geometry_type: GeometryType, dims: Dims, depth: usize) 
         GeometryType::GeometryCollection => {
             let members = parts.map(|part| shape(part, part.type_(), dims, depth + 1));
             Shape::Collection(members.collect::<Outcome<_>>()?)
+        }
+        GeometryType(code) if curves::has_members(code) => {
+            let members = parts.map(|part| shape(part, part.type_(), dims, depth + 1));
+            curves::of_members(code, members.collect::<Outcome<_>>()?)?
         }
         other => fail!("the geometry type {other:?} is not supported"),
     })

@@ -7,8 +7,13 @@ mod geometry;
 mod index;
 mod properties;
 mod records;
+mod write;
+
+use std::sync::Arc;
 
 use arrow_schema::Field;
+use datafusion::common::{Result, config_err, plan_err};
+use datafusion::datasource::physical_plan::FileSinkConfig;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion_spatial_types::Crs;
 use flatgeobuf::{Header, size_prefixed_root_as_feature, size_prefixed_root_as_header};
@@ -19,11 +24,14 @@ use self::records::{Piece, Records};
 use super::pieces::threads_for;
 use super::plain_wkb::PlainWkb;
 use super::rows::{Rows, Slots, geometry_column};
+use super::writing::Layout;
 use super::{GEOMETRY, geometry_field};
 use crate::cause::{Outcome, fail, located};
+use crate::read::factory::Options;
 use crate::read::file::File;
 use crate::read::output::Output;
 use crate::read::reader::Reader;
+use crate::write::{Target, Writer};
 
 const MAGIC_BYTES: u64 = 8;
 
@@ -31,7 +39,25 @@ const MAGIC_BYTES: u64 = 8;
 const PREFIX_BYTES: u64 = 4;
 
 #[derive(Debug)]
-pub struct FlatGeobuf;
+pub struct FlatGeobuf {
+    /// Whether a new file gets one, which puts its rows in the order of their places.
+    writes_index: bool,
+}
+
+impl FlatGeobuf {
+    pub fn configure(options: &mut Options) -> Result<Arc<dyn Reader>> {
+        let writes_index = match options
+            .take("spatial_index")
+            .map(|own| own.to_ascii_lowercase())
+            .as_deref()
+        {
+            None | Some("true") => true,
+            Some("false") => false,
+            Some(other) => return config_err!("spatial_index is true or false, not '{other}'"),
+        };
+        Ok(Arc::new(Self { writes_index }))
+    }
+}
 
 impl Reader for FlatGeobuf {
     fn extension(&self) -> &'static str {
@@ -89,6 +115,21 @@ impl Reader for FlatGeobuf {
             metric.add_pruned(total.saturating_sub(count) as usize);
         }
         Ok(())
+    }
+
+    fn writer(&self, config: &FileSinkConfig, target: &Target) -> Result<Arc<dyn Writer>> {
+        let check = |layout: &mut Layout| match layout.attributes.len() > u16::MAX.into() {
+            true => plan_err!("FlatGeobuf has at most {} columns", u16::MAX),
+            false => Ok(()),
+        };
+        let has_index = self.writes_index;
+        Layout::writer(
+            "FlatGeobuf",
+            config,
+            target,
+            check,
+            move |layout, context| Box::new(write::Builder::new(layout, has_index, context)),
+        )
     }
 }
 

@@ -7,6 +7,9 @@ use crate::cause::{Outcome, fail};
 use crate::gis::rows::{Cell, Rows, Slot, Slots};
 use crate::gis::{TIMESTAMP, attribute_fields};
 
+/// The metadata of a column of dates, for which the format has no type.
+pub const ONLY_DATES: &str = r#"{"type":"date"}"#;
+
 const OVERRUN: &str = "a property runs past the end of the feature";
 
 pub fn fields<'a>(columns: impl IntoIterator<Item = Column<'a>>) -> Outcome<Vec<Field>> {
@@ -24,6 +27,7 @@ pub fn fields<'a>(columns: impl IntoIterator<Item = Column<'a>>) -> Outcome<Vec<
             ColumnType::Float => DataType::Float32,
             ColumnType::Double => DataType::Float64,
             ColumnType::String | ColumnType::Json => DataType::Utf8View,
+            ColumnType::DateTime if column.metadata() == Some(ONLY_DATES) => DataType::Date32,
             ColumnType::DateTime => TIMESTAMP,
             ColumnType::Binary => DataType::BinaryView,
             other => fail!(
@@ -56,9 +60,10 @@ impl Properties {
             };
             let len = match data_type {
                 DataType::Boolean => 1,
-                DataType::Utf8View | DataType::BinaryView | DataType::Timestamp(..) => {
-                    u32::from_le_bytes(take(&mut bytes)?) as usize
-                }
+                DataType::Utf8View
+                | DataType::BinaryView
+                | DataType::Date32
+                | DataType::Timestamp(..) => u32::from_le_bytes(take(&mut bytes)?) as usize,
                 number => number.primitive_width().unwrap_or_default(),
             };
             let value = bytes.split_off(..len).ok_or(OVERRUN)?;

@@ -61,6 +61,27 @@ impl<'a> Feature<'a> {
     }
 }
 
+/// Whether a geometry is one of the ways in which programs write a missing one, such as `{}`.
+pub fn has_no_place(geometry: &str) -> bool {
+    fn is_blank(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => !items.is_empty() && items.iter().all(is_blank),
+            other => other.is_null() || other == "",
+        }
+    }
+    match serde_json::from_str(geometry) {
+        Ok(Value::Object(members)) => match members.get("coordinates") {
+            Some(Value::Array(position)) if position.iter().any(Value::is_number) => {
+                position.iter().take(2).any(is_blank)
+            }
+            Some(coordinates) => is_blank(coordinates),
+            None => members.values().all(Value::is_null),
+        },
+        Ok(other) => other == "",
+        Err(_) => false,
+    }
+}
+
 /// Reads a `crs` member, which the format had until RFC 7946.
 pub fn crs_of(text: &str) -> Outcome<Option<Crs>> {
     let member: Value = serde_json::from_str(text)?;

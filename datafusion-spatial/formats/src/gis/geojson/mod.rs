@@ -20,7 +20,7 @@ use datafusion::datasource::physical_plan::FileSinkConfig;
 use datafusion_spatial_geometry::io::geojson;
 use datafusion_spatial_types::{Crs, SpatialType};
 
-use self::feature::{Feature, crs_of, text_of};
+use self::feature::{Feature, crs_of, has_no_place, text_of};
 use self::properties::Properties;
 use self::split::{Item, Piece, Splitter};
 use super::pieces::{Sink, decode_in_order, threads_for};
@@ -160,9 +160,14 @@ impl Reader for GeoJson {
             if let Some(text) = feature.geometry.filter(|_| wants_geometry)
                 && !rows.try_write_wkb(|out| geojson::plain_to_wkb(text, out))?
             {
-                let (geometry, crs_name) = geojson::parse(text)?;
-                check(crs_name.as_deref().map(Crs::from_text))?;
-                rows.set_geometry(&geometry)?;
+                match geojson::parse(text) {
+                    Ok((geometry, crs_name)) => {
+                        check(crs_name.as_deref().map(Crs::from_text))?;
+                        rows.set_geometry(&geometry)?;
+                    }
+                    Err(_) if has_no_place(text) => {}
+                    Err(cause) => return Err(cause.into()),
+                }
             }
             if !slots.wants_attributes() {
                 return Ok(());

@@ -5,37 +5,47 @@ use std::sync::Arc;
 use arrow_schema::{Schema, SchemaRef};
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::json::writer::{LineDelimited, WriterBuilder};
-use datafusion::common::{Result, plan_err};
+use datafusion::common::Result;
 use datafusion::datasource::physical_plan::FileSinkConfig;
 use datafusion_spatial_geometry::Wkb;
 use datafusion_spatial_geometry::io::geojson;
-use datafusion_spatial_types::{Crs, SpatialType, to_wkb_array};
+use datafusion_spatial_types::{SpatialType, to_wkb_array};
 
 use super::split::RECORD_SEPARATOR;
 use super::{Framing, GeoJson};
-use crate::cause::{Outcome, fail};
-use crate::gis::GEOMETRY;
+use crate::cause::Outcome;
+use crate::gis::writing::geometry_of;
+use crate::write::lon_lat::ToLonLat;
 use crate::write::route::{Files, Kept, Routed};
 use crate::write::wkt::with_wkt;
 use crate::write::{Encoded, FileEncoder, Target};
-
-const NEEDS_WGS84: &str = "GeoJSON is in longitude and latitude on WGS 84";
 
 const COLLECTION_HEAD: &str = r#"{"type":"FeatureCollection","features":["#;
 
 pub fn writer(format: GeoJson, config: &FileSinkConfig, target: &Target) -> Result<Routed> {
     let kept = Kept::without_coverings(config)?;
-    let features = Features::new(format.framing, Arc::clone(&kept.schema))?;
+    let (geometry, SpatialType { crs, .. }) = geometry_of(&kept.schema, "GeoJSON")?;
+    let schema = Arc::clone(&kept.schema);
     let files = Files::Own(Encoded {
         label: format!("GeoJsonSink({})", target.url()),
         compression: format.compression,
-        start: Box::new(move || Ok(Box::new(features.clone()))),
+        start: Box::new(move |context| {
+            Ok(Box::new(Features {
+                framing: format.framing,
+                properties: (0..schema.fields().len())
+                    .filter(|own| *own != geometry)
+                    .collect(),
+                schema: Arc::clone(&schema),
+                geometry,
+                to_lon_lat: ToLonLat::new(crs.clone(), context),
+                is_first: true,
+            }))
+        }),
     });
     Ok(Routed { kept, files })
 }
 
 /// Those of one file.
-#[derive(Clone)]
 struct Features {
     framing: Framing,
     /// The columns that go in the file, and which of them is the geometry.
@@ -43,35 +53,8 @@ struct Features {
     geometry: usize,
     /// The others.
     properties: Vec<usize>,
+    to_lon_lat: ToLonLat,
     is_first: bool,
-}
-
-impl Features {
-    fn new(framing: Framing, schema: SchemaRef) -> Result<Self> {
-        let is_spatial = |index: &usize| SpatialType::is_spatial(schema.field(*index));
-        let mut properties: Vec<_> = (0..schema.fields().len()).collect();
-        let named = schema.index_of(GEOMETRY).ok().filter(is_spatial);
-        let Some(geometry) = named.or_else(|| properties.iter().copied().find(is_spatial)) else {
-            return plan_err!("GeoJSON needs a GEOMETRY or GEOGRAPHY column");
-        };
-        properties.remove(geometry);
-        let field = schema.field(geometry);
-        if let Some(SpatialType { crs, .. }) = SpatialType::of(field)?
-            && !matches!(crs, Crs::Unknown | Crs::PerValue | Crs::Srid(4326))
-        {
-            return plan_err!(
-                "{NEEDS_WGS84}, but column '{}' has {crs}; use ST_Transform(.., 4326)",
-                field.name()
-            );
-        }
-        Ok(Self {
-            framing,
-            schema,
-            geometry,
-            properties,
-            is_first: true,
-        })
-    }
 }
 
 impl FileEncoder for Features {
@@ -83,6 +66,10 @@ impl FileEncoder for Features {
             self.schema.field(self.geometry),
         )?;
         let mut text = Vec::new();
+        let exact = geojson::Options {
+            decimals: usize::MAX,
+            ..geojson::Options::default()
+        };
         for (value, properties) in values.iter().zip(properties.split(|byte| *byte == b'\n')) {
             let [before, after]: [&[u8]; 2] = match self.framing {
                 Framing::Collection if std::mem::take(&mut self.is_first) => {
@@ -96,7 +83,9 @@ impl FileEncoder for Features {
             text.extend([before, br#"{"type":"Feature","properties":"#].concat());
             text.extend([properties, br#","geometry":"#].concat());
             match value {
-                Some(bytes) => write_geometry(Wkb::new(bytes), &mut text)?,
+                Some(bytes) => {
+                    geojson::write(&self.to_lon_lat.read(Wkb::new(bytes))?, exact, &mut text)?
+                }
                 None => text.extend(b"null"),
             }
             text.extend([b"}", after].concat());
@@ -118,19 +107,4 @@ fn json_lines(batch: &RecordBatch, typed: &Schema) -> Outcome<Vec<u8>> {
     let mut writer = builder.build::<_, LineDelimited>(Vec::new());
     writer.write(&with_wkt(batch, typed)?)?;
     Ok(writer.into_inner())
-}
-
-fn write_geometry(value: Wkb, text: &mut Vec<u8>) -> Outcome {
-    if let Some(srid) = value
-        .header()?
-        .srid
-        .filter(|srid| ![0, 4326].contains(srid))
-    {
-        fail!("{NEEDS_WGS84}, but a value has SRID {srid}; use ST_Transform(.., 4326)");
-    }
-    let exact = geojson::Options {
-        decimals: usize::MAX,
-        ..geojson::Options::default()
-    };
-    Ok(geojson::write(&value.to_geometry()?, exact, text)?)
 }

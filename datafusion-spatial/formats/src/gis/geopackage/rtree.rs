@@ -18,7 +18,7 @@ use crate::read::file::reserve;
 use crate::read::output::Window;
 
 /// An id, and then the least and greatest x and y as 32-bit floats, all big-endian.
-const CELL_BYTES: usize = 24;
+pub const CELL_BYTES: usize = 24;
 
 /// Reading a few more rows is cheaper than another search for the next.
 const GAP_ROWS: i64 = 4;

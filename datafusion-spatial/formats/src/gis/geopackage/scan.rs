@@ -5,24 +5,32 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion_spatial_geometry::Wkb;
+use datafusion_spatial_geometry::io::curves;
+use datafusion_spatial_types::Crs;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Row};
 
 use super::rtree::{Hits, RTree};
-use super::{Layer, connect, quoted};
+use super::{Layer, open_to_read, quoted};
 use crate::cause::Outcome;
+use crate::gis::geometry_field;
 use crate::gis::rows::{Cell, Rows, Slot, Slots, geometry_column};
 use crate::read::file::File;
 use crate::read::output::Output;
 
 pub fn read(file: &File, layer: &Layer, output: &Output) -> Outcome {
-    let slots = Slots::new(output, layer.geometry.clone());
-    let mut selected = vec![match slots.wants_geometry() {
-        true => quoted(layer.geometry.name()),
-        false => "NULL".to_owned(),
+    let geometry = (layer.geometry.clone()).unwrap_or_else(|| geometry_field("", Crs::Unknown));
+    let slots = Slots::new(output, geometry);
+    let mut selected = vec![match &layer.geometry {
+        Some(own) if slots.wants_geometry() => quoted(own.name()),
+        _ => "NULL".to_owned(),
     }];
     let mut attributes = Vec::new();
-    for column in layer.columns.iter().filter(|own| **own != layer.geometry) {
+    for column in layer
+        .columns
+        .iter()
+        .filter(|own| Some(*own) != layer.geometry.as_ref())
+    {
         if let Some(slot) = slots.find(column.name()) {
             selected.push(quoted(column.name()));
             attributes.push(slot);
@@ -34,19 +42,10 @@ pub fn read(file: &File, layer: &Layer, output: &Output) -> Outcome {
         selected: selected.join(", "),
         attributes,
     };
-    match id_column(layer)? {
-        Some(id) => scan.by_ids(layer, &quoted(&id), &slots, output),
+    match &layer.id {
+        Some(id) => scan.by_ids(layer, &quoted(id), &slots, output),
         None => scan.whole(&layer.database, Rows::new(file, &slots, output.send)),
     }
-}
-
-/// The column by which SQLite orders the rows. A view has none.
-fn id_column(layer: &Layer) -> Outcome<Option<String>> {
-    // Any other primary key has an index of its own.
-    let query = "SELECT max(name) FROM pragma_table_info(?1) WHERE pk > 0 \
-                 AND (SELECT type FROM pragma_table_list(?1)) = 'table' \
-                 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk')";
-    Ok((layer.database).query_row(query, [&layer.table], |row| row.get(0))?)
 }
 
 struct Scan<'a> {
@@ -87,14 +86,12 @@ impl Scan<'_> {
         };
         let all: RangeInclusive<i64> = least..=greatest;
         let memory = file.reservation();
-        let window = geometry_column(output, layer.geometry.name());
-        let hits = window
-            .and_then(|own| output.window(own.name()))
-            .and_then(|window| {
-                // Whatever is wrong with an index, the rows can be read without it.
-                let tree = RTree::find(database, &layer.table, layer.geometry.name());
-                tree.ok()??.search(window, &all, &memory).ok()
-            });
+        let hits = layer.geometry.as_ref().and_then(|geometry| {
+            let window = output.window(geometry_column(output, geometry.name())?.name())?;
+            // Whatever is wrong with an index, the rows can be read without it.
+            let tree = RTree::find(database, &layer.table, geometry.name());
+            tree.ok()??.search(window, &all, &memory).ok()
+        });
         let (ids, listed) =
             hits.map_or((vec![all.clone()], 0), |Hits { ids, listed }| (ids, listed));
 
@@ -121,7 +118,8 @@ impl Scan<'_> {
         };
 
         let sharing = file.sharing();
-        let ids_in_piece = width(&all).div_ceil(file.size().div_ceil(sharing.piece_bytes as u64));
+        let ids_in_piece =
+            width(&all).div_ceil(layer.file.size.div_ceil(sharing.piece_bytes as u64));
         let wanted = ids.iter().map(width).fold(0, u64::saturating_add);
         let threads = (wanted / ids_in_piece).min(sharing.threads as u64) as usize;
         // With a write-ahead log, a writer does not wait for readers.
@@ -132,8 +130,9 @@ impl Scan<'_> {
             decode(database, &ids, &mut rows)?;
             rows.flush()?;
         } else {
+            let path = &layer.file.path;
             let new_piece = || {
-                let (database, ids) = (connect(file)?, Vec::new());
+                let (database, ids) = (open_to_read(path)?, Vec::new());
                 // A page is read once, so a cache that fits the processor's own is the fastest.
                 database.execute_batch("PRAGMA cache_size = 32; BEGIN")?;
                 Ok(Piece { database, ids })
@@ -164,7 +163,10 @@ impl Scan<'_> {
         if let Some(wkb) = wkb(row.get_ref(0)?)? {
             match wkb.check() {
                 Ok(true) => rows.set_wkb(wkb)?,
-                _ => rows.set_geometry(&wkb.to_geometry()?)?,
+                _ => rows.set_geometry(
+                    &wkb.to_geometry()
+                        .or_else(|_| curves::read_wkb(wkb.bytes()))?,
+                )?,
             }
         }
         for (slot, index) in self.attributes.iter().zip(1..) {
@@ -195,7 +197,7 @@ fn take_ids(rest: &mut Vec<RangeInclusive<i64>>, mut count: u64) -> Vec<RangeInc
     taken
 }
 
-fn cell(value: ValueRef<'_>) -> Outcome<Cell<'_>> {
+pub fn cell(value: ValueRef<'_>) -> Outcome<Cell<'_>> {
     Ok(match value {
         ValueRef::Null => Cell::Null,
         ValueRef::Integer(value) => Cell::Integer(value),

@@ -4,11 +4,11 @@ use std::io::{self, Read, Seek};
 
 use datafusion::execution::memory_pool::MemoryReservation;
 use object_store::path::Path;
-use zip::ZipArchive;
 
 use crate::cause::{Outcome, fail, located};
+use crate::gis::archive::Archive;
 use crate::gis::choose_layer;
-use crate::read::file::{Cursor, File, read_record};
+use crate::read::file::{File, read_record};
 
 pub trait Input: Read + Seek + Send {}
 
@@ -22,12 +22,21 @@ pub struct Part {
     _unzipped: MemoryReservation,
 }
 
+impl Part {
+    pub fn new(input: Box<dyn Input>, file: &File) -> Self {
+        Self {
+            input,
+            memory: file.reservation(),
+            _unzipped: file.reservation(),
+        }
+    }
+}
+
 pub struct Parts<'a> {
     file: &'a File,
     /// The path of the `.shp`, without that extension.
     stem: String,
-    /// With the names of its entries.
-    zip: Option<(ZipArchive<Cursor>, Vec<String>)>,
+    zip: Option<Archive>,
 }
 
 impl<'a> Parts<'a> {
@@ -39,22 +48,31 @@ impl<'a> Parts<'a> {
                 zip: None,
             });
         }
-        let archive = ZipArchive::new(file.cursor())
-            .map_err(|cause| located("it is neither a .shp file nor a zip file", cause.into()))?;
-        let names = archive.file_names().map(|name| name.map(String::from));
-        let names: Vec<_> = names.collect::<Result<_, _>>()?;
-        let stems: Vec<_> = (names.iter().filter_map(|name| stem_of(name)))
-            // macOS adds a file of attributes for each real one.
-            .filter(|stem| !stem.starts_with("__MACOSX/"))
-            .collect();
+        let archive =
+            Archive::open(file).map_err(|cause| located("it is not a .shp file", cause))?;
+        let stems = Vec::from_iter(archive.names_with("shp").filter_map(stem_of));
         if stems.is_empty() {
             fail!("it holds no .shp file");
         }
         Ok(Self {
             file,
             stem: stems[choose_layer(&stems, layer)?].to_owned(),
-            zip: Some((archive, names)),
+            zip: Some(archive),
         })
+    }
+
+    /// Those of a zip file.
+    pub fn layers(file: &File) -> Outcome<Option<Vec<String>>> {
+        let archive = stem_of(file.path().as_ref())
+            .is_none()
+            .then(|| Archive::open(file))
+            .transpose()?;
+        Ok(archive.map(|own| {
+            own.names_with("shp")
+                .filter_map(stem_of)
+                .map(str::to_owned)
+                .collect()
+        }))
     }
 
     /// As [`Self::find`], for a part that every shapefile has.
@@ -77,17 +95,15 @@ impl<'a> Parts<'a> {
     }
 
     /// A part, of which no more than `limit` bytes will be read.
-    fn find(&mut self, extension: &str, limit: u64) -> Outcome<Option<Part>> {
+    pub fn find(&mut self, extension: &str, limit: u64) -> Outcome<Option<Part>> {
         let unzipped = self.file.reservation();
         let input: Option<Box<dyn Input>> = match &mut self.zip {
-            Some((archive, names)) => {
+            Some(archive) => {
                 let name = format!("{}.{extension}", self.stem);
-                let Some(index) = names.iter().position(|own| own.eq_ignore_ascii_case(&name))
-                else {
+                let Some(size) = archive.size_of(&name)? else {
                     return Ok(None);
                 };
-                let (mut entry, mut bytes) = (archive.by_index(index)?, Vec::new());
-                let size = entry.size();
+                let (mut entry, mut bytes) = (archive.entry(&name)?, Vec::new());
                 read_record(&mut entry, size.min(limit), &mut bytes, &unzipped)
                     // The checksum is compared once the end has been reached.
                     .and_then(|()| Ok(entry.read(&mut [0])?))
@@ -99,9 +115,8 @@ impl<'a> Parts<'a> {
                 .map(|file| Box::new(file.cursor()) as _),
         };
         Ok(input.map(|input| Part {
-            input,
-            memory: self.file.reservation(),
             _unzipped: unzipped,
+            ..Part::new(input, self.file)
         }))
     }
 

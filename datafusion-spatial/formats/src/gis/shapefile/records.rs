@@ -13,10 +13,10 @@ use super::parts::{Part, Parts};
 use crate::cause::{Outcome, fail, located};
 use crate::read::file::{CUT_SHORT, File, append_record, append_up_to, read_record};
 
-const HEADER_BYTES: u64 = 100;
+pub const HEADER_BYTES: u64 = 100;
 
 /// Of an entry of the `.shx`, and of what stands before each shape in the `.shp`.
-const ENTRY_BYTES: usize = 8;
+pub const ENTRY_BYTES: usize = 8;
 
 /// Some records that follow one another.
 pub struct Piece {
@@ -125,10 +125,11 @@ impl Records {
 pub struct Shapes {
     shp: Part,
     shx: Part,
+    pub count: u32,
 }
 
 impl Shapes {
-    pub fn open(parts: &mut Parts, records: u32) -> Outcome<Self> {
+    pub fn open(parts: &mut Parts, records: Option<u32>) -> Outcome<Self> {
         let mut open = |extension| -> Outcome<_> {
             let (mut part, mut head) = (parts.require(extension, u64::MAX)?, Vec::new());
             let header = read_record(&mut part.input, HEADER_BYTES, &mut head, &part.memory)
@@ -138,10 +139,14 @@ impl Shapes {
         };
         let ((shp, _), (shx, shx_bytes)) = (open("shp")?, open("shx")?);
         let count = shx_bytes.saturating_sub(HEADER_BYTES) / ENTRY_BYTES as u64;
-        if count != u64::from(records) {
+        if let Some(records) = records.filter(|own| count != u64::from(*own)) {
             fail!("its .shx lists {count} shapes, but its .dbf has {records} records");
         }
-        Ok(Self { shp, shx })
+        Ok(Self {
+            shp,
+            shx,
+            count: count.try_into()?,
+        })
     }
 
     /// Where the `.shx` says that the next shape is.

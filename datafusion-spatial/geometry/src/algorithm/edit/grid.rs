@@ -67,7 +67,7 @@ fn round(value: f64, origin: f64, size: f64) -> f64 {
     }
 }
 
-fn drop_empty_parts(shape: &mut Shape) {
+pub(crate) fn drop_empty_parts(shape: &mut Shape) {
     match shape {
         Shape::Point(_) | Shape::LineString(_) => {}
         Shape::Polygon(rings) => drop_empty_rings(rings),

@@ -25,6 +25,7 @@ pub use collection::{extract, force_collection, homogenize, is_own_extract, mult
 pub use direction::{Winding, is_wound, reverse, wind};
 pub use filter::{filter_by_m, remove_small_parts};
 pub use grid::Grid;
+pub(crate) use grid::drop_empty_parts;
 pub use line::{add_point, extend_line, remove_point, scroll, set_point};
 pub use normalize::normalize;
 pub use ordinates::{OrdinatePair, force_dims, shift_longitude};

@@ -1,4 +1,4 @@
-//! What KML and GML share.
+//! What the formats in XML share.
 
 mod read;
 mod write;
@@ -6,5 +6,5 @@ mod write;
 #[cfg(test)]
 mod tests;
 
-pub(super) use read::{Positions, Vocabulary, number, text_of};
+pub use read::{Positions, Vocabulary, number, text_of};
 pub(super) use write::{XmlWriter, escape};
