@@ -10,9 +10,6 @@ use datafusion_spatial::engine::Engine;
 
 const INTERVAL: Duration = Duration::from_millis(200);
 
-/// A query that ends sooner shows nothing. Upkeep, which reports its own steps, shows them at once.
-const LONG: Duration = Duration::from_secs(2);
-
 const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// The thread that draws the line. Dropping the sender ends it.
@@ -33,10 +30,7 @@ impl ProgressLine {
         let draw = move || {
             let mut is_shown = false;
             while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if let Some(line) = engine
-                    .progress()
-                    .or_else(|| of_query(&engine, started.elapsed()))
-                {
+                if let Some(line) = engine.progress_after(started.elapsed()) {
                     is_shown |= write!(stderr(), "{CLEAR_LINE}{line}").is_ok();
                 }
             }
@@ -48,14 +42,6 @@ impl ProgressLine {
             Some((running, thread::spawn(draw)));
         Self
     }
-}
-
-fn of_query(engine: &Engine, elapsed: Duration) -> Option<String> {
-    let rows = engine.rows_read().filter(|rows| *rows > 0);
-    let rows = rows
-        .map(|own| format!(", {own} rows read"))
-        .unwrap_or_default();
-    (elapsed >= LONG).then(|| format!("Running for {} s{rows}. Ctrl-C cancels.", elapsed.as_secs()))
 }
 
 /// Clears the line for good, before anything else is printed.

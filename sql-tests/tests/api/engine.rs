@@ -3,7 +3,7 @@
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::Schema;
 use datafusion_spatial::SpatialType;
-use datafusion_spatial::engine::{Engine, Options, Runner, Step, Steps, Unfinished};
+use datafusion_spatial::engine::{Engine, Options, Parameter, Runner, Step, Steps, Unfinished};
 use datafusion_spatial_sql_tests::assert_has;
 use futures::TryStreamExt;
 use tempfile::TempDir;
@@ -137,4 +137,16 @@ fn a_runner_goes_on_after_work_that_was_cancelled() {
     let outcome = runner.run(endless, async { started.await.unwrap() });
     assert!(matches!(outcome, Err(Unfinished::Cancelled)));
     assert_eq!(runner.run(async || 7, std::future::pending()).unwrap(), 7);
+}
+
+#[test]
+fn a_secret_that_is_a_parameter_is_hidden_too() {
+    let values = [("1".to_owned(), Parameter::Text("sesame-street".into()))].into();
+    let sql =
+        "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION 'a' OPTIONS (secret_access_key $1 $1)";
+    let error = engine().parse_with(sql, &values).err().unwrap().to_string();
+    assert!(
+        error.contains("***") && !error.contains("sesame"),
+        "{error}"
+    );
 }

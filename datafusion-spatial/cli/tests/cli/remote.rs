@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use datafusion_spatial_sql_tests::{flatgeobuf, shapefile};
 
-use crate::{Sandbox, assert_has};
+use crate::Sandbox;
 
 /// Serves a sandbox's folder, whose subfolders are the buckets.
 pub struct Server {

@@ -36,10 +36,13 @@ mod stoppable;
 mod stores;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::TableProvider;
 use datafusion::config::Dialect;
 use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionContext;
 use datafusion_spatial_common::notices::Notices;
 use datafusion_spatial_lake::Activity;
@@ -50,11 +53,15 @@ use self::stoppable::StoppablePlans;
 use crate::sql::secrets::Secrets;
 use crate::{SessionStateBuilderExt, sql};
 
+pub use crate::sql::parameters::{Parameter, Parameters};
 pub use error::{Error, Result};
 pub use rows::Rows;
 pub use runner::{Runner, Unfinished};
 pub use session::{MemorySharing, Options};
 pub use steps::{Step, Steps};
+
+/// A query that ends sooner reports no progress.
+const LONG: Duration = Duration::from_secs(2);
 
 /// A session. Its clones share it.
 #[derive(Clone)]
@@ -74,6 +81,7 @@ pub struct Statement {
 }
 
 /// A statement that is planned, but has had no effect yet.
+#[derive(Clone)]
 pub struct Plan {
     ctx: SessionContext,
     planned: sql::Plan,
@@ -124,9 +132,17 @@ impl Engine {
         state.read().config().options().sql_parser.dialect
     }
 
-    /// A line that says how far the running statement has come, if it is one that reports.
-    pub fn progress(&self) -> Option<String> {
-        self.activity.describe()
+    /// A line that says how far the running statement has come. Upkeep reports its steps at once,
+    /// and a query once it is long.
+    pub fn progress_after(&self, elapsed: Duration) -> Option<String> {
+        let of_query = || {
+            let rows = self.running.rows_read().filter(|rows| *rows > 0);
+            let rows = rows
+                .map(|own| format!(", {own} rows read"))
+                .unwrap_or_default();
+            format!("Running for {} s{rows}. Ctrl-C cancels.", elapsed.as_secs())
+        };
+        (self.activity.describe()).or_else(|| (elapsed >= LONG).then(of_query))
     }
 
     /// What statements have had to say since the last call, such as that a name was shortened.
@@ -134,15 +150,28 @@ impl Engine {
         self.notices.take()
     }
 
-    /// How many rows the running query has read so far.
-    pub fn rows_read(&self) -> Option<usize> {
-        self.running.rows_read()
+    /// Puts a table in the place of whatever temporary one has the name, or with `None` only removes
+    /// that. The views that read the name follow.
+    pub async fn register(&self, name: &str, table: Option<Arc<dyn TableProvider>>) -> Result<()> {
+        let guard = Guard::new(&self.secrets, "");
+        guard
+            .around(sql::replace_table(&self.ctx, name.into(), table))
+            .await
     }
 
     /// Parses statements separated by semicolons. Plan each only when the one before has run.
     pub fn parse(&self, sql: &str) -> Result<Vec<Statement>> {
-        let guard = Guard::new(&self.secrets, sql);
-        let parsed = sql::parse(&self.ctx.state(), sql).map_err(|cause| guard.error(cause))?;
+        self.parse_with(sql, &Parameters::new())
+    }
+
+    /// As [`Self::parse`], with values for `$1` or `$name`.
+    pub fn parse_with(&self, sql: &str, values: &Parameters) -> Result<Vec<Statement>> {
+        let guard = Guard::new(
+            &self.secrets,
+            &sql::parameters::with_texts_shown(sql, values),
+        );
+        let parsed =
+            sql::parse_with(&self.ctx.state(), sql, values).map_err(|cause| guard.error(cause))?;
         let with_guard = |parsed| Statement {
             parsed,
             guard: guard.clone(),
@@ -167,6 +196,14 @@ impl Engine {
 }
 
 impl Plan {
+    /// Whether it only reads, so that running it again, or never, does no harm.
+    pub fn is_query(&self) -> bool {
+        use LogicalPlan::{Analyze, Copy, Ddl, Dml, Statement};
+        (self.planned.logical_plan()).is_some_and(|own| {
+            !matches!(own, Analyze(_) | Copy(_) | Ddl(_) | Dml(_) | Statement(_))
+        })
+    }
+
     /// The names and types of the result's columns. A statement that gives no rows has none.
     pub async fn schema(&self) -> Result<SchemaRef> {
         self.guard.around(self.planned.schema(&self.ctx)).await

@@ -38,6 +38,8 @@ mod from_first;
 mod lake;
 mod nothing_to_do;
 mod operators;
+#[cfg_attr(not(feature = "engine"), expect(dead_code))]
+pub(crate) mod parameters;
 mod parse;
 mod plan;
 mod rename;
@@ -54,3 +56,5 @@ pub use plan::{Plan, plan};
 #[doc(hidden)]
 pub use rewrite::{closest, function_names};
 pub use secrets::without_secrets;
+#[cfg(feature = "engine")]
+pub(crate) use {parse::parse_with, tables::views::replace_table};

@@ -8,7 +8,7 @@ use datafusion::execution::SessionState;
 use datafusion::sql::parser::{self, DFParserBuilder};
 use datafusion::sql::sqlparser::ast;
 use datafusion::sql::sqlparser::dialect::{Dialect, dialect_from_str};
-use datafusion::sql::sqlparser::parser::ParserError;
+use datafusion::sql::sqlparser::parser::{Parser, ParserError};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 use datafusion_spatial_common::panics::catch;
 use datafusion_spatial_common::sql_text::{offset, text_since};
@@ -17,6 +17,7 @@ use datafusion_spatial_lake::sql as lake;
 
 use super::dialect::WithSpatialOperators;
 use super::nothing_to_do::{self, NothingToDo, When};
+use super::parameters::{self, Parameters};
 use super::rename::{self, Rename};
 use super::{change, copy_options, from_first};
 use crate::mends::long_chains;
@@ -44,6 +45,18 @@ pub(super) enum Parsed {
     Lake(Box<lake::Statement>, String),
 }
 
+impl Statement {
+    /// That of a definition which is planned again later.
+    fn kept_text(&self) -> Option<&str> {
+        match &self.0 {
+            Parsed::View(_, text) => Some(text),
+            #[cfg(feature = "lake")]
+            Parsed::Lake(statement, text) if statement.is_stored() => Some(text),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
@@ -59,18 +72,34 @@ impl fmt::Display for Statement {
 
 /// Parses statements separated by semicolons, in the session's dialect.
 pub fn parse(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
-    catch("parsing", || statements_of(state, sql))
+    parse_with(state, sql, &Parameters::new())
 }
 
-fn statements_of(state: &SessionState, sql: &str) -> Result<Vec<Statement>> {
+/// As [`parse`], with values for the parameters.
+pub(crate) fn parse_with(
+    state: &SessionState,
+    sql: &str,
+    values: &Parameters,
+) -> Result<Vec<Statement>> {
+    catch("parsing", || statements_of(state, sql, values))
+}
+
+fn statements_of(state: &SessionState, sql: &str, values: &Parameters) -> Result<Vec<Statement>> {
     let options = &state.config_options().sql_parser;
     let dialect = dialect_from_str(options.dialect)
         .ok_or_else(|| plan_datafusion_err!("unknown SQL dialect {}", options.dialect))?;
     let tokens = Tokenizer::new(dialect.as_ref(), sql).tokenize_with_location();
-    let tokens = copy_options::respelled(tokens.map_err(ParserError::from)?)?;
+    let tokens = parameters::bound(tokens.map_err(ParserError::from)?, values)?;
+    let tokens = copy_options::respelled(tokens)?;
     let tokens = from_first::with_select_lists(&change::respelled(tokens)?);
     let dialect = WithSpatialOperators(dialect);
-    long_chains::with_room_to_parse(tokens.len(), || statements_in(state, sql, &dialect, tokens))
+    let statements = long_chains::with_room_to_parse(tokens.len(), || {
+        statements_in(state, sql, &dialect, tokens)
+    })?;
+    for text in statements.iter().filter_map(Statement::kept_text) {
+        parameters::refuse_in_kept(text, dialect.0.as_ref(), values)?;
+    }
+    Ok(statements)
 }
 
 fn statements_in(
@@ -134,6 +163,7 @@ fn statements_in(
         }
         let mut statement = parser.parse_statement()?;
         long_chains::shorten(&mut statement)?;
+        unquote_partitions(&mut statement, dialect)?;
         let is_view = matches!(&statement, parser::Statement::Statement(own)
             if matches!(**own, ast::Statement::CreateView(_)));
         let parsed = match is_view {
@@ -145,6 +175,22 @@ fn statements_in(
         };
         statements.push(Statement(parsed, idle));
     }
+}
+
+/// DataFusion's parser leaves the quotes in these names.
+fn unquote_partitions(statement: &mut parser::Statement, dialect: &dyn Dialect) -> Result<()> {
+    let names = match statement {
+        parser::Statement::CopyTo(copy) => &mut copy.partitioned_by,
+        parser::Statement::CreateExternalTable(table) => &mut table.table_partition_cols,
+        _ => return Ok(()),
+    };
+    for name in names {
+        *name = Parser::new(dialect)
+            .try_with_sql(name)?
+            .parse_identifier()?
+            .value;
+    }
+    Ok(())
 }
 
 /// It goes by the token after a statement, since the last one within it may have been put there by us.

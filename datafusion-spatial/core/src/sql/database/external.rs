@@ -8,7 +8,7 @@ use datafusion::config::Dialect;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::{DdlStatement, LogicalPlan};
 use datafusion::sql::parser::{CreateExternalTable, Statement};
-use datafusion::sql::sqlparser::ast::{ColumnDef, Value};
+use datafusion::sql::sqlparser::ast::{ColumnDef, Ident, Value};
 use datafusion_spatial_common::sql_text::quoted;
 use datafusion_spatial_lake::database::StoredSql;
 use datafusion_spatial_lake::delta::{self, DeltaTable};
@@ -46,6 +46,8 @@ pub fn sql_of(given: &CreateExternalTable, table: &dyn TableProvider) -> String 
         let text = text.unwrap_or_else(|| value.to_string());
         format!("{} {}", quoted(name), quoted(&text))
     };
+    let partitions =
+        (given.table_partition_cols.iter()).map(|own| Ident::with_quote('"', own).to_string());
     let orders = (given.order_exprs.iter()).map(|keys| {
         clause(
             " WITH ORDER",
@@ -62,7 +64,7 @@ pub fn sql_of(given: &CreateExternalTable, table: &dyn TableProvider) -> String 
             [only] => format!(" LOCATION {}", quoted(only)),
             several => clause(" LOCATION", several.iter().map(|own| quoted(own)).collect()),
         },
-        clause(" PARTITIONED BY", given.table_partition_cols.clone()),
+        clause(" PARTITIONED BY", partitions.collect()),
         String::from_iter(orders),
         clause(" OPTIONS", given.options.iter().map(option).collect()),
     )

@@ -70,6 +70,22 @@ pub fn displaced_by(ctx: &SessionContext, plan: &LogicalPlan) -> Option<TableRef
     (ctx.table_exist(name.clone()).ok()?).then(|| name.clone())
 }
 
+/// Gives a name to a table, or with `None` takes it away.
+#[cfg(feature = "engine")]
+pub async fn replace_table(
+    ctx: &SessionContext,
+    name: TableReference,
+    table: Option<Arc<dyn TableProvider>>,
+) -> Result<()> {
+    let old = ctx.deregister_table(name.clone())?;
+    match table {
+        Some(table) => drop(ctx.register_table(name.clone(), table)?),
+        None if old.is_none() => return plan_err!("table '{name}' not found"),
+        None => {}
+    }
+    follow(ctx, name).await
+}
+
 /// Plans anew the views that read this name, directly or through others.
 pub async fn follow(ctx: &SessionContext, displaced: TableReference) -> Result<()> {
     #[cfg(feature = "engine")]
