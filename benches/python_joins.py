@@ -40,8 +40,10 @@ def by_sedonadb(db: sedonadb.context.SedonaContext, points: GeoDataFrame, zones:
 
 
 def by_duckdb(db: duckdb.DuckDBPyConnection, points: GeoDataFrame, zones: GeoDataFrame) -> GeoDataFrame:
-    db.register("points", pa.table(points.to_arrow()))
-    db.register("zones", pa.table(zones.to_arrow()))
+    # Its join fails on a table of Arrow, into which it cannot push a box.
+    for name, frame in ("points", points), ("zones", zones):
+        db.register("given", pa.table(frame.to_arrow()))
+        db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM given")
     return GeoDataFrame.from_arrow(db.sql(JOIN).to_arrow_table())
 
 

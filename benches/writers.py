@@ -26,7 +26,9 @@ MAX_ZOOM = 14
 
 
 def ours(shell: Shell, target: str, options: str = "") -> float:
-    output = shell.run(f"COPY (FROM 'rows.parquet') TO 'out/{target}' {options}", flags=())
+    """As the peers, it runs in a process that has written before."""
+    copy = "COPY (FROM 'rows.parquet' {}) TO 'out/{}' " + options
+    output = shell.run(copy.format("LIMIT 1000", f"first_{target}"), copy.format("", target), flags=())
     return float(re.findall(r"Elapsed ([\d.]+) seconds", output)[-1])
 
 

@@ -88,6 +88,22 @@ def without_tags(table: pa.Table) -> pa.Table:
     return table
 
 
+def shapes_of(values: pa.ChunkedArray, crs: Any) -> geopandas.array.GeometryArray:
+    """Plain points are made from their coordinates, which takes half the time."""
+    import geopandas
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    point = np.dtype([("header", "V5"), ("x", "<f8"), ("y", "<f8")])
+    if len(values) and not values.null_count and pc.all(pc.starts_with(values, b"\1\1\0\0\0")).as_py():
+        packed = values.cast(pa.binary(point.itemsize)).combine_chunks()
+        xy = np.frombuffer(packed.buffers()[1], point, len(packed), packed.offset * point.itemsize)
+        if not np.isnan(xy["x"]).any():
+            return geopandas.points_from_xy(xy["x"], xy["y"], crs=crs)
+    return geopandas.array.from_wkb(values.to_numpy(), crs=crs)
+
+
 def to_geopandas(table: pa.Table, geometry: str | None) -> geopandas.GeoDataFrame:
     import geopandas
 
@@ -95,10 +111,11 @@ def to_geopandas(table: pa.Table, geometry: str | None) -> geopandas.GeoDataFram
     geometry = geometry or ("geometry" if "geometry" in spatial else next(iter(spatial), None))
     if geometry not in spatial:
         raise ValueError(f"the result has no spatial column{f' {geometry!r}' if geometry else ''}; use to_pandas")
-    frame = without_tags(table).to_pandas()
+    table = without_tags(table)
+    frame = table.drop_columns(list(spatial)).to_pandas()
     for name, details in spatial.items():
-        frame[name] = geopandas.GeoSeries.from_wkb(frame[name], crs=details.get("crs"))
-    frame = geopandas.GeoDataFrame(frame, geometry=geometry)
+        frame.insert(table.column_names.index(name), name, shapes_of(table[name], details.get("crs")))
+    frame = geopandas.GeoDataFrame(frame, geometry=geometry, copy=False)
     if on_globe := [name for name, details in spatial.items() if details.get("edges", "planar") != "planar"]:
         frame.attrs[GEOGRAPHY] = on_globe
     return frame

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from . import frames
+from . import _native, frames
 from .connection import Connection
 
 CONDITIONS = {
@@ -29,6 +29,9 @@ CONDITIONS = {
     None: "ST_Intersects(ST_Envelope(a.g), ST_Envelope(b.g))",
 }
 
+# Up to so many points times shapes are joined without a query.
+FEW_PAIRS = 2_000_000
+
 # How many times as many neighbours are looked at, while all so far are equally near.
 MORE_NEIGHBOURS = 8
 
@@ -38,15 +41,18 @@ def connection() -> Connection:
     return Connection()
 
 
+def as_points(shapes: np.ndarray) -> np.ndarray | None:
+    """The x and y of each shape, if each is one vertex."""
+    xy = shapely.get_coordinates(shapes) if len(shapes) and shapely.get_type_id(shapes[0]) == 0 else None
+    # As many vertices as shapes, and none without one, leave a vertex for each.
+    return xy if xy is not None and len(xy) == len(shapes) and (shapely.get_num_coordinates(shapes) == 1).all() else None
+
+
 @contextmanager
 def as_table(shapes: np.ndarray, **others: np.ndarray) -> Iterator[str]:
     """Gives the name of a table of `n` and `g`, in which only x and y count."""
-    xy = shapely.get_coordinates(shapes) if len(shapes) and shapely.get_type_id(shapes[0]) == 0 else None
-    # As many vertices as shapes, and none without one, leave a vertex for each.
-    if xy is not None and len(xy) == len(shapes) and (shapely.get_num_coordinates(shapes) == 1).all():
-        field, values = frames.points("g", xy, {})
-    else:
-        field, values = frames.geoarrow("g", shapes, {})
+    xy = as_points(shapes)
+    field, values = frames.geoarrow("g", shapes, {}) if xy is None else frames.points("g", xy, {})
     table = pa.table({"n": np.arange(len(shapes)), **others}).append_column(field, values)
     name = f"t{uuid.uuid4().hex}"
     connection().register(name, table)
@@ -66,15 +72,35 @@ def matching(left: np.ndarray, right: np.ndarray, predicate: str | None, distanc
         raise ValueError(f"predicate must be one of {list(CONDITIONS)}, not {predicate!r}")
     if (predicate == "dwithin") != (distance is not None):
         raise ValueError("distance goes with the predicate 'dwithin', which needs it")
-    is_constant = np.ndim(distance) == 0
-    distances = {} if is_constant else {"d": np.broadcast_to(np.asarray(distance, float), left.shape)}
-    condition = CONDITIONS[predicate].format(distance="$2" if is_constant else "a.d")
+    # One number for each pair sorts several times as fast as two.
     width = max(len(right) - 1, 1).bit_length()
-    with as_table(left, **distances) as a, as_table(right) as b:
-        # One number for each pair sorts several times as fast as two.
-        [keys] = columns(f"SELECT a.n * $1 + b.n FROM {a} a JOIN {b} b ON {condition}", [1 << width, distance if is_constant else None])
+    if predicate and distance is None and (few := of_few_points(left, right, predicate)):
+        keys = few[0] << width | few[1]
+    else:
+        is_constant = np.ndim(distance) == 0
+        distances = {} if is_constant else {"d": np.broadcast_to(np.asarray(distance, float), left.shape)}
+        condition = CONDITIONS[predicate].format(distance="$2" if is_constant else "a.d")
+        with as_table(left, **distances) as a, as_table(right) as b:
+            [keys] = columns(f"SELECT a.n * $1 + b.n FROM {a} a JOIN {b} b ON {condition}", [1 << width, distance if is_constant else None])
     keys = np.sort(keys)
     return keys >> width, keys & ((1 << width) - 1)
+
+
+def of_few_points(left: np.ndarray, right: np.ndarray, predicate: str) -> list[np.ndarray] | None:
+    """The left and the right positions, if the arrays are small and one has only points."""
+    if len(left) * len(right) > FEW_PAIRS:
+        return None
+    xy, shapes = as_points(left), right
+    if not (are_points_first := xy is not None):
+        xy, shapes = as_points(right), left
+    if xy is None:
+        return None
+
+    def wkb_of(near: list[int]) -> list[bytes]:
+        return shapely.to_wkb(shapes[near], flavor="iso").tolist()
+
+    found = _native.pairs_of_points(xy.T.tolist(), shapely.bounds(shapes).tolist(), wkb_of, predicate, are_points_first)
+    return [np.array(own, np.int64) for own in found[:: 1 if are_points_first else -1]]
 
 
 def nearest(queries: np.ndarray, objects: np.ndarray, max_distance: float | None, exclusive: bool) -> list[np.ndarray]:

@@ -2,6 +2,7 @@
 
 mod connection;
 mod export;
+mod few_points;
 mod parameters;
 mod running;
 
@@ -18,6 +19,9 @@ mod native {
 
     #[pymodule_export]
     use super::connection::{Batches, Connection, Plan, texts};
+
+    #[pymodule_export]
+    use super::few_points::pairs_of_points;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

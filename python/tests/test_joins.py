@@ -49,7 +49,10 @@ def assert_same(found, expected, how):
 
 @pytest.mark.parametrize("how", ["inner", "left", "right"])
 @pytest.mark.parametrize("predicate", PREDICATES)
-def test_sjoin(how, predicate):
+@pytest.mark.parametrize("always_by_sql", [False, True])
+def test_sjoin(how, predicate, always_by_sql, monkeypatch):
+    if always_by_sql:
+        monkeypatch.setattr("datafusion_spatial.pairs.FEW_PAIRS", -1)
     for seed in range(6):
         rng = np.random.default_rng([seed, PREDICATES.index(predicate), len(how)])
         left, right = frame(rng, "a"), frame(rng, "b")

@@ -58,7 +58,7 @@ def test_parameters_are_values(db):
 
 
 @pytest.mark.parametrize("crs", [None, 4326, 2263, "+proj=laea +lat_0=49 +lon_0=6 +datum=WGS84"])
-@pytest.mark.parametrize("shapes", [["POINT(1 2)", "POINT(3 4)"], ["POINT Z(1 2 3)", "POINT EMPTY"], [None, "LINESTRING(0 0,1 1)"], []])
+@pytest.mark.parametrize("shapes", [["POINT(1 2)", "POINT(3 4)"], ["POINT Z(1 2 3)", "POINT EMPTY"], ["POINT(1 2)", "POINT EMPTY"], [None, "LINESTRING(0 0,1 1)"], []])
 def test_a_geodataframe_comes_back_the_same(db, crs, shapes):
     frame = geopandas.GeoDataFrame({"geom": geopandas.GeoSeries.from_wkt(shapes, crs=crs), "Fare": [1.5, np.nan][: len(shapes)]}, geometry="geom")
     db.register("t", frame)

@@ -1,6 +1,9 @@
 //! The spatial types that a kernel's parameters may have, cheapest first: [`Wkb`] and [`Typed`], those
 //! of [`prepared_arg`](super::prepared_arg), then [`Geometry`] and `Vec<Geometry>`.
 
+use std::hint::black_box;
+use std::ops::BitXor;
+
 use datafusion::arrow::array::{Array, AsArray, BinaryViewArray, LargeListArray};
 use datafusion_spatial_geometry::io::wkb::POINT_LEN;
 use datafusion_spatial_geometry::{Error, Geometry, Result, Wkb, refuse};
@@ -10,10 +13,28 @@ use super::{AnyKind, Arg, Call, Geog, Param, ParamType};
 
 pub(super) const GEOMETRY: Param = Param::of(ParamType::Shape(Some(Kind::Geometry)));
 
+const ROWS_FETCHED: usize = 64;
+
 pub struct WkbReader {
     pub(super) shapes: GeometryColumn,
     pub(super) mask: usize,
     scratch: [u8; POINT_LEN],
+    /// The rows before this one have been asked for from memory.
+    fetched: usize,
+}
+
+impl WkbReader {
+    /// A kernel waits for each value that is not in the cache in turn. In a loop that does nothing
+    /// else, those waits overlap.
+    #[inline(never)]
+    fn fetch_from(&mut self, row: usize) {
+        self.fetched = row + ROWS_FETCHED;
+        if let GeometryColumn::Wkb(values) = &self.shapes {
+            let rows = row..values.len().min(self.fetched);
+            let firsts = rows.filter_map(|own| values.value(own).first());
+            black_box(firsts.fold(0, BitXor::bitxor));
+        }
+    }
 }
 
 impl Arg for Wkb<'static> {
@@ -23,15 +44,26 @@ impl Arg for Wkb<'static> {
 
     fn reader(call: &Call, argument: usize) -> Result<WkbReader> {
         let column = &call.columns[argument];
+        let shapes = column.shapes()?;
+        // Short values share their lines of the cache.
+        let is_long = matches!(&shapes, GeometryColumn::Wkb(values) if values.views().first().is_some_and(|view| *view as u32 > 64));
         Ok(WkbReader {
-            shapes: column.shapes()?,
+            shapes,
             mask: column.mask(),
             scratch: [0; POINT_LEN],
+            fetched: if is_long && column.mask() != 0 {
+                0
+            } else {
+                usize::MAX
+            },
         })
     }
 
     #[inline]
     fn read<'r>(reader: &'r mut Self::Reader<'_>, row: usize) -> Result<Wkb<'r>> {
+        if row >= reader.fetched {
+            reader.fetch_from(row);
+        }
         Ok(reader.shapes.wkb(row & reader.mask, &mut reader.scratch))
     }
 }

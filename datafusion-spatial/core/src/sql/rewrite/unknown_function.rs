@@ -1,6 +1,5 @@
 //! The error for a function that does not exist. DataFusion's names another, however unlike it is.
 
-use datafusion::common::utils::datafusion_strsim::levenshtein;
 use datafusion::common::{DataFusionError, plan_datafusion_err};
 use datafusion::execution::SessionState;
 
@@ -46,7 +45,7 @@ pub fn closest<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<&
     let slips = (name.trim_start_matches("st_").len() / 4).clamp(1, 2);
     let distances = names.map(|own| match own.strip_prefix("st_") == Some(name) {
         true => (0, own),
-        false => (levenshtein(name, own), own),
+        false => (strsim::osa_distance(name, own), own),
     });
     distances
         .min()

@@ -10,11 +10,12 @@ pub fn range(wkb: Wkb, pick: impl Fn(Coord) -> f64) -> Result<Option<(f64, f64)>
     let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
     wkb.for_each_path(|role, path| {
         if role != Role::Hole {
-            for value in path.coords().map(&pick) {
+            path.for_each_coord(|coord| {
+                let value = pick(coord);
                 // One instruction each, which `f64::min` is not.
                 low = if value < low { value } else { low };
                 high = if value > high { value } else { high };
-            }
+            });
         }
     })?;
     Ok((low <= high).then_some((low, high)))

@@ -51,16 +51,29 @@ impl<'a> Path<'a> {
 
     /// All of [`Self::coords`], in a loop that knows the usual layouts.
     pub fn to_coords(self) -> Vec<Coord> {
-        let number = f64::from_le_bytes;
         match (self.big_endian, self.dims) {
-            (false, Dims::XY) => (self.ordinates.as_chunks().0.iter())
-                .map(|&[x, y]| Coord::new(number(x), number(y)))
-                .collect(),
-            (false, Dims::XYZM) => (self.ordinates.as_chunks::<4>().0.iter())
-                .map(|vertex| Coord::from_ordinates(Dims::XYZM, |i| number(vertex[i])))
-                .collect(),
+            (false, Dims::XY) => self.little_endian::<2>(Dims::XY).collect(),
+            (false, Dims::XYZ) => self.little_endian::<3>(Dims::XYZ).collect(),
+            (false, Dims::XYZM) => self.little_endian::<4>(Dims::XYZM).collect(),
             _ => self.coords().collect(),
         }
+    }
+
+    /// Visits [`Self::coords`], in a loop that knows the usual layouts.
+    #[inline]
+    pub fn for_each_coord(self, visit: impl FnMut(Coord)) {
+        match (self.big_endian, self.dims) {
+            (false, Dims::XY) => self.little_endian::<2>(Dims::XY).for_each(visit),
+            (false, Dims::XYZ) => self.little_endian::<3>(Dims::XYZ).for_each(visit),
+            (false, Dims::XYZM) => self.little_endian::<4>(Dims::XYZM).for_each(visit),
+            _ => self.coords().for_each(visit),
+        }
+    }
+
+    #[inline(always)]
+    fn little_endian<const COUNT: usize>(self, dims: Dims) -> impl Iterator<Item = Coord> + 'a {
+        let vertices = self.ordinates.as_chunks::<COUNT>().0.iter();
+        vertices.map(move |vertex| Coord::from_ordinates(dims, |i| f64::from_le_bytes(vertex[i])))
     }
 
     #[inline]

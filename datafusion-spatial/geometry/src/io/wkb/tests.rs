@@ -1,12 +1,13 @@
 use super::*;
 use crate::{Geometry, MAX_NESTING};
 
-const SAMPLES: [&str; 10] = [
+const SAMPLES: [&str; 11] = [
     "LINESTRING(0 1,4 3)",
     "POLYGON((0 0,9 0,0 9,0 0))",
     "POINT(1 2)",
     "POINT Z EMPTY",
     "LINESTRING M (0 0 1,1 1 2)",
+    "LINESTRING ZM (0 1 2 3,4 5 6 7)",
     "POLYGON((0 0,9 0,0 9,0 0),(1 1,2 1,1 2,1 1))",
     "MULTIPOINT ZM ((1 2 3 4),EMPTY)",
     "MULTILINESTRING(EMPTY,(0 0,1 1))",
@@ -43,6 +44,18 @@ fn every_flavor_and_byte_order_reads_back() {
                     .copy_as(flavor, order, &mut converted)
                     .unwrap();
                 assert_eq!(converted, bytes);
+
+                let (mut visited, mut plain) = (Vec::new(), Vec::new());
+                let visit = |_, path: Path| {
+                    path.for_each_coord(|own| visited.push(own));
+                    plain.extend(path.coords());
+                };
+                wkb.for_each_path(visit).unwrap();
+                assert_eq!(visited, plain);
+                let (mut flat, dims) = (Vec::new(), crate::Dims::XY);
+                wkb.rewrite(dims, |own| own, |_, _| false, &mut flat)
+                    .unwrap();
+                assert_eq!(flat, Geometry::new(dims, geometry.shape.clone()).to_wkb());
             }
         }
     }

@@ -180,6 +180,8 @@ impl<'a> Writer<'a> {
             (true, Dims::XY, Dims::XY) => self.map_vertices::<2, 2>(path, map),
             (true, Dims::XY, Dims::XYZ) => self.map_vertices::<2, 3>(path, map),
             (true, Dims::XY, Dims::XYZM) => self.map_vertices::<2, 4>(path, map),
+            (true, Dims::XYZ, Dims::XY) => self.map_vertices::<3, 2>(path, map),
+            (true, Dims::XYZM, Dims::XY) => self.map_vertices::<4, 2>(path, map),
             (true, Dims::XYZ, Dims::XYZ) => self.map_vertices::<3, 3>(path, map),
             (true, Dims::XYZM, Dims::XYZM) => self.map_vertices::<4, 4>(path, map),
             _ => self.path(path.coords().map(map)),

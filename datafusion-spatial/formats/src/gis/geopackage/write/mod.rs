@@ -33,6 +33,9 @@ use crate::write::{Mode, Target, Writer};
 
 const ID: &str = "fid";
 
+/// SQLite writes each page with a call of its own. A small file would be mostly empty pages.
+const ROWS_FOR_LARGE_PAGES: usize = 50_000;
+
 pub fn writer(
     layer: Option<String>,
     config: &FileSinkConfig,
@@ -76,6 +79,7 @@ pub fn writer(
                 layout,
             },
             last_id: -1,
+            count: 0,
         }) as _
     };
     Layout::writer("GeoPackage", config, target, settle, start)
@@ -96,6 +100,7 @@ struct Builder {
     layer: Option<String>,
     table: Table,
     last_id: i64,
+    count: usize,
 }
 
 struct Table {
@@ -129,6 +134,7 @@ impl FileBuilder for Builder {
         ids.take_if(|own| {
             !(0..batch.num_rows()).all(|row| rises(features.columns[*own].cell(row)))
         });
+        self.count += batch.num_rows();
         Ok(self.rows.push(features.into_batch()?)?)
     }
 
@@ -142,6 +148,9 @@ impl FileBuilder for Builder {
         });
         let file = tempfile::NamedTempFile::new()?;
         let mut database = Connection::open(file.path())?;
+        if self.count >= ROWS_FOR_LARGE_PAGES {
+            database.pragma_update(None, "page_size", 16 << 10)?;
+        }
         database.execute_batch(catalog::NEW_FILE)?;
         self.write(&mut database, &layer, out)?;
         database.close().map_err(|(_, cause)| cause)?;
