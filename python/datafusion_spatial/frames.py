@@ -19,6 +19,8 @@ GEOGRAPHY = "geography"
 
 
 def as_arrow(data: Any) -> Any:
+    import pyarrow as pa
+
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.Series):
         data = data.to_frame(name=data.name or ("geometry" if data.dtype.name == "geometry" else "value"))
@@ -26,7 +28,8 @@ def as_arrow(data: Any) -> Any:
         return of_pandas(data)
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(f"a {type(data).__name__} is no frame of pandas, and has no __arrow_c_stream__")
-    return data
+    # Polars gives a column of only NULLs a buffer, which PyArrow takes and Rust's Arrow refuses.
+    return pa.RecordBatchReader.from_stream(data)
 
 
 def of_pandas(frame: pd.DataFrame) -> pa.Table:
@@ -88,6 +91,19 @@ def without_tags(table: pa.Table) -> pa.Table:
     return table
 
 
+def to_pandas(table: pa.Table) -> pd.DataFrame:
+    """Integers among NULLs stay integers. As floats, large ones such as H3 cells would change."""
+    import pandas as pd
+    import pyarrow as pa
+
+    frame = table.to_pandas()
+    for place, values in enumerate(table.columns):
+        if values.null_count and pa.types.is_integer(values.type):
+            plain = values.fill_null(0).to_numpy().copy()
+            frame.isetitem(place, pd.arrays.IntegerArray(plain, values.is_null().to_numpy().copy()))
+    return frame
+
+
 def shapes_of(values: pa.ChunkedArray, crs: Any) -> geopandas.array.GeometryArray:
     """Plain points are made from their coordinates, which takes half the time."""
     import geopandas
@@ -112,7 +128,7 @@ def to_geopandas(table: pa.Table, geometry: str | None) -> geopandas.GeoDataFram
     if geometry not in spatial:
         raise ValueError(f"the result has no spatial column{f' {geometry!r}' if geometry else ''}; use to_pandas")
     table = without_tags(table)
-    frame = table.drop_columns(list(spatial)).to_pandas()
+    frame = to_pandas(table.drop_columns(list(spatial)))
     for name, details in spatial.items():
         frame.insert(table.column_names.index(name), name, shapes_of(table[name], details.get("crs")))
     frame = geopandas.GeoDataFrame(frame, geometry=geometry, copy=False)

@@ -70,7 +70,7 @@ class Result:
 
     def to_pandas(self) -> pd.DataFrame:
         """Spatial columns are the bytes of WKB."""
-        return frames.without_tags(self.to_arrow()).to_pandas()
+        return frames.to_pandas(frames.without_tags(self.to_arrow()))
 
     def to_geopandas(self, geometry: str | None = None) -> geopandas.GeoDataFrame:
         """The active geometry is the column that is named, or `geometry`, or else the first spatial one."""
@@ -123,6 +123,8 @@ class Result:
         return self._sql
 
     def _start(self) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+        if not self._plan.is_current():
+            self._plan = self._connection.plan(self._sql, self._parameters)
         progress = display.Progress()
         try:
             running = self._plan.run(progress)

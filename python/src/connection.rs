@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use arrow_pyarrow::{PyArrowType, ToPyArrow};
@@ -66,6 +67,7 @@ impl Connection {
             .into_iter()
             .map(|(name, own)| Ok((name, parameter(&own)?)));
         let (parameters, engine) = (parameters.collect::<PyResult<_>>()?, self.0.engine.clone());
+        let turn = self.0.turn.load(Relaxed);
         let plan = self.0.lease()?.run(py, None, async move || {
             match <[_; 1]>::try_from(engine.parse_with(&sql, &parameters)?) {
                 Ok([statement]) => engine.plan(statement).await,
@@ -76,7 +78,7 @@ impl Connection {
                 .into()),
             }
         })?;
-        Ok(Plan(Arc::clone(&self.0), plan))
+        Ok(Plan(Arc::clone(&self.0), plan, turn))
     }
 
     /// Without rows, the name is removed.
@@ -105,6 +107,7 @@ impl Connection {
             .detach(|| rows.map(table).transpose())?
             .map(|own| Arc::new(own) as _);
         let engine = self.0.engine.clone();
+        self.0.turn.fetch_add(1, Relaxed);
         self.0
             .lease()?
             .run(py, None, async move || engine.register(&name, table).await)
@@ -115,8 +118,9 @@ impl Connection {
     }
 }
 
+/// With the session's turn in which it was made.
 #[pyclass(frozen)]
-pub struct Plan(Arc<Session>, engine::Plan);
+pub struct Plan(Arc<Session>, engine::Plan, u64);
 
 #[pymethods]
 impl Plan {
@@ -124,8 +128,14 @@ impl Plan {
         self.1.is_query()
     }
 
+    /// Whether nothing has run or been registered since it was made.
+    fn is_current(&self) -> bool {
+        self.0.turn.load(Relaxed) == self.2
+    }
+
     /// Starts the statement. `progress` is called with a line about long work.
     fn run(&self, py: Python, progress: Option<Py<PyAny>>) -> PyResult<Batches> {
+        self.0.turn.fetch_add(1, Relaxed);
         let (plan, mut lease) = (self.1.clone(), self.0.lease()?);
         let reading = lease.run(py, progress.as_ref(), async move || {
             let rows = plan.run().await?;

@@ -1,6 +1,9 @@
 //! Running work without the GIL, such that Ctrl-C stops it, and turning its errors into exceptions.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::mem::{forget, replace};
+use std::process;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use datafusion::arrow::error::ArrowError;
@@ -20,26 +23,56 @@ const INTERVAL: Duration = Duration::from_millis(50);
 /// An engine, and the threads that no statement is using.
 pub struct Session {
     pub engine: Engine,
-    idle: Mutex<Vec<Runner>>,
+    /// Counts what may have changed the meaning of a name.
+    pub turn: AtomicU64,
+    idle: Mutex<Idle>,
+}
+
+struct Idle {
+    process: u32,
+    runners: Vec<Runner>,
+}
+
+impl Idle {
+    /// The child of a fork has none of its parent's threads, and would wait for them for ever.
+    fn of_this_process(&mut self) -> &mut Vec<Runner> {
+        if replace(&mut self.process, process::id()) != self.process {
+            self.runners.drain(..).for_each(forget);
+        }
+        &mut self.runners
+    }
+}
+
+impl Drop for Idle {
+    fn drop(&mut self) {
+        self.of_this_process();
+    }
 }
 
 impl Session {
     pub fn new(engine: Engine) -> Arc<Self> {
-        let idle = Mutex::default();
-        Arc::new(Self { engine, idle })
+        let idle = Mutex::new(Idle {
+            process: process::id(),
+            runners: Vec::new(),
+        });
+        Arc::new(Self {
+            engine,
+            turn: AtomicU64::new(0),
+            idle,
+        })
     }
 
     pub fn lease(self: &Arc<Self>) -> PyResult<Lease> {
-        let idle = self
-            .idle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .pop();
+        let idle = self.idle().of_this_process().pop();
         Ok(Lease {
             runner: Some(idle.map_or_else(Runner::new, Ok).map_err(unfinished)?),
             session: Arc::clone(self),
             started: Instant::now(),
         })
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Idle> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -86,12 +119,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let mut idle = self
-            .session
-            .idle
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        idle.extend(self.runner.take());
+        self.session.idle().runners.extend(self.runner.take());
     }
 }
 

@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import multiprocessing
 import os
 import re
 import signal
@@ -92,8 +93,9 @@ def test_arrow_is_not_copied_and_results_stream(db):
 def test_a_view_follows_what_is_registered(db):
     db.register("t", pd.DataFrame({"n": [1]}, index=pd.Index(["a"], name="key")))
     db.sql("CREATE VIEW v AS SELECT key, n FROM t")
-    db.register("t", pl.DataFrame({"key": ["b"], "n": [2]}))
-    assert row(db.sql("FROM v")) == ["b", 2]
+    earlier = db.sql("SELECT key, n FROM t")
+    db.register("t", pl.DataFrame({"key": ["b"], "n": [2], "nothing": [None]}))
+    assert row(db.sql("FROM v")) == row(earlier) == ["b", 2]
     db.unregister("t")
     with pytest.raises(ds.SqlError, match="not found"):
         db.sql("FROM t")
@@ -105,6 +107,22 @@ def test_a_database_is_kept_and_a_change_happens_once(tmp_path):
     inserted = db.sql("CREATE TABLE t AS FROM given; INSERT INTO t VALUES (4)")
     assert row(inserted) == row(inserted) == [1]
     assert row(ds.connect(tmp_path / "db").sql("SELECT sum(n) FROM t")) == [7]
+
+
+def test_large_integers_among_nulls_stay_exact(db):
+    result = db.sql("SELECT nullif(n, 0) + $1 AS cell, ST_Point(n, 0) AS g FROM range(2) t(n)", [2**60])
+    for frame in result.to_pandas(), result.to_geopandas():
+        assert frame["cell"].isna().tolist() == [True, False] and int(frame["cell"][1]) == 2**60 + 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_the_child_of_a_fork_can_use_a_connection(db):
+    total = "SELECT count(*) FROM range(100000) a JOIN range(10) b USING (value)"
+    assert row(db.sql(total)) == [10]
+    child = multiprocessing.get_context("fork").Process(target=lambda: sys.exit(row(db.sql(total))[0]), daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 10
 
 
 def test_errors_have_their_kinds(db):

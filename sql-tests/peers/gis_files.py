@@ -65,7 +65,7 @@ def compare(given: pa.Table, geometry: str, file: Path) -> str | None:
             continue
         if shapely.to_wkt(a, rounding_precision=-1) != shapely.to_wkt(b, rounding_precision=-1):
             return f"{str(a)[:80]} became {str(b)[:80]}"
-    names = [own for own in given.column_names if own != geometry and (own != "bbox" or own in found.column_names)]
+    names = [own for own in given.column_names if own != geometry and (not own.endswith("bbox") or own in found.column_names)]
     for name, other in zip(names, meta["fields"] if is_shapefile else names, strict=True):
         for a, b in zip(given[name].to_pylist(), found[other].to_pylist(), strict=True):
             a, b = plain(a), plain(b)
@@ -110,7 +110,10 @@ def main() -> None:
             for extension in args.formats if spatial else []:
                 file = Path(folder, f"out.{extension}")
                 refusal = run(args.cli, f"COPY (FROM '{rows}') TO '{file}'")
-                fault = None if refusal else (check_tiles if extension == "pmtiles" else compare)(given, spatial[0], file)
+                try:
+                    fault = None if refusal else (check_tiles if extension == "pmtiles" else compare)(given, spatial[0], file)
+                except pyogrio.errors.GeometryError as cause:  # It opens no layer of mixed types with M, whoever wrote it.
+                    refusal = f"by pyogrio: {cause}"
                 if extension == "gpkg" and args.validator and not refusal and not fault:
                     done = subprocess.run([*args.validator.split(), file], capture_output=True, text=True, check=False)
                     # It looks for the flag of EMPTY in another bit than the standard's, and so fails GDAL's files too.
