@@ -52,9 +52,13 @@ def compare(given: pa.Table, geometry: str, file: Path) -> str | None:
     geometry_name = meta["geometry_name"] or "wkb_geometry"
     if file.suffix == ".fgb" and given[geometry].null_count:
         # Through Arrow, GDAL misreads the NULL shapes of any FlatGeobuf file.
-        found = found.drop(geometry_name).append_column(geometry_name, pa.array(pyogrio.raw.read(file)[2], pa.binary()))
+        # The other way has no M.
+        both = zip(found[geometry_name].to_pylist(), pyogrio.raw.read(file)[2], strict=True)
+        found = found.drop(geometry_name).append_column(geometry_name, pa.array([other and own for own, other in both], pa.binary()))
     found = found.sort_by("row_id")
     crs = json.loads(given.field(geometry).metadata.get(b"ARROW:extension:metadata") or "{}").get("crs")
+    if crs and is_shapefile:
+        crs = pyproj.CRS(crs).to_2d()
     if bool(crs) != bool(meta["crs"]) or crs and not pyproj.CRS(crs).equals(meta["crs"], ignore_axis_order=True):
         return f"the CRS is {meta['crs']}"
     shapes = [shapely.from_wkb(own.to_pylist()) for own in (given[geometry], found[geometry_name])]
@@ -112,7 +116,7 @@ def main() -> None:
                 refusal = run(args.cli, f"COPY (FROM '{rows}') TO '{file}'")
                 try:
                     fault = None if refusal else (check_tiles if extension == "pmtiles" else compare)(given, spatial[0], file)
-                except pyogrio.errors.GeometryError as cause:  # It opens no layer of mixed types with M, whoever wrote it.
+                except pyogrio.errors.GeometryError as cause:  # It opens no layer of mixed types with Z or M, whoever wrote it.
                     refusal = f"by pyogrio: {cause}"
                 if extension == "gpkg" and args.validator and not refusal and not fault:
                     done = subprocess.run([*args.validator.split(), file], capture_output=True, text=True, check=False)

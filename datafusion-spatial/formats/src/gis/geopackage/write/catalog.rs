@@ -69,11 +69,11 @@ pub fn register(
          VALUES (?1, 'features', iif(?1 IN (SELECT identifier FROM gpkg_contents), NULL, ?1), ?2, ?3, ?4, ?5, ?6)",
         params![layer, min.map(|own| own.x), min.map(|own| own.y), max.map(|own| own.x), max.map(|own| own.y), srs_id],
     )?;
-    // Never, always or in some.
+    // Never, always or in some. GeoPandas opens no layer of mixed types that always has Z.
     let presence = |has: fn(&Dims) -> bool| match shapes.dims.iter().filter(|own| has(own)).count()
     {
         0 => 0,
-        all if all == shapes.dims.len() => 1,
+        all if all == shapes.dims.len() && shapes.only_type().is_some() => 1,
         _ => 2,
     };
     database.execute(
