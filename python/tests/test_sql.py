@@ -146,6 +146,7 @@ def test_ctrl_c_cancels_while_other_threads_run(db, monkeypatch):
         os.kill(os.getpid(), signal.SIGINT)
 
     answers = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts with it ignored.
     with pytest.raises(KeyboardInterrupt):
         threading.Thread(target=query_then_interrupt).start()
         db.sql(ENDLESS).to_arrow()
