@@ -36,6 +36,8 @@ const INTERRUPTED: u8 = 130;
 /// Runs the shell, and gives its exit status. The first argument is the program's name.
 pub fn main(arguments: Vec<OsString>) -> u8 {
     env_logger::try_init().ok();
+    // A query that spills holds many files. If the system allows no more, it may still get by.
+    rlimit::increase_nofile_limit(u64::MAX).ok();
     match run(Args::parse_from(arguments)) {
         Ok(()) | Err(Stop::Quit) => 0,
         Err(Stop::Interrupted) => INTERRUPTED,

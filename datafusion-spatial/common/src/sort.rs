@@ -14,6 +14,7 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 
 use crate::compact;
 use crate::once_source::once_source;
+use crate::pool_share::PoolShare;
 use crate::spill::{Batches, memory_limit};
 
 /// A merge holds several batches of each run, so the pool must have room for many.
@@ -64,15 +65,22 @@ pub fn sort_pieces(
     batch_rows: usize,
 ) -> Result<SendableRecordBatchStream> {
     let mut config = context.session_config().clone().with_batch_size(batch_rows);
+    let mut runtime = Arc::unwrap_or_clone(context.runtime_env());
     if let Some(limit) = memory_limit(context) {
         let for_merging = &mut config.options_mut().execution.sort_spill_reservation_bytes;
         *for_merging = (limit / 8 / sorts).min(*for_merging);
         // Batches that it joins are cut again once sorted, and each cut then counts all their text.
         let joined = &mut config.options_mut().execution.sort_in_place_threshold_bytes;
         *joined = (limit / BATCHES_IN_POOL / sorts).min(*joined);
+        if sorts > 1 && runtime.disk_manager.tmp_files_enabled() {
+            runtime.memory_pool = Arc::new(PoolShare {
+                pool: runtime.memory_pool,
+                bytes: limit / 2 / sorts,
+            });
+        }
     }
     let sorting = TaskContext::default().with_session_config(config);
-    let sorting = Arc::new(sorting.with_runtime(context.runtime_env()));
+    let sorting = Arc::new(sorting.with_runtime(Arc::new(runtime)));
     let order = order_of(&schema, columns);
     let source = once_source(schema, batches, None)?;
     match order {

@@ -42,3 +42,12 @@ async fn buckets_and_sorted_runs_give_the_groups_of_the_stock_aggregate() {
         );
     }
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn no_partition_takes_the_memory_that_the_others_need_to_sort() {
+    let query = "SELECT count(*), sum(ST_NPoints(line)) \
+                 FROM (SELECT ST_MakeLine(ST_Point(value, 0) ORDER BY value) AS line \
+                       FROM range(1000000) GROUP BY value % 5000)";
+    let found = sorted_rows(&session(16 << 20, 4, true), query).await;
+    assert_eq!(found, [["5000", "1000000"]]);
+}

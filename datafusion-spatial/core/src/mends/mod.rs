@@ -17,7 +17,7 @@ mod set_operations;
 use std::ops::ControlFlow;
 
 use datafusion::common::Result;
-use datafusion::config::ConfigOptions;
+use datafusion::config::{ConfigNonZeroUsize, ConfigOptions};
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::{CopyToSource, Statement};
@@ -33,9 +33,13 @@ pub use memory::{is_in_memory, rules_of};
 pub use order::keep_for_files;
 pub use order::{LIST_AT_HAND, SpatialOrder};
 
-/// Leaves the sorts of subqueries to `order`, which drops them once it has seen what depends on them.
 pub fn configure(options: &mut ConfigOptions) {
+    // `order` drops the sorts of subqueries, once it has seen what depends on them.
     options.sql_parser.enable_subquery_sort_elimination = false;
+    // A repartition that spills can wait for ever on one open file while its rows are in another
+    // (https://github.com/apache/datafusion/issues/24883). With one batch in a file, none stays open.
+    options.execution.max_spill_file_size_bytes =
+        ConfigNonZeroUsize::try_new(1).expect("1 is not 0");
 }
 
 /// Readies a statement, and the state that is to plan it, so that its plan does all that it says.

@@ -3,6 +3,7 @@
 mod changes;
 mod long_statements;
 mod order;
+mod spilling;
 mod stock;
 
 use datafusion::arrow::util::display::array_value_to_string;
