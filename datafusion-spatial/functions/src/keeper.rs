@@ -28,17 +28,15 @@ pub(crate) fn fingerprint(key: &Key) -> u64 {
         .map(|part| part.unwrap_or_default())
         .fold(0, |hash, part| {
             let hash = mix(hash, part.len() as u64);
-            // Pairs of words, since a Z or an M may be the same everywhere.
-            let (_, pairs) = part.as_rchunks::<16>();
-            if pairs.is_empty() {
+            // As long as any vertex, since a Z or an M may be the same everywhere.
+            let (_, vertices) = part.as_rchunks::<32>();
+            if vertices.is_empty() {
                 return part.iter().map(|&byte| byte.into()).fold(hash, mix);
             }
-            let samples = pairs.iter().rev().step_by(pairs.len().div_ceil(SAMPLES));
-            samples
-                .map(|&pair| u128::from_le_bytes(pair))
-                .fold(hash, |hash, pair| {
-                    mix(mix(hash, pair as u64), (pair >> 64) as u64)
-                })
+            let step = vertices.len().div_ceil(SAMPLES);
+            let samples = vertices.iter().rev().step_by(step);
+            let words = samples.flat_map(|vertex| vertex.as_chunks().0);
+            words.map(|&word| u64::from_le_bytes(word)).fold(hash, mix)
         })
 }
 
@@ -214,5 +212,24 @@ impl std::fmt::Debug for Keeper {
 impl std::fmt::Debug for Store {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Store")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_with_the_same_heights_and_measures_differ_in_fingerprint() {
+        for ordinates in 2..=4 {
+            for vertices in 2..70 {
+                let of_line_at = |place: f64| {
+                    let vertex = [place, place, 9.0, 1.0].map(f64::to_le_bytes);
+                    let body = vertex[..ordinates].concat().repeat(vertices);
+                    fingerprint(&[Some(&[&[0; 9], &body[..]].concat())])
+                };
+                assert_ne!(of_line_at(1.5), of_line_at(2.5));
+            }
+        }
     }
 }

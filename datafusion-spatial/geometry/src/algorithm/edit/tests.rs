@@ -70,6 +70,10 @@ fn edits_are_undone_by_their_inverses() {
         assert_eq!(flip(&flip(&bytes)), geometry.to_wkb());
         if !geometry.shape.is_empty() {
             assert_eq!(
+                force(&bytes, Dims::XYM),
+                force(&force(&bytes, Dims::XYZM), Dims::XYM)
+            );
+            assert_eq!(
                 force(&force(&bytes, Dims::XYZM), geometry.dims),
                 geometry.to_wkb()
             );

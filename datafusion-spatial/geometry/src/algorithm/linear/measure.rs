@@ -51,9 +51,12 @@ pub fn locate_along(geometry: &Geometry, measure: f64, offset: f64) -> Result<Ge
                     .array_windows()
                     .filter(|[from, to]| !is_aside(from, to, measure, measure))
                     .filter_map(|&[from, to]| place_on_edge(from, to, measure, offset));
-                let mut places: Vec<_> = places.map(Some).collect();
-                places.dedup();
-                points.append(&mut places);
+                let mut last = None;
+                points.extend(
+                    places
+                        .filter(|&own| last.replace(own) != Some(own))
+                        .map(Some),
+                );
             }
             _ => {}
         }
@@ -133,6 +136,7 @@ pub fn locate_between_heights(geometry: Geometry, from: f64, to: f64) -> Result<
 }
 
 fn clip(line: &[Coord], low: f64, high: f64, pieces: &mut Vec<Shape>) {
+    const USUAL_PIECE: usize = 32;
     let is_inside = |vertex: Coord| (low..=high).contains(&vertex.m);
     let mut piece = Vec::new();
     for (index, &[from, to]) in line.array_windows().enumerate() {
@@ -146,6 +150,9 @@ fn clip(line: &[Coord], low: f64, high: f64, pieces: &mut Vec<Shape>) {
             continue;
         }
         if from.m.max(to.m) >= low && from.m.min(to.m) <= high {
+            if piece.is_empty() {
+                piece.reserve((line.len() - index).min(USUAL_PIECE));
+            }
             piece.extend([from, to].map(|end| match is_inside(end) {
                 true => end,
                 false => at_measure(from, to, end.m.clamp(low, high)),

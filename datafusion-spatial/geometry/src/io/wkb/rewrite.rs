@@ -39,9 +39,11 @@ impl Wkb<'_> {
         reverses: impl Fn(Role, Path) -> bool,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let write_path = |writer: &mut Writer, role, path: Path| match reverses(role, path) {
-            true => writer.path(path.coords().map(&map).rev()),
-            false => writer.map_path(path, &map),
+        let write_path = |writer: &mut Writer, role, path: Path| {
+            writer.map_path(path, &map);
+            if reverses(role, path) {
+                writer.reverse_last(path.len());
+            }
         };
         self.write_with(Writer::new(dims, out), &map, write_path)
     }

@@ -179,12 +179,31 @@ impl<'a> Writer<'a> {
         match (is_little, path.dims, self.dims) {
             (true, Dims::XY, Dims::XY) => self.map_vertices::<2, 2>(path, map),
             (true, Dims::XY, Dims::XYZ) => self.map_vertices::<2, 3>(path, map),
+            (true, Dims::XY, Dims::XYM) => self.map_vertices::<2, 3>(path, &|coord| {
+                let mapped = map(coord);
+                Coord {
+                    z: mapped.m,
+                    ..mapped
+                }
+            }),
             (true, Dims::XY, Dims::XYZM) => self.map_vertices::<2, 4>(path, map),
             (true, Dims::XYZ, Dims::XY) => self.map_vertices::<3, 2>(path, map),
             (true, Dims::XYZM, Dims::XY) => self.map_vertices::<4, 2>(path, map),
             (true, Dims::XYZ, Dims::XYZ) => self.map_vertices::<3, 3>(path, map),
             (true, Dims::XYZM, Dims::XYZM) => self.map_vertices::<4, 4>(path, map),
             _ => self.path(path.coords().map(map)),
+        }
+    }
+
+    /// Reverses the last `count` vertices that were written.
+    #[inline]
+    pub fn reverse_last(&mut self, count: usize) {
+        let start = self.out.len() - count * self.dims.count() * size_of::<f64>();
+        let bytes = &mut self.out[start..];
+        match self.dims.count() {
+            2 => bytes.as_chunks_mut::<16>().0.reverse(),
+            3 => bytes.as_chunks_mut::<24>().0.reverse(),
+            _ => bytes.as_chunks_mut::<32>().0.reverse(),
         }
     }
 
