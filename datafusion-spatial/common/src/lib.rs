@@ -12,7 +12,7 @@ pub mod notices;
 pub mod once_source;
 mod options;
 pub mod panics;
-mod pool_share;
+pub mod pool_share;
 pub mod position;
 pub mod sort;
 pub mod spill;

@@ -1,5 +1,5 @@
-//! A pool as one of several operators sees it. Left alone, the quickest of them takes all the
-//! memory before it spills, and the others cannot even start.
+//! A pool that makes a sort spill before it is full. Left alone, the quickest sort takes all the
+//! memory, and the others can then neither start nor merge.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,11 +9,35 @@ use datafusion::execution::memory_pool::{
     MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
 };
 
+/// How DataFusion names the rows that a sort holds. Its merges have another name.
+const SORTED_ROWS: &str = "ExternalSorter[";
+
 #[derive(Debug)]
 pub struct PoolShare {
-    pub pool: Arc<dyn MemoryPool>,
-    /// What an operator may hold before it has to spill.
-    pub bytes: usize,
+    pool: Arc<dyn MemoryPool>,
+    /// A sort that holds more than this must spill, once the pool has handed out `crowded`.
+    share: usize,
+    crowded: usize,
+}
+
+impl PoolShare {
+    /// For one of so many sorts that run side by side.
+    pub(crate) fn of_one_in(sorts: usize, pool: Arc<dyn MemoryPool>, limit: usize) -> Self {
+        Self {
+            pool,
+            share: limit / 2 / sorts,
+            crowded: 0,
+        }
+    }
+
+    /// For any sorts, of which only the small ones may use the last third.
+    pub fn with_room_to_merge(pool: Arc<dyn MemoryPool>, limit: usize) -> Self {
+        Self {
+            pool,
+            share: limit / 32,
+            crowded: limit / 3 * 2,
+        }
+    }
 }
 
 impl fmt::Display for PoolShare {
@@ -24,10 +48,14 @@ impl fmt::Display for PoolShare {
 
 impl MemoryPool for PoolShare {
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
-        let (user, held) = (reservation.consumer(), reservation.size());
+        let (name, held) = (reservation.consumer().name(), reservation.size());
         // One that holds nothing has nothing to spill.
-        if user.can_spill() && held > 0 && held + more > self.bytes {
-            return resources_err!("{} has its share of {} bytes", user.name(), self.bytes);
+        if name.starts_with(SORTED_ROWS)
+            && held > 0
+            && held + more > self.share
+            && self.pool.reserved() + more > self.crowded
+        {
+            return resources_err!("{name} has its share of {}", self.pool);
         }
         self.pool.try_grow(reservation, more)
     }

@@ -73,10 +73,7 @@ pub fn sort_pieces(
         let joined = &mut config.options_mut().execution.sort_in_place_threshold_bytes;
         *joined = (limit / BATCHES_IN_POOL / sorts).min(*joined);
         if sorts > 1 && runtime.disk_manager.tmp_files_enabled() {
-            runtime.memory_pool = Arc::new(PoolShare {
-                pool: runtime.memory_pool,
-                bytes: limit / 2 / sorts,
-            });
+            runtime.memory_pool = Arc::new(PoolShare::of_one_in(sorts, runtime.memory_pool, limit));
         }
     }
     let sorting = TaskContext::default().with_session_config(config);

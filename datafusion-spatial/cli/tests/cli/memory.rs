@@ -65,3 +65,21 @@ fn an_aggregate_of_a_large_value_that_a_join_repeats_fits_or_is_refused() {
     let (_, errors) = shell.fail(&["-m", "200m", "-c", &of_copies("ST_Collect", 8000)]);
     assert_has(&errors, "lower datafusion.execution.batch_size");
 }
+
+#[test]
+fn a_sort_that_outgrows_the_limit_leaves_room_to_merge() {
+    let shell = Sandbox::new();
+    let make = "COPY (SELECT value * 7919 % 100003 AS id, repeat(md5(value::text), 14) AS note FROM range(100000))
+                TO 'wide.parquet' OPTIONS (max_row_group_size 10000)";
+    shell.csv(&["-c", make]);
+    let sort = "SET datafusion.execution.target_partitions = 2;
+                SET datafusion.execution.sort_spill_reservation_bytes = 1048576;
+                COPY (FROM 'wide.parquet' ORDER BY id) TO 'sorted.csv'";
+    // Whether one thread starves the other depends on their timing.
+    for _ in 0..5 {
+        assert_eq!(
+            shell.csv(&["-m", "80m", "-b", "1024", "-c", sort]),
+            "count\n100000\n"
+        );
+    }
+}

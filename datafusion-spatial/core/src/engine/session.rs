@@ -18,6 +18,7 @@ use datafusion_cli::functions::{
     ListFilesCacheFunc, MetadataCacheFunc, ParquetMetadataFunc, StatisticsCacheFunc,
 };
 use datafusion_cli::object_storage::StdinCarriesCommands;
+use datafusion_spatial_common::pool_share::PoolShare;
 use datafusion_spatial_formats::table::FilesAsTables;
 
 use super::{Error, memory, stores};
@@ -117,7 +118,13 @@ fn runtime(options: &Options) -> RuntimeEnvBuilder {
     if let Some(bytes) = options.memory_limit {
         let consumers = options.top_memory_consumers;
         runtime = runtime.with_memory_pool(match options.memory_sharing {
-            MemorySharing::Greedy => tracked(GreedyMemoryPool::new(bytes), consumers),
+            MemorySharing::Greedy if options.disk_limit == Some(0) => {
+                tracked(GreedyMemoryPool::new(bytes), consumers)
+            }
+            MemorySharing::Greedy => {
+                let pool = Arc::new(GreedyMemoryPool::new(bytes));
+                tracked(PoolShare::with_room_to_merge(pool, bytes), consumers)
+            }
             MemorySharing::Fair => tracked(FairSpillPool::new(bytes), consumers),
         });
     }
