@@ -54,9 +54,9 @@ def bare_scan(sql: str, data: Path) -> str:
 
     words, scans = set(re.findall(r"\w+", sql)), []
     for name, file in tables_of(sql, data).items():
-        if counts := [f"count({column})" for column in pq.read_schema(file).names if column in words]:
-            # Statistics would answer a count of the whole table.
-            scans.append(f"SELECT {', '.join(counts)} FROM {name} GROUP BY random() < 0")
+        # Statistics would answer a count without reading.
+        if reads := [f"last_value({column}) IS NULL" for column in pq.read_schema(file).names if column in words]:
+            scans.append(f"SELECT {', '.join(reads)} FROM {name}")
     return ";\n".join(scans)
 
 
