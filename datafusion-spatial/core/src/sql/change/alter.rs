@@ -36,6 +36,7 @@ use crate::sql::typed_plan::typed_plan;
 #[derive(Debug, Clone)]
 pub struct Alteration {
     pub name: TableReference,
+    #[cfg_attr(not(feature = "lake"), expect(dead_code))]
     table: Arc<dyn TableProvider>,
     /// As Delta's history has it.
     #[cfg_attr(not(feature = "lake"), expect(dead_code))]
@@ -52,6 +53,7 @@ struct Column {
     id: usize,
     field: FieldRef,
     /// Its place in the old table.
+    #[cfg_attr(not(feature = "lake"), expect(dead_code))]
     was: Option<usize>,
     /// Over the old table. Without it, the column gets its default.
     value: Option<Expr>,
