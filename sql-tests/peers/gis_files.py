@@ -46,14 +46,10 @@ def plain(value: Any) -> Any:
 
 def compare(given: pa.Table, geometry: str, file: Path) -> str | None:
     is_shapefile = file.suffix in (".shp", ".zip")
-    # Through Arrow, GDAL gives broken offsets for the NULL shapes of any FlatGeobuf file, also its own.
-    reads_shapes_apart = file.suffix == ".fgb" and given[geometry].null_count > 0
-    meta, found = pyogrio.read_arrow(file, return_fids=True, read_geometry=not reads_shapes_apart)
+    meta, found = pyogrio.read_arrow(file, return_fids=True)
     if found.num_rows != given.num_rows:
         return f"{found.num_rows} rows, not {given.num_rows}"
     geometry_name = meta["geometry_name"] or "wkb_geometry"
-    if reads_shapes_apart:
-        found = found.append_column(geometry_name, pa.array(pyogrio.raw.read(file)[2], pa.binary()))
     found = found.sort_by("row_id")
     crs = json.loads(given.field(geometry).metadata.get(b"ARROW:extension:metadata") or "{}").get("crs")
     if crs and is_shapefile:
@@ -62,8 +58,6 @@ def compare(given: pa.Table, geometry: str, file: Path) -> str | None:
         return f"the CRS is {meta['crs']}"
     shapes = [shapely.from_wkb(own.to_pylist()) for own in (given[geometry], found[geometry_name])]
     for a, b in zip(*shapes, strict=True):
-        if reads_shapes_apart and a is not None:  # That way has no M.
-            a = shapely.from_wkb(shapely.to_wkb(a, output_dimension=3 if a.has_z else 2))
         if is_shapefile and a is not None:
             a, b = (shapely.normalize(shapely.GeometryCollection(list(shapely.get_parts(own)))) for own in (a, b))
         if a is not None and b is not None and a.is_empty and b.is_empty and a.geom_type == b.geom_type:
@@ -104,6 +98,8 @@ def main() -> None:
     parser.add_argument("--formats", nargs="+", default=["gpkg", "fgb", "shp", "zip", "pmtiles"])
     parser.add_argument("--validator", help="a command that checks a GeoPackage, such as GDAL's validate_gpkg.py -k")
     args = parser.parse_args()
+    # The driver's own Arrow stream has broken offsets for NULL shapes, also in files that GDAL wrote.
+    pyogrio.set_gdal_config_options({"OGR_FLATGEOBUF_STREAM_BASE_IMPL": True})
     counts = {"same": 0, "refused": 0, "WRONG": 0}
     for source in args.files:
         with tempfile.TemporaryDirectory() as folder:
